@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(SLUICE_GPU_ARCHITECTURES "75;80;90" CACHE STRING "Compute capabilities to build kernels for")
+find_package(OpenMP REQUIRED)
+
+add_subdirectory(src)
+enable_testing()
+foreach(part tests examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

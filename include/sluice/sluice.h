@@ -1,0 +1,304 @@
+// Sluice: data-parallel primitives that give the same bits on an NVIDIA GPU and on host threads.
+//
+// Every call is synchronous and returns a status; sluice_last_error() explains a failure. A failed
+// call leaves its inputs, in-place arrays included, as they were. An output's count is its
+// capacity, and nothing is written past it, nor past the size that a successful call reports.
+#ifndef SLUICE_SLUICE_H
+#define SLUICE_SLUICE_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SLUICE_VERSION "0.1.0"
+
+#ifdef __GNUC__
+#define SLUICE_API __attribute__((visibility("default")))
+#define SLUICE_CALL SLUICE_API __attribute__((warn_unused_result))
+#else
+#define SLUICE_API
+#define SLUICE_CALL
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+  SLUICE_OK,
+  SLUICE_BAD_ARGUMENT, // wrong type or size, null pointer, forbidden overlap
+  SLUICE_BAD_ELEMENT,  // an item that the call cannot take, such as a negative count
+  SLUICE_OVERFLOW,     // an integer result does not fit its type
+  SLUICE_TOO_SMALL,    // an output is too short; the size needed is reported
+  SLUICE_NO_MEMORY,
+  SLUICE_NO_DEVICE, // the call needs a GPU that the context cannot use
+} sluice_status;
+
+// ---- Arrays and numbers ----
+
+typedef enum {
+  SLUICE_UNUSED, // the type of SLUICE_NONE
+  SLUICE_RECORD, // any item_size; moved, never compared or added
+  SLUICE_I8,
+  SLUICE_U8, // and bool
+  SLUICE_I16,
+  SLUICE_U16,
+  SLUICE_I32,
+  SLUICE_U32,
+  SLUICE_I64,
+  SLUICE_U64,
+  SLUICE_F32,
+  SLUICE_F64,
+} sluice_type;
+
+typedef enum { SLUICE_HOST, SLUICE_DEVICE } sluice_place;
+
+// Describes memory that the caller owns. Make one with the macros and functions below.
+typedef struct {
+  void *data;
+  int64_t count; // items; of an output, its capacity
+  int64_t item_size;
+  int64_t width, pitch; // rows of `width` items, `pitch` bytes apart; 0 and 0 if contiguous
+  int base;             // of indices and offsets: 0, or 1 for Fortran. "None" is base - 1
+  sluice_type type;
+  sluice_place place;
+} sluice_array;
+
+// An integer fills `f` too, rounded. A float leaves `i` zero.
+typedef struct {
+  sluice_type type;
+  union {
+    int64_t i;
+    uint64_t u; // for SLUICE_U64
+  };
+  double f;
+} sluice_number;
+
+// Arrays of numbers, typed by the pointer: `void *` does not compile, and structs go through
+// sluice_records. Ordinary memory:
+#define sluice_host(pointer, count)                                                                \
+  sluice_numbers(pointer, count, SLUICE_TYPE_OF(*(pointer)), SLUICE_HOST)
+// Memory from sluice_alloc, omp_target_alloc or cudaMalloc:
+#define sluice_device(pointer, count)                                                              \
+  sluice_numbers(pointer, count, SLUICE_TYPE_OF(*(pointer)), SLUICE_DEVICE)
+// Host memory under `omp target data`: its copy on the default device if it has one, else itself.
+#define sluice_mapped(pointer, count) sluice_resolve_mapped(sluice_host(pointer, count))
+
+// An array that is not wanted. An empty array is not this: it has a type, and no room.
+#ifdef __cplusplus
+#define SLUICE_NONE (sluice_array{})
+#else
+#define SLUICE_NONE ((sluice_array){0})
+#endif
+
+SLUICE_API sluice_array sluice_numbers(const void *data, int64_t count, sluice_type type,
+                                       sluice_place place);
+SLUICE_API sluice_array sluice_records(const void *data, int64_t count, int64_t item_size,
+                                       sluice_place place);
+
+// The same items laid out in rows of `width`, `pitch` bytes apart. Counts and indices skip the
+// padding. One field of an array of structs is rows of 1 with the struct's size as the pitch.
+SLUICE_API sluice_array sluice_rows(sluice_array array, int64_t width, int64_t pitch);
+
+// Inline, so that the caller's own OpenMP runtime, which made the mapping, resolves it.
+static inline sluice_array sluice_resolve_mapped(sluice_array array) {
+#ifdef _OPENMP
+  char *address = (char *)array.data;
+  void *resolved = NULL;
+#pragma omp target data use_device_ptr(address)
+  resolved = address;
+  if (resolved && resolved != array.data) {
+    array.data = resolved;
+    array.place = SLUICE_DEVICE;
+  }
+#endif
+  return array;
+}
+
+// The sluice_number that holds a C number exactly.
+#define sluice_number_of(value) SLUICE_NUMBER_MAKER(value)(value)
+
+SLUICE_API sluice_number sluice_i64(int64_t value);
+SLUICE_API sluice_number sluice_u64(uint64_t value);
+SLUICE_API sluice_number sluice_f32(float value);
+SLUICE_API sluice_number sluice_f64(double value);
+
+// ---- Context: used by one thread at a time; owns scratch memory and the last error ----
+
+typedef struct sluice_context sluice_context;
+
+typedef enum {
+  SLUICE_AUTO,    // on the GPU if any of a call's arrays is there, else on host threads
+  SLUICE_ON_HOST, // never loads the GPU runtime
+  SLUICE_ON_GPU,  // requires a GPU, and stages host arrays to it
+} sluice_backend;
+
+// Zero means the default in every member.
+typedef struct {
+  sluice_backend backend; // SLUICE_AUTO defers to SLUICE_BACKEND=host or gpu in the environment
+  int threads;            // the most host threads that a call uses; default omp_get_max_threads()
+  bool choose_device;     // use `device` instead of the caller's default OpenMP device
+  int device;
+  // Sluice returns the GPU's primary context to CUDA's default way of waiting, which takes about
+  // 19 microseconds off every launch in the process. This leaves it as the OpenMP runtime set it.
+  bool keep_blocking_sync;
+  int64_t reserved[8]; // room for later options; leave it zero
+} sluice_options;
+
+typedef struct {
+  sluice_status status;
+  int64_t position;    // the first bad item, counted from its array's base; else -1
+  int64_t needed;      // with SLUICE_TOO_SMALL, the capacity that would do; else 0
+  const char *message; // the cause and the cure; valid until the context's next call
+} sluice_error;
+
+typedef struct {
+  const char *instruction_set; // of the host back end: "avx512", "avx2" or "portable"
+  int threads;
+  const char *gpu;        // its name, or null if the context has none
+  const char *why_no_gpu; // the cause and the cure, or null if it has one
+} sluice_info;
+
+// `options` may be null. On failure *context is null, and sluice_last_error(NULL) says why.
+SLUICE_CALL sluice_status sluice_open(sluice_context **context, const sluice_options *options);
+SLUICE_API void sluice_close(sluice_context *context);
+
+// The outcome of the context's last call, or for null that of this thread's last sluice_open.
+SLUICE_API sluice_error sluice_last_error(const sluice_context *context);
+
+// Where the last call ran: SLUICE_ON_HOST or SLUICE_ON_GPU, or SLUICE_AUTO before the first.
+SLUICE_API sluice_backend sluice_ran_on(const sluice_context *context);
+
+// What the context runs on. The strings last as long as it does. Like the next three functions and
+// any call with a device array, this loads the GPU runtime if there is a GPU to use.
+SLUICE_API sluice_info sluice_describe(sluice_context *context);
+
+// The OpenMP device that holds sluice_alloc's memory, for the caller's own device() clauses.
+SLUICE_API int sluice_device_number(sluice_context *context);
+
+// Memory on the GPU if the context has one, else on the host, aligned to 64 bytes or more: either
+// way it is "device" memory. Null means failure. Free it through the same context, before closing.
+SLUICE_CALL void *sluice_alloc(sluice_context *context, int64_t bytes);
+SLUICE_API void sluice_free(sluice_context *context, void *memory);
+
+// The bytes that the context keeps between calls, on the host and the GPU, and their release.
+SLUICE_API int64_t sluice_scratch_bytes(const sluice_context *context);
+SLUICE_API void sluice_release_scratch(sluice_context *context);
+
+// Copies items of one type between any two places and layouts.
+SLUICE_CALL sluice_status sluice_copy(sluice_context *context, sluice_array from, sluice_array to);
+
+// ---- Compaction ----
+
+typedef enum { SLUICE_LT, SLUICE_LE, SLUICE_EQ, SLUICE_NE, SLUICE_GE, SLUICE_GT } sluice_compare;
+
+// The comparison is mathematically exact for any two types. NaN passes only SLUICE_NE.
+typedef struct {
+  sluice_compare compare;
+  bool by_abs;
+  sluice_number threshold;
+} sluice_test;
+
+// x compare threshold
+#define sluice_if(compare, threshold) sluice_test_of(compare, false, sluice_number_of(threshold))
+// |x| compare threshold
+#define sluice_if_abs(compare, threshold) sluice_test_of(compare, true, sluice_number_of(threshold))
+
+SLUICE_API sluice_test sluice_test_of(sluice_compare compare, bool by_abs, sluice_number threshold);
+
+// Keeps the items that pass the test, in order: their values, their indices, both or neither.
+// *kept, if not null, is how many pass, also when the status is SLUICE_TOO_SMALL; the outputs then
+// hold as many as fit the shorter one. `values` may be `in` if every output has room for all of it.
+SLUICE_CALL sluice_status sluice_select(sluice_context *context, sluice_array in, sluice_test test,
+                                        sluice_array values, sluice_array indices, int64_t *kept);
+
+// flags[i] = 1 where in[i] passes the test, else 0. Flags are of any integer type, or bool.
+SLUICE_CALL sluice_status sluice_mark(sluice_context *context, sluice_array in, sluice_test test,
+                                      sluice_array flags, int64_t *kept);
+
+// Like sluice_select, for the items whose flag is not zero. Takes records too.
+SLUICE_CALL sluice_status sluice_compact(sluice_context *context, sluice_array in,
+                                         sluice_array flags, sluice_array values,
+                                         sluice_array indices, int64_t *kept);
+
+// ---- Scans and reductions ----
+
+typedef enum {
+  SLUICE_EXCLUSIVE, // out[i] = in[0] + ... + in[i - 1]
+  SLUICE_INCLUSIVE, // out[i] = in[0] + ... + in[i]
+  SLUICE_OFFSETS,   // n + 1 exclusive sums from out.base: the layout of CSR and of segments
+} sluice_scan_kind;
+
+// Integers scan exactly into any integer type, or fail with SLUICE_OVERFLOW at the first item that
+// makes a reported sum too large. Floats scan into their own type or double, in one fixed order.
+// `out` may be `in`. *total, if not null, gets the sum of all items on success: a 64-bit integer
+// as signed as `out`, or the last inclusive float.
+SLUICE_CALL sluice_status sluice_scan(sluice_context *context, sluice_array in,
+                                      sluice_scan_kind kind, sluice_array out,
+                                      sluice_number *total);
+
+// Bits of `ranking`. By default items rank by value, -0 equals +0, and NaN is skipped.
+enum { SLUICE_BY_ABS = 1, SLUICE_NAN_WINS = 2 };
+
+typedef struct {
+  int64_t index;       // counted from in.base; in.base - 1 if no item qualifies
+  sluice_number value; // the item itself, with its sign; of type SLUICE_UNUSED if there is none
+} sluice_best;
+
+// The largest or smallest item. Ties go to the lowest index.
+SLUICE_CALL sluice_status sluice_argmax(sluice_context *context, sluice_array in, unsigned ranking,
+                                        sluice_best *best);
+SLUICE_CALL sluice_status sluice_argmin(sluice_context *context, sluice_array in, unsigned ranking,
+                                        sluice_best *best);
+
+// ---- Expansion and scattering ----
+
+// Repeats in[i] counts[i] times, in order: output j is copy number ranks[j] of in[sources[j]]. Any
+// output may be SLUICE_NONE, and so may `in` if `values` is. *total, if not null, is the sum of the
+// counts, also when the status is SLUICE_TOO_SMALL.
+SLUICE_CALL sluice_status sluice_repeat(sluice_context *context, sluice_array in,
+                                        sluice_array counts, sluice_array values,
+                                        sluice_array sources, sluice_array ranks, int64_t *total);
+
+#ifdef __cplusplus
+}
+#endif
+
+// ---- How the macros above learn a type ----
+
+#define SLUICE_EACH_NUMBER_TYPE(X)                                                                 \
+  X(bool, SLUICE_U8, sluice_i64)                                                                   \
+  X(char, CHAR_MIN < 0 ? SLUICE_I8 : SLUICE_U8, sluice_i64)                                        \
+  X(signed char, SLUICE_I8, sluice_i64)                                                            \
+  X(unsigned char, SLUICE_U8, sluice_i64)                                                          \
+  X(short, SLUICE_I16, sluice_i64)                                                                 \
+  X(unsigned short, SLUICE_U16, sluice_i64)                                                        \
+  X(int, SLUICE_I32, sluice_i64)                                                                   \
+  X(unsigned, SLUICE_U32, sluice_i64)                                                              \
+  X(long, sizeof(long) == 8 ? SLUICE_I64 : SLUICE_I32, sluice_i64)                                 \
+  X(unsigned long, sizeof(long) == 8 ? SLUICE_U64 : SLUICE_U32, sluice_u64)                        \
+  X(long long, SLUICE_I64, sluice_i64)                                                             \
+  X(unsigned long long, SLUICE_U64, sluice_u64)                                                    \
+  X(float, SLUICE_F32, sluice_f32)                                                                 \
+  X(double, SLUICE_F64, sluice_f64)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are type names
+#ifdef __cplusplus
+#define SLUICE_OVERLOADS(c_type, type, maker)                                                      \
+  constexpr sluice_type sluice_type_behind(const volatile c_type *) { return type; }               \
+  inline sluice_number sluice_make_number(c_type value) { return maker(value); }
+extern "C++" {
+SLUICE_EACH_NUMBER_TYPE(SLUICE_OVERLOADS)
+}
+#define SLUICE_TYPE_OF(item) sluice_type_behind(static_cast<decltype(&(item))>(nullptr))
+#define SLUICE_NUMBER_MAKER(value) sluice_make_number
+#else
+#define SLUICE_TYPE_CASE(c_type, type, maker) , c_type : (type)
+#define SLUICE_MAKER_CASE(c_type, type, maker) , c_type : (maker)
+#define SLUICE_TYPE_OF(item) _Generic((item)SLUICE_EACH_NUMBER_TYPE(SLUICE_TYPE_CASE))
+#define SLUICE_NUMBER_MAKER(value) _Generic((value)SLUICE_EACH_NUMBER_TYPE(SLUICE_MAKER_CASE))
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
+
+#endif

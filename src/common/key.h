@@ -1,0 +1,44 @@
+// Keys turn every number type, direction and magnitude into unsigned comparison at the item's own
+// width, so a kernel is specialised on that width alone and never depends on the floating-point
+// mode. Keys merge the two zeros and the NaNs, so kernels move the items, not their keys.
+#pragma once
+
+#include "common/base.h"
+
+// An item whose top bit is set becomes (bits ^ flip) + step, which makes a sign and magnitude
+// into two's complement or takes an absolute value. `invert` reverses the order, and `bias`
+// rotates the keys to put the NaNs below or above all numbers.
+typedef struct {
+  uint64_t flip, step, invert, bias;
+} key_map;
+
+// `bits` may hold anything above the item's `size` bytes.
+INLINE uint64_t key_of(key_map map, uint64_t bits, int size) {
+  uint64_t negative = (uint64_t)(sign_extend(bits, size) >> 63);
+  return ((bits ^ (negative & map.flip) ^ map.invert) + (negative & map.step) + map.bias) &
+         all_bits(size);
+}
+
+// A threshold test: the keys from 0 to `last` pass, or with `negate` all others.
+typedef struct {
+  key_map map; // its `invert` is always 0
+  uint64_t last;
+  bool negate;
+} key_test;
+
+INLINE bool passes(key_test test, uint64_t bits, int size) {
+  test.map.invert = 0; // saves an instruction
+  return (key_of(test.map, bits, size) <= test.last) != test.negate;
+}
+
+// A ranking: the higher key is the better item.
+typedef struct {
+  key_map map;
+  uint64_t floor;   // keys below it are NaNs to skip
+  uint64_t ceiling; // keys above it count as it, so that winning NaNs tie
+} key_ranking;
+
+INLINE uint64_t rank_of(key_ranking ranking, uint64_t bits, int size) {
+  uint64_t key = key_of(ranking.map, bits, size);
+  return key < ranking.ceiling ? key : ranking.ceiling;
+}

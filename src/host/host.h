@@ -1,0 +1,10 @@
+// What the front sees of the host back end.
+#pragma once
+
+#include "common/backend.h"
+
+// Opens the widest instruction set that the processor has, or none wider than `widest` if that is
+// not null, and names it in *instruction_set. A call uses at most `threads` threads.
+// SLUICE_BAD_ARGUMENT means that `widest` names no instruction set.
+sluice_status host_open(backend **host, int threads, const char *widest,
+                        const char **instruction_set);

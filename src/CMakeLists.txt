@@ -1,13 +1,39 @@
 # What every part of the library is compiled with.
 add_library(sluice_internal INTERFACE)
-target_include_directories(sluice_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(sluice_internal
+                           INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(sluice_internal INTERFACE -ffp-contract=off)
+
+if(SLUICE_STRICT)
+  add_compile_options(-Werror -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla
+                      -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough)
+endif()
 
 file(GLOB front CONFIGURE_DEPENDS *.c)
 add_library(sluice SHARED ${front})
 target_include_directories(sluice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(sluice PRIVATE sluice_internal OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
-string(REPLACE ";" "," architectures "${SLUICE_GPU_ARCHITECTURES}")
-target_compile_definitions(sluice PRIVATE _GNU_SOURCE GPU_ARCHITECTURES=${architectures})
+list(JOIN SLUICE_GPU_ARCHITECTURES "," architectures)
+target_compile_definitions(sluice PRIVATE _GNU_SOURCE GPU_ARCHITECTURES=${architectures}
+                                          WITH_OFFLOAD=$<BOOL:${SLUICE_OFFLOAD}>)
+
+# The front opens the offload module by its bare name, and finds it beside itself. The new tags make
+# that path a RUNPATH, which LD_LIBRARY_PATH overrides.
+set(exports ${PROJECT_SOURCE_DIR}/toolchain/cmake/exports.map)
+target_link_options(sluice PRIVATE LINKER:--version-script=${exports} LINKER:--enable-new-dtags)
+set_target_properties(sluice PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${exports}
+  BUILD_RPATH $ORIGIN
+  INSTALL_RPATH $ORIGIN
+  INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS sluice)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sluice TYPE INCLUDE)
 
 add_subdirectory(host)
+if(SLUICE_OFFLOAD AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/device/CMakeLists.txt)
+  add_subdirectory(device)
+  add_dependencies(sluice sluice-offload)
+  install(TARGETS sluice-offload DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

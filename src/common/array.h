@@ -35,3 +35,12 @@ INLINE char *item_address(const sluice_array *array, int64_t i) {
   if (is_contiguous(array)) return data + i * array->item_size;
   return data + i / array->width * array->pitch + i % array->width * array->item_size;
 }
+
+// The same memory as items of `word` bytes, which has to divide the item's size.
+INLINE sluice_array as_words(sluice_array array, int64_t word) {
+  int64_t per_item = array.item_size / word;
+  array.count *= per_item;
+  array.width *= per_item;
+  array.item_size = word;
+  return array;
+}

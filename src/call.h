@@ -1,0 +1,89 @@
+// The steps that every call takes: check its arrays, bring them to one back end, run, and bring the
+// results back. An operation lists its arrays as operands, which these steps rewrite in place.
+#pragma once
+
+#include "context.h"
+#include "number.h"
+
+typedef enum { ANY_ITEMS, NUMBERS, INTEGERS, INDICES } item_kind;
+
+enum {
+  READ = 1,
+  WRITTEN = 2,
+  OPTIONAL = 4,
+  IN_PLACE = 8, // an output that may be the call's first operand
+};
+
+typedef struct {
+  const char *name;
+  sluice_array *array;
+  item_kind kind;
+  unsigned use;
+  sluice_array home; // the caller's array, while `array` is its stand-in on the GPU
+} operand;
+
+typedef struct {
+  sluice_context *context;
+  const char *name;
+  operand *operands;
+  int operand_count;
+  bool in_place;
+  backend *backend;
+} call;
+
+#define OPERAND(name_, array_, kind_, use_)                                                        \
+  {.name = (name_), .array = (array_), .kind = (kind_), .use = (use_)}
+
+#define CALL(context_, name_, operands_)                                                           \
+  ((call){.context = (context_),                                                                   \
+          .name = (name_),                                                                         \
+          .operands = (operands_),                                                                 \
+          .operand_count = COUNT_OF(operands_)})
+
+// ---- check.c ----
+
+// Checks each operand and their overlaps, and clears `width` where the items are contiguous.
+sluice_status check_operands(call *);
+
+// These pass if the array is not wanted.
+sluice_status check_same_type(call *, const operand *, const operand *model);
+sluice_status check_same_count(call *, const operand *, const operand *model);
+sluice_status check_holds_index(call *, const operand *, int64_t highest);
+
+sluice_status check_ranking(call *, unsigned ranking);
+
+// Cuts every output to the room of the shortest, and to `most`. Returns that room, which is `most`
+// if no output is wanted.
+int64_t share_room(call *, int64_t most);
+
+// Success, or SLUICE_TOO_SMALL.
+sluice_status check_room(call *, int64_t room, int64_t needed);
+
+sluice_status fail_no_memory(call *);
+
+// ---- place.c ----
+
+// Sets each operand's place to where its memory really is, and chooses the back end.
+sluice_status choose_backend(call *);
+
+// Does that, and stands in device memory for the host operands of a call that runs on the GPU.
+sluice_status place_operands(call *);
+
+// Brings the first `count` items of an output, or of all outputs, back to the caller's array.
+void deliver(call *, const operand *, int64_t count);
+void deliver_all(call *, int64_t count);
+
+// ---- transfer.c ----
+
+// Copies `count` items between two placed arrays.
+void transfer(sluice_context *, sluice_array from, sluice_array to, int64_t to_first,
+              int64_t count);
+
+// Shows the integers of a placed array to `visit` in order, until it returns false, and returns
+// that item's position, or the count. Slow: it explains a failure in one way for both back ends.
+typedef bool visitor(void *state, wide *item);
+int64_t walk_integers(sluice_context *, const sluice_array *, visitor *visit, void *state);
+
+// The same from item `skip` on, storing what `visit` leaves in each item `skip` places earlier.
+void rewrite_integers(sluice_context *, const sluice_array *, int skip, visitor *visit,
+                      void *state);

@@ -1,0 +1,21 @@
+// What the front sees of the offload module.
+#pragma once
+
+#include "common/backend.h"
+
+enum { BOUNCE_BYTES = 4 << 20 };
+
+typedef struct gpu_backend gpu_backend;
+struct gpu_backend {
+  backend base;
+  int device;           // OpenMP's number for it
+  void *bounce;         // BOUNCE_BYTES of host memory that kernels can reach
+  const void *landmark; // an address in its memory, by which the driver can tell which GPU it is
+  void *(*alloc)(gpu_backend *, int64_t bytes);
+  void (*free)(gpu_backend *, void *);
+  void *(*staging)(gpu_backend *, int64_t bytes); // scratch that no operation uses itself
+};
+
+// The module's only symbol. Returns null, or why the device cannot be used and what to do.
+typedef const char *module_open(gpu_backend **gpu, int device);
+#define MODULE_OPEN "sluice_offload_open"

@@ -1,0 +1,68 @@
+#include "driver.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#ifdef __linux__
+#include <link.h>
+#endif
+
+// From cuda.h.
+enum {
+  CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+  CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+  CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
+  CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
+  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
+  CU_MEMORYTYPE_DEVICE = 2,
+};
+
+static bool bind(void *library, const char *name, void *function) {
+  void *symbol = dlsym(library, name);
+  memcpy(function, (void *)&symbol, sizeof symbol);
+  return symbol;
+}
+
+bool driver_load(cuda_driver *driver) {
+  void *cuda = dlopen("libcuda.so.1", RTLD_LAZY);
+  driver->bound =
+      cuda && bind(cuda, "cuInit", (void *)&driver->init) &&
+      bind(cuda, "cuDeviceGetCount", (void *)&driver->device_count) &&
+      bind(cuda, "cuDeviceGet", (void *)&driver->device_at) &&
+      bind(cuda, "cuDeviceGetName", (void *)&driver->device_name) &&
+      bind(cuda, "cuDeviceGetAttribute", (void *)&driver->device_attribute) &&
+      bind(cuda, "cuDevicePrimaryCtxSetFlags_v2", (void *)&driver->set_primary_context_flags) &&
+      bind(cuda, "cuPointerGetAttributes", (void *)&driver->pointer_attributes);
+  return driver->bound;
+}
+
+#ifdef __linux__
+static int is_driver(struct dl_phdr_info *library, size_t size, void *unused) {
+  (void)size, (void)unused;
+  return strstr(library->dlpi_name, "libcuda.so") != NULL;
+}
+
+// RTLD_NOLOAD would search the disk on every miss.
+bool driver_adopt(cuda_driver *driver) {
+  return driver->bound || (dl_iterate_phdr(is_driver, NULL) && driver_load(driver));
+}
+#else
+bool driver_adopt(cuda_driver *driver) { return driver->bound; }
+#endif
+
+int driver_capability(const cuda_driver *driver, int ordinal) {
+  int device = 0, major = 0, minor = 0;
+  driver->device_at(&device, ordinal);
+  driver->device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  driver->device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  return 10 * major + minor;
+}
+
+// The values stay zero for an address that the driver does not know, or before it has started.
+int driver_owner(const cuda_driver *driver, const void *address) {
+  int type = 0, managed = 0, ordinal = 0;
+  int attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  driver->pointer_attributes(3, attributes, (void *[]){&type, &managed, &ordinal}, address);
+  if (managed) return OWNER_MANAGED;
+  return type == CU_MEMORYTYPE_DEVICE ? ordinal : OWNER_HOST;
+}

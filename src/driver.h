@@ -1,0 +1,29 @@
+// The few calls of NVIDIA's driver that Sluice makes, bound at run time: laptops have no driver.
+#pragma once
+
+#include <stdbool.h>
+
+// Each returns 0 on success.
+typedef struct {
+  bool bound;
+  int (*init)(unsigned flags);
+  int (*device_count)(int *count);
+  int (*device_at)(int *device, int ordinal);
+  int (*device_name)(char *name, int room, int device);
+  int (*device_attribute)(int *value, int attribute, int device);
+  int (*set_primary_context_flags)(int device, unsigned flags);
+  int (*pointer_attributes)(unsigned count, int *attributes, void **values, const void *pointer);
+} cuda_driver;
+
+// Loads the driver. False if there is none.
+bool driver_load(cuda_driver *driver);
+
+// Binds the driver only if the process has loaded it already; until then no GPU memory exists.
+bool driver_adopt(cuda_driver *driver);
+
+// Compute capability times ten, as in sm_90.
+int driver_capability(const cuda_driver *driver, int ordinal);
+
+// The ordinal of the GPU that holds an address, or one of these.
+enum { OWNER_HOST = -1, OWNER_MANAGED = -2 };
+int driver_owner(const cuda_driver *driver, const void *address);

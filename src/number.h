@@ -1,0 +1,39 @@
+// Single numbers on the host, exact whatever the caller's floating-point mode.
+#pragma once
+
+#include "common/array.h"
+
+// Holds any integer item, and the sum of any array of them.
+__extension__ typedef __int128 wide;
+
+static inline wide integer_from_bits(sluice_type type, uint64_t bits) {
+  int size = size_of_type(type);
+  return is_signed_integer(type) ? (wide)sign_extend(bits, size) : (wide)(bits & all_bits(size));
+}
+
+static inline bool fits(wide value, sluice_type type) {
+  return integer_from_bits(type, (uint64_t)value) == value;
+}
+
+// A plain conversion would lose a subnormal under denormals-are-zero.
+static inline double widen_float(uint64_t bits) {
+  if (bits & infinity_bits(4)) return (double)float_from_bits(bits);
+  return (double)(int32_t)(bits & (top_bit(4) - 1)) * (bits & top_bit(4) ? -0x1p-149 : 0x1p-149);
+}
+
+static inline sluice_number number_from_bits(sluice_type type, uint64_t bits) {
+  sluice_number number = {.type = type};
+  if (is_float(type)) {
+    number.f = type == SLUICE_F32 ? widen_float(bits) : double_from_bits(bits);
+  } else {
+    number.u = (uint64_t)integer_from_bits(type, bits);
+    number.f = type == SLUICE_U64 ? (double)number.u : (double)number.i;
+  }
+  return number;
+}
+
+static inline const char *type_name(sluice_type type) {
+  static const char *const names[] = {"none", "record", "i8",  "u8",  "i16", "u16",
+                                      "i32",  "u32",    "i64", "u64", "f32", "f64"};
+  return names[type];
+}

@@ -1,0 +1,79 @@
+// Work goes to the data: to the GPU if any array is there, else to host threads.
+#include "call.h"
+
+// The driver has the last word on where memory is, since a wrong guess would be a crash.
+static sluice_status locate(sluice_context *context, const operand *o) {
+  sluice_array *array = o->array;
+  if (array->place == SLUICE_DEVICE && !find_gpu(context)) {
+    array->place = SLUICE_HOST;
+    driver_adopt(&context->driver);
+  }
+  if (!context->driver.bound || array->count == 0) return SLUICE_OK;
+
+  int owner = driver_owner(&context->driver, array->data);
+  if (owner == OWNER_MANAGED) return SLUICE_OK;
+  array->place = owner == OWNER_HOST ? SLUICE_HOST : SLUICE_DEVICE;
+  if (owner == OWNER_HOST) return SLUICE_OK;
+  if (!find_gpu(context))
+    return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
+                context->why_no_gpu);
+  if (owner != context->gpu_ordinal)
+    return fail(context, SLUICE_NO_DEVICE,
+                "`%s` is on GPU %d and the context on GPU %d; open one with that device", o->name,
+                owner, context->gpu_ordinal);
+  return SLUICE_OK;
+}
+
+sluice_status choose_backend(call *c) {
+  sluice_context *context = c->context;
+  bool on_gpu = context->options.backend == SLUICE_ON_GPU;
+  for (const operand *o = c->operands; o < c->operands + c->operand_count; o++) {
+    if (!is_wanted(o->array)) continue;
+    TRY(locate(context, o));
+    on_gpu |= o->array->place == SLUICE_DEVICE;
+  }
+  context->ran_on = on_gpu ? SLUICE_ON_GPU : SLUICE_ON_HOST;
+  c->backend = on_gpu ? &context->gpu->base : context->host;
+  return SLUICE_OK;
+}
+
+static int64_t staged_bytes(const sluice_array *array) {
+  bool staged = is_wanted(array) && array->place == SLUICE_HOST;
+  return staged ? round_up(array->count * array->item_size, 256) : 0;
+}
+
+// An in-place output gets a stand-in apart from its input's, so a failure has nothing to undo.
+sluice_status place_operands(call *c) {
+  TRY(choose_backend(c));
+  sluice_context *context = c->context;
+  if (context->ran_on == SLUICE_ON_HOST) return SLUICE_OK;
+
+  operand *end = c->operands + c->operand_count;
+  int64_t bytes = 0;
+  for (const operand *o = c->operands; o < end; o++) bytes += staged_bytes(o->array);
+  if (bytes == 0) return SLUICE_OK;
+  char *next = context->gpu->staging(context->gpu, bytes);
+  if (!next) return fail_no_memory(c);
+
+  for (operand *o = c->operands; o < end; o++) {
+    sluice_array *array = o->array;
+    if (staged_bytes(array) == 0) continue;
+    o->home = *array;
+    *array = sluice_rows(*array, 0, 0);
+    array->data = next;
+    array->place = SLUICE_DEVICE;
+    next += staged_bytes(&o->home);
+    if (o->use & READ) transfer(context, o->home, *array, 0, array->count);
+  }
+  c->in_place = c->in_place && c->operands[0].home.count == 0;
+  return SLUICE_OK;
+}
+
+void deliver(call *c, const operand *o, int64_t count) {
+  if (o->home.count > 0) transfer(c->context, *o->array, o->home, 0, min64(count, o->home.count));
+}
+
+void deliver_all(call *c, int64_t count) {
+  for (const operand *o = c->operands; o < c->operands + c->operand_count; o++)
+    if (o->use & WRITTEN) deliver(c, o, count);
+}

@@ -1,0 +1,53 @@
+// Segmented repeat.
+#include "call.h"
+
+#include <inttypes.h>
+
+static bool add_count(void *state, wide *count) {
+  wide *total = state;
+  *total = *count < 0 ? -1 : *total + *count;
+  return *total >= 0 && *total <= INT64_MAX;
+}
+
+static sluice_status explain_bad_count(sluice_context *context, const sluice_array *counts) {
+  wide total = 0;
+  int64_t position = walk_integers(context, counts, add_count, &total) + counts->base;
+  context->error.position = position;
+  if (total < 0)
+    return fail(context, SLUICE_BAD_ELEMENT, "count %" PRId64 " is negative; make it 0 or more",
+                position);
+  return fail(context, SLUICE_OVERFLOW,
+              "the counts through %" PRId64 " add up to more than i64 holds; check their values",
+              position);
+}
+
+sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_array counts,
+                            sluice_array values, sluice_array sources, sluice_array ranks,
+                            int64_t *total) {
+  repeat_job job = {in, counts, values, sources, ranks};
+  enum { IN, COUNTS, VALUES, SOURCES, RANKS };
+  operand operands[] = {
+      [IN] = OPERAND("in", &job.in, ANY_ITEMS, is_wanted(&values) ? READ : READ | OPTIONAL),
+      [COUNTS] = OPERAND("counts", &job.counts, INDICES, READ),
+      [VALUES] = OPERAND("values", &job.values, ANY_ITEMS, WRITTEN | OPTIONAL),
+      [SOURCES] = OPERAND("sources", &job.sources, INDICES, WRITTEN | OPTIONAL),
+      [RANKS] = OPERAND("ranks", &job.ranks, INDICES, WRITTEN | OPTIONAL)};
+  call c = CALL(context, __func__, operands);
+  TRY(check_operands(&c));
+  TRY(check_same_count(&c, &operands[IN], &operands[COUNTS]));
+  TRY(check_same_type(&c, &operands[VALUES], &operands[IN]));
+  TRY(check_holds_index(&c, &operands[SOURCES], counts.count - 1));
+  int64_t room = share_room(&c, INT64_MAX), sum = 0;
+  int64_t largest_count = counts.type == SLUICE_I32   ? INT32_MAX
+                          : counts.type == SLUICE_U32 ? UINT32_MAX
+                                                      : INT64_MAX;
+  TRY(check_holds_index(&c, &operands[RANKS], min64(room, largest_count) - 1));
+  TRY(place_operands(&c));
+
+  sluice_status status = counts.count ? c.backend->ops->repeat(c.backend, &job, &sum) : SLUICE_OK;
+  if (status == SLUICE_NO_MEMORY) return fail_no_memory(&c);
+  if (status != SLUICE_OK) return explain_bad_count(context, &job.counts);
+  deliver_all(&c, sum);
+  if (total) *total = sum;
+  return check_room(&c, room, sum);
+}

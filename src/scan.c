@@ -1,0 +1,111 @@
+// Prefix sums.
+#include "call.h"
+
+#include <inttypes.h>
+
+static sluice_status check_scan(call *c, const scan_job *job) {
+  const sluice_array *in = &job->in, *out = &job->out;
+  if ((unsigned)job->kind > SLUICE_OFFSETS)
+    return fail(c->context, SLUICE_BAD_ARGUMENT,
+                "`kind` is %d; use SLUICE_EXCLUSIVE, SLUICE_INCLUSIVE or SLUICE_OFFSETS",
+                (int)job->kind);
+  if (is_float(in->type) != is_float(out->type) ||
+      (is_float(in->type) && out->item_size < in->item_size))
+    return fail(c->context, SLUICE_BAD_ARGUMENT,
+                "`in` has type %s and `out` %s; scan integers into integers, and floats into "
+                "floats at least as wide",
+                type_name(in->type), type_name(out->type));
+  if (is_float(out->type) && job->kind == SLUICE_OFFSETS && out->base != 0)
+    return fail(c->context, SLUICE_BAD_ARGUMENT, "float offsets start at 0; leave out.base 0");
+  if (c->in_place && out->count < in->count + (job->kind == SLUICE_OFFSETS))
+    return fail(c->context, SLUICE_BAD_ARGUMENT,
+                "in place, running out of room would lose items; give `out` room for every sum");
+  return SLUICE_OK;
+}
+
+// ---- Overflow ----
+
+typedef struct {
+  wide sum;
+  sluice_type type;
+} running_sum;
+
+static bool add_while_it_fits(void *state, wide *item) {
+  running_sum *running = state;
+  running->sum += *item;
+  return fits(running->sum, running->type);
+}
+
+static bool take_difference(void *state, wide *item) {
+  wide *previous = state, sum = *item;
+  *item = sum - *previous;
+  *previous = sum;
+  return true;
+}
+
+static void write_one(sluice_context *context, sluice_array to, int64_t i, uint64_t bits) {
+  uint64_t item;
+  store_bits(&item, to.item_size, bits);
+  transfer(context, sluice_numbers(&item, 1, to.type, SLUICE_HOST), to, i, 1);
+}
+
+// The sums wrapped, so their differences are still the items.
+static void undo_scan(sluice_context *context, const scan_job *job, uint64_t last_item) {
+  bool inclusive = job->kind == SLUICE_INCLUSIVE;
+  wide previous = job->start;
+  rewrite_integers(context, &job->in, !inclusive, take_difference, &previous);
+  write_one(context, job->in, job->in.count - 1, last_item);
+}
+
+static sluice_status finish_integers(call *c, const scan_job *job, scan_result result,
+                                     sluice_number *total) {
+  sluice_type type = job->out.type, total_type = is_signed_integer(type) ? SLUICE_I64 : SLUICE_U64;
+  wide last = integer_from_bits(type, result.before_last) +
+              integer_from_bits(job->in.type, result.last_item);
+  if (!result.overflowed && (job->kind == SLUICE_EXCLUSIVE || fits(last, type)) &&
+      (!total || fits(last - job->start, total_type))) {
+    if (total) *total = number_from_bits(total_type, (uint64_t)(last - job->start));
+    return SLUICE_OK;
+  }
+
+  if (c->in_place) undo_scan(c->context, job, result.last_item);
+  running_sum running = {job->start, type};
+  int64_t position = job->in.count - 1;
+  if (result.overflowed)
+    position = walk_integers(c->context, &job->in, add_while_it_fits, &running);
+  c->context->error.position = position += job->in.base;
+  return fail(c->context, SLUICE_OVERFLOW,
+              "the sum through item %" PRId64 " does not fit %s; scan into a type that holds it",
+              position, type_name(type));
+}
+
+// ---- The call ----
+
+sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_kind kind,
+                          sluice_array out, sluice_number *total) {
+  scan_job job = {.in = in, .out = out, .kind = kind};
+  operand operands[] = {OPERAND("in", &job.in, NUMBERS, READ),
+                        OPERAND("out", &job.out, NUMBERS, WRITTEN | IN_PLACE)};
+  call c = CALL(context, __func__, operands);
+  TRY(check_operands(&c));
+  TRY(check_scan(&c, &job));
+  if (kind == SLUICE_OFFSETS) job.start = out.base;
+  int64_t needed = in.count + (kind == SLUICE_OFFSETS), room = share_room(&c, needed);
+  if (room < needed) {
+    job.in.count = room;
+    job.kind = kind == SLUICE_INCLUSIVE ? kind : SLUICE_EXCLUSIVE;
+    total = NULL;
+  }
+  TRY(place_operands(&c));
+
+  scan_result result = {.before_last = (uint64_t)job.start};
+  if (job.in.count == 0 && room > 0) write_one(context, job.out, 0, (uint64_t)job.start);
+  if (job.in.count > 0 && c.backend->ops->scan(c.backend, &job, &result) != SLUICE_OK)
+    return fail_no_memory(&c);
+  if (is_integer(out.type))
+    TRY(finish_integers(&c, &job, result, total));
+  else if (total)
+    *total = number_from_bits(out.type, result.float_total);
+  deliver_all(&c, room);
+  return check_room(&c, room, needed);
+}

@@ -1,0 +1,175 @@
+// What a test needs: seeded cases, operands that remember what they should hold, and expectations.
+//
+//   TEST(copy_keeps_every_item) {
+//     RANDOM_CASES(100) {
+//       operand *from = random_items(any_size());
+//       operand *to = blank_like(from, from->count);
+//       expect_ok(sluice_copy(context, use(from), use(to)));
+//       for (int64_t i = 0; i < from->count; i++) copy_item(from, i, to, i);
+//     }
+//   }
+//
+// use() gives the library a copy of an operand, in a random place and layout, among guard bytes.
+// The test then does to the operand's own items what the library should have done to the copy, and
+// when the case ends the harness compares the two, guards included, for every operand.
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sluice/sluice.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
+
+// ---- Tests and cases (main.c) ----
+
+// Defines a test. Its group is the name of its file.
+#define TEST(name)                                                                                 \
+  static void name(void);                                                                          \
+  __attribute__((constructor)) static void add_##name(void) { add_test(__FILE__, #name, name); }   \
+  static void name(void)
+
+// Loops whose every turn is a case, with a seed, a context and operands of its own. Do not nest.
+#define EACH_CASE(i, count) for (int(i) = -1; next_case(&(i), count);)
+#define RANDOM_CASES(count) EACH_CASE(turn, scaled(count))
+// Every row of a table, several times over so that it meets several layouts and thread counts.
+#define EACH_ROW(row, table)                                                                       \
+  EACH_CASE(turn, COUNT_OF(table) * scaled(8))                                                     \
+  for (__typeof__ (&(table)[0])(row) = &(table)[turn % COUNT_OF(table)]; (row); (row) = NULL)
+
+void add_test(const char *file, const char *name, void (*body)(void));
+bool next_case(int *i, int count);
+int scaled(int count); // by SLUICE_TEST_EFFORT, and at least 1
+_Noreturn void skip_because(const char *reason);
+
+// Runs this case again in a new process, with its environment changed by a list such as "A=1 B=",
+// in which B is removed. True in that process; in this one it waits, and fails if that one does.
+bool in_new_process(const char *changes);
+
+// ---- Contexts and expectations (target.c) ----
+
+extern sluice_context *context; // under test; each case has one of 1, 2, 7 or 64 threads
+
+enum { THREAD_COUNTS = 4 };
+sluice_context *context_number(int i); // below THREAD_COUNTS
+sluice_context *host_context(void);    // on the host whatever the target
+sluice_context *porter(void); // moves operands, so that `context` sees only the test's calls
+sluice_context *open_context(sluice_options options); // closed when the case ends
+bool is_set(const char *variable, const char *value);
+
+#define expect(condition, ...) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, __VA_ARGS__))
+#define expect_equal(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)
+#define expect_words(text, words) check_words(text, words, __FILE__, __LINE__)
+
+// These check a call's status against the whole of the context's last error, and where it ran.
+#define expect_error(call, status, position, needed)                                               \
+  check_call(call, (sluice_error){status, position, needed, NULL}, __FILE__, __LINE__)
+#define expect_ok(call) expect_error(call, SLUICE_OK, -1, 0)
+#define expect_fit(call, needed, room)                                                             \
+  expect_error(call, (needed) > (room) ? SLUICE_TOO_SMALL : SLUICE_OK, -1,                         \
+               (needed) > (room) ? (needed) : 0)
+
+// Holds any number of any type exactly.
+typedef long double exact;
+_Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every 64-bit integer");
+
+__attribute__((format(printf, 3, 4))) _Noreturn void fail_at(const char *file, int line,
+                                                             const char *format, ...);
+void check_equal(exact actual, exact expected, const char *what, const char *file, int line);
+void check_words(const char *text, const char *words, const char *file, int line);
+void check_call(sluice_status status, sluice_error expected, const char *file, int line);
+
+// ---- Operands (operand.c); null stands for SLUICE_NONE ----
+
+typedef struct {
+  int64_t count;
+  char *items;        // contiguous: what the library's copy should hold
+  sluice_array array; // that copy; a test may change its place, rows and base before use()
+  bool unspecified;   // its items may hold anything, though its guards may not
+  struct {
+    char *start;
+    int64_t lead, bytes;
+    uint8_t guard;
+  } block;
+} operand;
+
+typedef struct {
+  const char *name;
+  int size;
+  exact lowest, highest; // finite
+} type_facts;
+
+extern const type_facts facts[SLUICE_F64 + 1];
+static inline bool is_float(sluice_type type) { return type >= SLUICE_F32; }
+
+// A short list of numbers, for tables.
+typedef struct {
+  int count;
+  exact values[12];
+} list;
+#define LIST(...)                                                                                  \
+  {                                                                                                \
+    COUNT_OF(((exact[]){__VA_ARGS__})), { __VA_ARGS__ }                                            \
+  }
+#define NOTHING {0, {0}}
+
+operand *blank(sluice_type type, int64_t count);
+operand *blank_records(int64_t item_size, int64_t count);
+operand *blank_like(const operand *model, int64_t count);
+operand *listed(sluice_type type, list numbers);
+operand *filled(sluice_type type, int64_t count, exact value);
+operand *contiguous(operand *op);
+operand *placed(operand *op, sluice_place place);
+
+sluice_array use(operand *op);
+void *temporary(int64_t bytes); // lasts until the case ends
+void verify_operands(void);     // now, as well as when the case ends
+
+static inline char *item(const operand *op, int64_t i) {
+  return op->items + i * op->array.item_size;
+}
+static inline void copy_item(const operand *from, int64_t i, operand *to, int64_t j) {
+  memmove(item(to, j), item(from, i), (size_t)from->array.item_size);
+}
+exact value_at(const operand *op, int64_t i);
+void set_value(operand *op, int64_t i, exact value);
+void set_values(operand *op, list numbers);            // from the first item on
+void set_index(operand *op, int64_t i, int64_t index); // counted from its base; null is ignored
+exact value_of(sluice_number number);
+int64_t room_of(const operand *op); // without limit if null
+
+// ---- Random inputs (random.c) ----
+
+#define ONE_OF(...) ((int64_t[]){__VA_ARGS__}[below(COUNT_OF(((int64_t[]){__VA_ARGS__})))])
+
+uint64_t random_bits(void);
+int64_t below(int64_t limit);
+bool one_in(int64_t n);
+double any_density(void); // from none to all
+bool chance(double probability);
+
+int64_t largest_size(void);
+int64_t any_size(void);           // favours the edges of vectors, tiles and threads' shares
+int64_t any_room(int64_t needed); // exact, spare, short or zero
+sluice_type any_type(void);
+sluice_type any_integer_type(void);
+sluice_type any_float_type(void);
+exact edge_value(sluice_type type); // an extreme, a zero, a power of two, NaN or the like
+
+operand *random_numbers(sluice_type type, int64_t count);
+operand *random_items(int64_t count); // numbers or records; fewer if the records are large
+operand *any_indices(int64_t count);  // blank, of any width and base
+operand *any_base(operand *op);
+operand *maybe(operand *op); // sometimes null

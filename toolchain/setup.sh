@@ -57,8 +57,7 @@ choose_cuda() {
 
 # Configures $build with the given CMake options on top of the release preset.
 configure() {
-  cmake -S "$root" -B "$build" --preset release -DSLUICE_CUDA_PATH="${SLUICE_CUDA_PATH:-}" \
-    -DSLUICE_TESTS=OFF -DSLUICE_BENCH=OFF "$@"
+  cmake -S "$root" -B "$build" --preset release -DSLUICE_CUDA_PATH="${SLUICE_CUDA_PATH:-}" "$@"
 }
 
 install_packages cmake ninja-build gcc libc6-dev

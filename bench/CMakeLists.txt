@@ -1,0 +1,114 @@
+# bin/sluice-bench, and the modules in lib/ that hold its peers. A module is left out, with a
+# notice, when what it needs is missing.
+
+# The C++ compiler has to be the C compiler's twin, or the process would hold two OpenMP runtimes.
+if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  string(REGEX REPLACE "clang([^/]*)$" "clang++\\1" twin ${CMAKE_C_COMPILER})
+  string(REGEX REPLACE "gcc([^/]*)$" "g++\\1" twin ${twin})
+  if(NOT twin STREQUAL CMAKE_C_COMPILER)
+    set(CMAKE_CXX_COMPILER ${twin})
+  endif()
+endif()
+enable_language(CXX)
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL CMAKE_C_COMPILER_ID)
+  message(FATAL_ERROR "The benchmark needs CXX to be ${CMAKE_C_COMPILER_ID}, as CC is.")
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+set(isas generic)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(isas x86-64-v4 x86-64-v3)
+endif()
+set(SLUICE_BENCH_ISAS "${isas}" CACHE STRING
+    "Of x86-64-v4, x86-64-v3 and generic, those to build host peers for; the widest that fits is run")
+find_path(SLUICE_BENCH_CCCL thrust/version.h HINTS ${SLUICE_CCCL_PATH} PATHS /usr/local/cuda
+          PATH_SUFFIXES include/cccl include cccl)
+find_path(SLUICE_BENCH_HIGHWAY hwy/highway.h)
+find_library(SLUICE_BENCH_TBB tbb)
+find_program(SLUICE_BENCH_NVCC nvcc PATHS /usr/local/cuda/bin)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+set(relative_paths -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+if(SLUICE_BENCH_CCCL)
+  list(APPEND relative_paths -ffile-prefix-map=${SLUICE_BENCH_CCCL}=cccl)
+endif()
+add_compile_options(-O3 -DNDEBUG -Wall -Wextra ${relative_paths})
+include_directories(. ${PROJECT_SOURCE_DIR}/include)
+link_libraries(OpenMP::OpenMP_CXX)
+
+# In the order of the table.
+set(workloads compaction scan argmax repeat)
+list(TRANSFORM workloads REPLACE "(.+)" "workloads/\\1.cpp")
+file(GLOB driver CONFIGURE_DEPENDS driver/*.cpp)
+add_executable(sluice-bench ${driver} ${workloads})
+target_link_libraries(sluice-bench PRIVATE sluice ${CMAKE_DL_LIBS})
+target_link_options(sluice-bench PRIVATE -rdynamic)
+configure_file(peers/numpy_peer.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sluice-bench-numpy.py COPYONLY)
+
+function(add_bench_module name)
+  add_library(sluice-bench-${name} MODULE ${ARGN})
+  set_target_properties(sluice-bench-${name} PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)
+  add_dependencies(sluice-bench sluice-bench-${name})
+endfunction()
+
+# ---- Host peers ----
+
+foreach(isa IN LISTS SLUICE_BENCH_ISAS)
+  set(flags "")
+  if(NOT isa STREQUAL generic)
+    # Highway's AVX2 and AVX-512 targets also ask for AES and carry-less multiplication.
+    set(flags -march=${isa} -maes -mpclmul -mprefer-vector-width=512)
+  endif()
+  add_bench_module(host-${isa} peers/host/machine.cpp peers/host/loops.cpp)
+  target_compile_options(sluice-bench-host-${isa} PRIVATE ${flags})
+  if(SLUICE_BENCH_HIGHWAY)
+    target_sources(sluice-bench-host-${isa} PRIVATE peers/host/highway.cpp)
+    target_include_directories(sluice-bench-host-${isa} SYSTEM PRIVATE ${SLUICE_BENCH_HIGHWAY})
+  endif()
+  if(SLUICE_BENCH_CCCL AND SLUICE_BENCH_TBB)
+    add_bench_module(thrust-${isa} peers/host/thrust.cpp)
+    target_compile_options(sluice-bench-thrust-${isa} PRIVATE
+                           ${flags} -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+    target_include_directories(sluice-bench-thrust-${isa} SYSTEM PRIVATE ${SLUICE_BENCH_CCCL})
+    target_link_libraries(sluice-bench-thrust-${isa} PRIVATE ${SLUICE_BENCH_TBB})
+  endif()
+endforeach()
+
+# ---- GPU peers ----
+
+if(SLUICE_OFFLOAD)
+  add_bench_module(offload peers/offload.cpp)
+  target_link_libraries(sluice-bench-offload PRIVATE sluice_offload_nvptx)
+endif()
+
+if(SLUICE_OFFLOAD AND SLUICE_BENCH_NVCC AND SLUICE_BENCH_CCCL)
+  set(architectures ${SLUICE_GPU_ARCHITECTURES})
+  list(SORT architectures COMPARE NATURAL)
+  list(GET architectures -1 newest)
+  list(JOIN relative_paths "," host_flags)
+  file(GLOB sources CONFIGURE_DEPENDS peers/cuda/*.cu)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    list(APPEND objects ${name}.o)
+    add_custom_command(
+      OUTPUT ${name}.o DEPENDS ${source} DEPFILE ${name}.d
+      COMMAND ${SLUICE_BENCH_NVCC} -c ${source} -o ${name}.o -MD -MF ${name}.d -std=c++17 -O3
+              -DNDEBUG -DCCCL_DISABLE_NVTX -gencode arch=compute_${newest},code=sm_${newest}
+              -I${SLUICE_BENCH_CCCL} -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
+              -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,${host_flags})
+  endforeach()
+  file(REAL_PATH ${SLUICE_BENCH_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH nvcc_dir)
+  find_library(SLUICE_BENCH_CUDART cudart_static HINTS ${nvcc_dir}/../lib64 ${nvcc_dir}/../lib REQUIRED)
+  add_bench_module(cuda ${objects})
+  target_link_libraries(sluice-bench-cuda PRIVATE ${SLUICE_BENCH_CUDART} ${CMAKE_DL_LIBS} rt pthread)
+endif()
+
+foreach(need CCCL HIGHWAY TBB NVCC)
+  if(NOT SLUICE_BENCH_${need})
+    message(STATUS "Sluice: the benchmark lacks the peers that need ${need}")
+  endif()
+endforeach()

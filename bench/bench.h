@@ -1,0 +1,135 @@
+// What the driver shares with the modules that it loads: jobs, peers and machines.
+#pragma once
+
+#include "data.h"
+#include <map>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+namespace bench {
+
+// How a row's arrays are laid out. The values are bits, so that sets of them can be named.
+enum Layout : uint8_t {
+  PLAIN = 1,
+  UNALIGNED = 2, // every array starts one item past an aligned address
+  INDEXED = 4,   // the positions of the items are wanted too
+  PITCHED = 8,   // the input is rows with ghost cells
+  IN_PLACE = 16,
+  STAGED = 32, // host arrays, computed on the GPU
+};
+constexpr unsigned CONTIGUOUS = PLAIN | UNALIGNED;
+
+// Numbered buffers that grow on demand and are kept from row to row. Growth loses the contents.
+class EXPORTED Buffers {
+public:
+  struct Block {
+    void *data = nullptr;
+    size_t bytes = 0;
+  };
+
+  Buffers(sluice_context *context, sluice_place place) : context(context), place(place) {}
+  Buffers(const Buffers &) = delete;
+  Buffers &operator=(const Buffers &) = delete;
+  ~Buffers();
+
+  Block reserve(size_t slot, size_t bytes);
+  template <class T> T *get(size_t slot, size_t count) {
+    return static_cast<T *>(reserve(slot, count * sizeof(T)).data);
+  }
+
+private:
+  void release(Block &block);
+
+  sluice_context *context;
+  sluice_place place;
+  std::vector<Block> blocks;
+};
+
+// The arguments of one call, the same for every contestant.
+struct Job {
+  const char *operation;
+  int64_t n;                 // peers run only where every count fits an int
+  sluice_array in, control;  // `control` is flags or counts
+  sluice_array out, indices; // indices are 32-bit
+  double threshold;          // of the test |x| >= threshold; exact in the items' type
+  bool checked;              // this call is verified instead of timed, as the first is
+  Buffers *scratch;          // in the same place as the arrays
+};
+
+template <class T> T *items(const sluice_array &array) { return static_cast<T *>(array.data); }
+
+// The number that a call brings to the host, such as a count or an index, else 0.
+struct Answer {
+  Answer(int64_t value = 0) : value(value) {}
+  int64_t value;
+  double seconds = 0; // set only by a contestant that has to time itself
+};
+
+// ---- Peers ----
+
+enum Traits : uint8_t {
+  USUAL = 1,     // often the fastest, so run by --peers usual
+  UNORDERED = 2, // its output may come in any order
+};
+
+struct Peer {
+  std::string operation, name;
+  std::map<sluice_type, Answer (*)(Job &)> for_type; // by the type of the input
+  unsigned traits = 0;
+  unsigned layouts = CONTIGUOUS;
+};
+
+// A constant of this type enters its peers when its module is loaded.
+struct EXPORTED Peers {
+  Peers(sluice_place place, std::initializer_list<Peer> peers);
+};
+
+struct Record {
+  uint32_t words[3];
+};
+
+// Values for Peer::for_type, from a function template over the input's C++ type.
+// clang-format off
+#define FLOATS(f) {{SLUICE_F32, f<float>}}
+#define NUMBER_CASES(f) {SLUICE_I8, f<int8_t>}, {SLUICE_I16, f<int16_t>}, \
+                        {SLUICE_F32, f<float>}, {SLUICE_F64, f<double>}
+#define NUMBERS(f) {NUMBER_CASES(f)}
+#define MOVABLES(f) {NUMBER_CASES(f), {SLUICE_RECORD, f<Record>}}
+#define SUMMANDS(f) {NUMBER_CASES(f), {SLUICE_I32, f<int32_t>}, {SLUICE_I64, f<int64_t>}}
+// clang-format on
+
+// Integers scan exclusively, into 32 bits or more. Floats scan inclusively.
+template <class T> using Sum = decltype(T{} + T{});
+template <class T> constexpr bool INCLUSIVE = std::is_floating_point_v<T>;
+
+template <class T> struct AtLeast {
+  explicit AtLeast(const Job &job) : threshold(T(job.threshold)) {}
+  ANYWHERE bool operator()(T x) const { return T(std::abs(x)) >= threshold; }
+  T threshold;
+};
+
+// ---- Machines ----
+
+// What the driver does to memory in one place. Each function returns when its work is done.
+class EXPORTED Machine {
+public:
+  // Constructing one makes it the machine of its place.
+  explicit Machine(sluice_place place);
+  virtual ~Machine() = default;
+
+  virtual void generate(const sluice_array &array, const Source &source) = 0;
+  virtual Digest digest(const sluice_array &array) = 0;
+  virtual void poison(void *data, size_t bytes) = 0;
+
+  // The fastest ways to do nothing and to move a multiple of a MiB, whose rates set the floor.
+  virtual void launch() = 0;
+  virtual void read(const void *from, size_t bytes) = 0;
+  virtual void copy(void *to, const void *from, size_t bytes) = 0;
+  virtual void fill(void *to, size_t bytes) = 0;
+  virtual void upload(void * /*to*/, size_t /*bytes*/) {} // from pinned host memory
+};
+
+} // namespace bench

@@ -1,0 +1,139 @@
+// The inputs, as pure functions of an item's position, and the checksum that verifies outputs.
+// Both run where the arrays are, and a reference needs no array at all.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <sluice/sluice.h>
+
+#ifdef __CUDACC__
+#define ANYWHERE __host__ __device__ inline
+#else
+#define ANYWHERE inline
+#endif
+
+namespace bench {
+
+// ---- Items travel as 64-bit words. A longer record repeats its word, changed at each lap. ----
+
+template <class To, class From> ANYWHERE To same_bits(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+ANYWHERE uint64_t low_bytes(uint64_t word, int64_t size) {
+  return size >= 8 ? word : word & ((uint64_t{1} << 8 * size) - 1);
+}
+
+ANYWHERE uint64_t encode(double value, sluice_type type, int64_t size) {
+  if (type == SLUICE_F32) return same_bits<uint32_t>(float(value));
+  if (type == SLUICE_F64) return same_bits<uint64_t>(value);
+  return low_bytes(uint64_t(int64_t(value)), size);
+}
+
+ANYWHERE int64_t offset_of(const sluice_array &array, int64_t i) {
+  if (!array.width) return i * array.item_size;
+  return i / array.width * array.pitch + i % array.width * array.item_size;
+}
+
+ANYWHERE uint8_t record_byte(uint64_t word, int64_t k) { return (word >> k % 8 * 8) + k / 8; }
+
+ANYWHERE void store(const sluice_array &array, int64_t i, uint64_t word) {
+  uint8_t *item = static_cast<uint8_t *>(array.data) + offset_of(array, i);
+  if (array.item_size == 4 && array.type != SLUICE_RECORD)
+    *reinterpret_cast<uint32_t *>(item) = word;
+  else
+    for (int64_t k = 0; k < array.item_size; k++) item[k] = record_byte(word, k);
+}
+
+ANYWHERE uint64_t load(const sluice_array &array, int64_t i) {
+  const uint8_t *item = static_cast<const uint8_t *>(array.data) + offset_of(array, i);
+  if (array.item_size == 4 && array.type != SLUICE_RECORD)
+    return *reinterpret_cast<const uint32_t *>(item);
+  uint64_t word = 0;
+  for (int64_t k = 0; k < array.item_size; k++) {
+    if (k < 8) word |= uint64_t{item[k]} << 8 * k;
+    if (item[k] != record_byte(word, k)) return ~word;
+  }
+  return word;
+}
+
+// ---- Inputs ----
+
+enum class Shape : uint8_t {
+  UNIFORM,    // floats in [-1, 1], integers over their whole range
+  SIXTEENTHS, // the same floats cut to 1/16, so that a scan is exact in any order
+  OCTAL,      // 0 to 7, and only 0 past 2^29 items, so that the sum fits 32 bits
+  FLAGS,      // 1 where a uniform float's magnitude is at least `parameter`
+  ONES,
+  UP_TO_8,
+  ZIPF,  // 2^20 / k for a uniform k from 1 to 2^20: 14 on average
+  GIANT, // ones, and a single count of 8 * `parameter`, which is the number of counts
+};
+
+struct Source {
+  Shape shape;
+  sluice_type type;
+  int64_t size;
+  uint64_t seed;
+  double parameter;
+
+  ANYWHERE uint32_t random(int64_t i) const {
+    uint64_t x = (uint64_t(i) + (seed << 40) + 1) * 0x9E3779B97F4A7C15;
+    x = (x ^ x >> 31) * 0xBF58476D1CE4E5B9;
+    return (x ^ x >> 29) >> 16;
+  }
+
+  ANYWHERE float uniform(int64_t i) const { return float(int32_t(random(i))) * 0x1p-31F; }
+
+  // A number in [-1, 1], stretched to the range of an integer type of 1, 2 or 4 bytes.
+  ANYWHERE double scaled(float x) const {
+    if (type == SLUICE_F32 || type == SLUICE_F64) return x;
+    double top = size == 1 ? INT8_MAX : size == 2 ? INT16_MAX : INT32_MAX;
+    return double(int64_t((x + 1.0) * top + 0.5)) - top;
+  }
+
+  ANYWHERE double value(int64_t i) const {
+    switch (shape) {
+    case Shape::UNIFORM: return scaled(uniform(i));
+    case Shape::SIXTEENTHS: return int(uniform(i) * 16) / 16.0;
+    case Shape::OCTAL: return i < 1 << 29 ? random(i) % 8 : 0;
+    case Shape::FLAGS: return fabsf(uniform(i)) >= parameter;
+    case Shape::ONES: return 1;
+    case Shape::UP_TO_8: return random(i + 77) % 9;
+    case Shape::ZIPF: return int((1U << 20) / (random(i + 77) % (1U << 20) + 1));
+    case Shape::GIANT: return i == (parameter > 12345 ? 12345 : 0) ? 8 * parameter : 1;
+    }
+    return 0;
+  }
+
+  ANYWHERE uint64_t word(int64_t i) const { return encode(value(i), type, size); }
+};
+
+// ---- Checksums ----
+
+// The checksum of a sequence of words. Those of its pieces can be made apart and then joined.
+struct Digest {
+  uint64_t count = 0;
+  uint64_t sum = 0;      // of the words' hashes: the same for any order
+  uint64_t weighted = 0; // of each hash times its position
+
+  ANYWHERE static uint64_t hash(uint64_t word) {
+    word = (word ^ word >> 32 ^ 0x5851F42D4C957F2D) * 0xD6E8FEB86659FD93;
+    return word ^ word >> 29;
+  }
+
+  ANYWHERE void append(uint64_t word, uint64_t times = 1) {
+    join({times, hash(word) * times, hash(word) * (times * (times - 1) / 2)});
+  }
+
+  ANYWHERE void join(const Digest &next) {
+    weighted += next.weighted + count * next.sum;
+    sum += next.sum;
+    count += next.count;
+  }
+};
+
+} // namespace bench

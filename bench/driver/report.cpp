@@ -1,0 +1,94 @@
+// The table on standard output, and the CSV file.
+#include "driver.h"
+#include <algorithm>
+#include <cinttypes>
+
+namespace bench {
+namespace {
+
+template <class... Arguments> std::string format(const char *pattern, Arguments... arguments) {
+  char text[64];
+  snprintf(text, sizeof text, pattern, arguments...);
+  return text;
+}
+
+std::string microseconds(double seconds) {
+  double time = seconds * 1e6;
+  return format("%.*f", time < 10 ? 2 : int(time < 1000), time);
+}
+
+std::string size_name(int64_t n) {
+  return n < 1024 || n & (n - 1) ? std::to_string(n) : format("2^%d", __builtin_ctzll(n));
+}
+
+} // namespace
+
+Report::Report(const std::string &csv_path) {
+  if (csv_path.empty()) return;
+  csv = fopen(csv_path.c_str(), "w");
+  if (!csv) throw std::runtime_error("cannot write " + csv_path + ": " + strerror(errno));
+  fputs("operation,case,form,n,contestant,microseconds,floor_microseconds,verified\n", csv);
+}
+
+Report::~Report() {
+  if (csv) fclose(csv);
+}
+
+void Report::begin(Site &site, uint64_t seed, const Floor &floor, const Names &notes) {
+  sluice_info info = sluice_describe(site.context);
+  std::string where = site.place == SLUICE_DEVICE
+                          ? info.gpu
+                          : format("%d host threads, %s", info.threads, info.instruction_set);
+  printf("Sluice %s on %s, seed %" PRIu64 "\n", SLUICE_VERSION, where.c_str(), seed);
+  printf("Floor: launch %s us; read %.1f, copy %.1f, fill %.1f", microseconds(floor.launch).c_str(),
+         floor.read / 1e9, floor.copy / 1e9, floor.fill / 1e9);
+  if (floor.upload > 0) printf(", upload %.1f", floor.upload / 1e9);
+  puts(" GB/s");
+  for (const std::string &note : notes) puts(note.c_str());
+  printf("%-22s %5s %7s %7s %4s %6s %s\n", "Median, us", "n", "Sluice", "floor", "%", "ratio",
+         "peers, fastest first");
+}
+
+void Report::add(const Row &row, const std::string &which_case, double floor, const Timing &own,
+                 std::vector<Timing> peers) {
+  std::string label = row.operation;
+  if (!which_case.empty()) label += " " + which_case;
+  if (row.form.name != FORMS.front().name) label += " " + row.form.name;
+  std::sort(peers.begin(), peers.end(),
+            [](const Timing &a, const Timing &b) { return a.seconds < b.seconds; });
+
+  std::string ratio, others, complaints;
+  auto record = [&](const Timing &timing) {
+    bool right = timing.failure.empty();
+    failures += !right;
+    if (!right) complaints += " [" + timing.name + " FAILED: " + timing.failure + "]";
+    if (csv)
+      fprintf(csv, "%s,%s,%s,%" PRId64 ",%s,%.3f,%.3f,%d\n", row.operation, which_case.c_str(),
+              row.form.name.c_str(), row.n, timing.name.c_str(), timing.seconds * 1e6, floor * 1e6,
+              right);
+    return right;
+  };
+  bool timed = record(own);
+  for (const Timing &peer : peers) {
+    if (!record(peer)) continue;
+    if (timed && ratio.empty()) ratio = format("%.2fx", peer.seconds / own.seconds);
+    others += (others.empty() ? " " : ", ") + peer.name + " " + microseconds(peer.seconds);
+  }
+  printf("%-22s %5s %7s %7s %4s %6s%s%s\n", label.c_str(), size_name(row.n).c_str(),
+         timed ? microseconds(own.seconds).c_str() : "-", microseconds(floor).c_str(),
+         timed ? format("%.0f%%", 100 * floor / own.seconds).c_str() : "-",
+         ratio.empty() ? "-" : ratio.c_str(), others.c_str(), complaints.c_str());
+  fflush(nullptr);
+  rows++;
+}
+
+bool Report::end() const {
+  if (failures)
+    printf("%d rows, %d FAILED timings\n", rows, failures);
+  else
+    printf("%d rows, every output verified\n", rows);
+  fflush(nullptr);
+  return !failures;
+}
+
+} // namespace bench

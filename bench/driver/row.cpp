@@ -1,0 +1,121 @@
+// A row's arrays: their memory, their contents and their verification.
+#include "driver.h"
+#include <algorithm>
+#include <sys/mman.h>
+
+namespace bench {
+namespace {
+
+constexpr size_t HUGE_PAGE = 2 << 20;
+constexpr int64_t GHOST_CELLS = 2; // on each side of a row
+
+// The width of the squarest grid of exactly n items.
+int64_t grid_width(int64_t n) {
+  auto height = int64_t(std::sqrt(double(n)));
+  while (n % height) height--;
+  return n / height;
+}
+
+} // namespace
+
+Buffers::~Buffers() {
+  for (Block &block : blocks) release(block);
+}
+
+void Buffers::release(Block &block) {
+  if (place == SLUICE_HOST)
+    free(block.data);
+  else if (block.data)
+    sluice_free(context, block.data);
+  block = {};
+}
+
+Buffers::Block Buffers::reserve(size_t slot, size_t bytes) {
+  if (slot >= blocks.size()) blocks.resize(slot + 1);
+  Block &block = blocks[slot];
+  if (block.data && bytes <= block.bytes) return block;
+  release(block);
+  bytes += HUGE_PAGE - bytes % HUGE_PAGE;
+  void *data = place == SLUICE_HOST ? aligned_alloc(HUGE_PAGE, bytes)
+                                    : sluice_alloc(context, int64_t(bytes));
+  if (!data) throw std::runtime_error("no memory for " + std::to_string(bytes) + " bytes");
+  if (place == SLUICE_HOST) madvise(data, bytes, MADV_HUGEPAGE);
+  return block = {data, bytes};
+}
+
+Row::Row(Site &site, const char *operation, const Form &form, int64_t n, uint64_t seed)
+    : Job{operation, n, {}, {}, {}, {}, 0, false, &site.scratch}, context(site.context), form(form),
+      seed(seed), site(site) {}
+
+Source Row::values(Shape shape) const {
+  if (form.records) return {shape, SLUICE_RECORD, form.size, seed, 0};
+  if (form.size < 4) return numbers(shape, form.size == 1 ? SLUICE_I8 : SLUICE_I16);
+  return numbers(shape, form.size == 4 ? SLUICE_F32 : SLUICE_F64);
+}
+
+Source Row::numbers(Shape shape, sluice_type type, double parameter) const {
+  return {shape, type, sluice_numbers(nullptr, 0, type, SLUICE_HOST).item_size, seed, parameter};
+}
+
+sluice_array Row::allocate(sluice_array array, bool pitched) {
+  size_t slot = inputs.size() + outputs.size();
+  // Arrays that all began on a huge page would meet in the same cache sets.
+  int64_t lead = int64_t(slot) * 17 * 1024 + (form.layout == UNALIGNED ? array.item_size : 0);
+  if (pitched) {
+    int64_t width = grid_width(array.count);
+    array = sluice_rows(array, width, (width + 2 * GHOST_CELLS) * array.item_size);
+    lead += GHOST_CELLS * array.item_size;
+  }
+  array.place = form.layout == STAGED ? SLUICE_HOST : site.place;
+  Buffers &buffers = array.place == SLUICE_HOST ? site.host : site.device;
+  array.data = buffers.get<char>(slot, lead + offset_of(array, array.count)) + lead;
+  return array;
+}
+
+sluice_array Row::input(const Source &source) {
+  sluice_array array = sluice_records(nullptr, n, source.size, site.place);
+  array.type = source.type;
+  array = allocate(array, form.layout == PITCHED && inputs.empty());
+  machine_of(array.place).generate(array, source);
+  inputs.emplace_back(array, source);
+  bytes_read += double(n * source.size);
+  return array;
+}
+
+sluice_array Row::output(sluice_type type, int64_t capacity) {
+  if (form.layout == IN_PLACE && expected.empty()) return inputs.front().first;
+  sluice_array array = type == SLUICE_RECORD
+                           ? sluice_records(nullptr, capacity, form.size, site.place)
+                           : sluice_numbers(nullptr, capacity, type, site.place);
+  return outputs.emplace_back(allocate(array, false));
+}
+
+void Row::expect(sluice_array array, const Digest &digest) {
+  array.count = int64_t(digest.count);
+  expected.emplace_back(array, digest);
+  bytes_written += double(array.count * array.item_size);
+}
+
+void Row::require(sluice_status status) const {
+  if (status != SLUICE_OK) throw std::runtime_error(sluice_last_error(context).message);
+}
+
+void Row::poison_outputs() const {
+  for (const sluice_array &array : outputs)
+    machine_of(array.place).poison(array.data, array.count * array.item_size);
+}
+
+void Row::restore_inputs() const {
+  const auto &[array, source] = inputs.front();
+  if (form.layout == IN_PLACE) machine_of(array.place).generate(array, source);
+}
+
+bool Row::verify(int64_t given, bool ordered) const {
+  return given == answer && std::all_of(expected.begin(), expected.end(), [=](const auto &output) {
+           const auto &[array, right] = output;
+           Digest found = machine_of(array.place).digest(array);
+           return found.sum == right.sum && (!ordered || found.weighted == right.weighted);
+         });
+}
+
+} // namespace bench

@@ -1,0 +1,58 @@
+// What the CUDA peers share. Everything runs on the default stream of the primary context.
+#pragma once
+
+#include "peers/thrust.h"
+#include <stdexcept>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/system/cuda/execution_policy.h>
+
+#include "runtime.cuh"
+
+namespace bench {
+
+struct Cuda {
+  static auto policy(Pool &pool) { return thrust::cuda::par(pool); }
+};
+
+// Starts call(scratch, bytes), asking it for its scratch size only in calls that are not timed.
+template <class Call> void start_cub(Job &job, Call call) {
+  size_t needed = 0;
+  if (job.checked) check(call(nullptr, needed));
+  Buffers::Block block = job.scratch->reserve(0, needed);
+  check(call(block.data, block.bytes));
+}
+
+// Runs it to the end. If it writes a number to pinned_answer(), that is then on the host.
+template <class Call> Answer run_cub(Job &job, Call call) {
+  *pinned_answer() = 0;
+  start_cub(job, call);
+  finish();
+  return *pinned_answer();
+}
+
+// An iterator over f(0), f(1), ...
+template <class F> auto tabulated(F f) {
+  return thrust::make_transform_iterator(thrust::counting_iterator<int>(0), f);
+}
+
+template <class T> struct PitchedItem {
+  __host__ __device__ T operator()(unsigned i) const { return data[i + size_t{i / width} * gap]; }
+  const T *data;
+  unsigned width, gap;
+};
+
+// The ways to read a job's input.
+struct Contiguous {
+  template <class T> static T *input(const Job &job) { return items<T>(job.in); }
+};
+
+struct Pitched {
+  template <class T> static auto input(const Job &job) {
+    auto width = unsigned(job.in.width);
+    return tabulated(
+        PitchedItem<T>{items<T>(job.in), width, unsigned(job.in.pitch / sizeof(T)) - width});
+  }
+};
+
+} // namespace bench

@@ -1,0 +1,33 @@
+// argmax: uniform items. The largest occurs more than once in a long input, and the first wins.
+#include "workload.h"
+
+namespace bench {
+namespace {
+
+void argmax(Row &row, size_t /*which_case*/) {
+  Source source = row.values();
+  row.in = row.input(source);
+  auto winners = over_parts(row.n, [=](int, int64_t begin, int64_t end) {
+    int64_t winner = begin;
+    double best = source.value(begin);
+    for (int64_t i = begin; i < end; i++) {
+      if (source.value(i) <= best) continue;
+      winner = i;
+      best = source.value(i);
+    }
+    return winner;
+  });
+  for (int64_t winner : winners)
+    if (source.value(winner) > source.value(row.answer)) row.answer = winner;
+
+  row.call = [&row] {
+    sluice_best best;
+    row.require(sluice_argmax(row.context, row.in, 0, &best));
+    return best.index;
+  };
+}
+
+const Operations operations = {{"argmax", {""}, argmax, 0, false}};
+
+} // namespace
+} // namespace bench

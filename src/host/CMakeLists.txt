@@ -1,0 +1,22 @@
+target_sources(sluice PRIVATE host.c layout.c team.c)
+target_link_libraries(sluice PRIVATE m) # <fenv.h>
+
+# Compiles the kernels for one instruction set; the other arguments are its compiler flags.
+function(add_instruction_set name)
+  string(TOUPPER ${name} macro)
+  add_library(sluice_${name} OBJECT
+    argmax.c convert.c copy.c mark.c mask.c ops.c repeat.c repeat_expand.c scan_floats.c
+    scan_integers.c select.c writer.c)
+  target_link_libraries(sluice_${name} PRIVATE sluice_internal)
+  target_compile_definitions(sluice_${name} PRIVATE SET_${macro})
+  target_compile_options(sluice_${name} PRIVATE ${ARGN})
+  target_sources(sluice PRIVATE $<TARGET_OBJECTS:sluice_${name}>)
+endfunction()
+
+add_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
+  add_instruction_set(avx2 ${avx2_flags})
+  add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  target_compile_definitions(sluice PRIVATE HAVE_X86_SETS)
+endif()

@@ -1,0 +1,67 @@
+// Presents any array as contiguous bytes. An offset here counts bytes of items and skips padding.
+#pragma once
+
+#include "common/array.h"
+#include "host/tuning.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+// The bytes from an offset to the end of its row.
+typedef struct {
+  char *start;
+  int64_t bytes;
+} stretch;
+
+INLINE stretch stretch_at(const sluice_array *array, int64_t offset) {
+  char *data = array->data;
+  if (is_contiguous(array)) return (stretch){data + offset, INT64_MAX};
+  int64_t row_bytes = array->width * array->item_size;
+  int64_t column = offset % row_bytes;
+  return (stretch){data + offset / row_bytes * array->pitch + column, row_bytes - column};
+}
+
+void gather_bytes(char *to, const sluice_array *from, int64_t offset, int64_t bytes);
+void scatter_bytes(const sluice_array *to, int64_t offset, const char *from, int64_t bytes);
+
+INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, size_t end_bytes) {
+  size_t last = (size_t)bytes - end_bytes;
+  memcpy(to, from, end_bytes);
+  memcpy(to + last, from + last, end_bytes);
+}
+
+// memcpy, without the call for the few bytes of a record or a short row.
+INLINE void copy_bytes(char *to, const char *from, int64_t bytes) {
+  if (bytes > 64)
+    memcpy(to, from, (size_t)bytes);
+  else if (bytes >= 32)
+    copy_both_ends(to, from, bytes, 32);
+  else if (bytes >= 16)
+    copy_both_ends(to, from, bytes, 16);
+  else if (bytes >= 8)
+    copy_both_ends(to, from, bytes, 8);
+  else if (bytes >= 4)
+    copy_both_ends(to, from, bytes, 4);
+  else if (bytes >= 2)
+    copy_both_ends(to, from, bytes, 2);
+  else if (bytes == 1)
+    *to = *from;
+}
+
+typedef struct {
+  alignas(LINE_BYTES) char bytes[BLOCK_BYTES];
+} block;
+
+// Returns `count` items of `size` bytes from `first` on, contiguous and followed by zeros up to a
+// multiple of `granule` items, so that kernels have no tails. They are copied to `spare` only if
+// the array does not already hold them that way. The granule is a power of two.
+INLINE const char *read_block(const sluice_array *array, int64_t first, int64_t count, int64_t size,
+                              int64_t granule, block *spare) {
+  int64_t bytes = count * size;
+  int64_t padding = (-count & (granule - 1)) * size;
+  stretch row = stretch_at(array, first * size);
+  if (!padding && bytes <= row.bytes) return row.start;
+  gather_bytes(spare->bytes, array, first * size, bytes);
+  if (padding) memset(spare->bytes + bytes, 0, (size_t)padding);
+  return spare->bytes;
+}

@@ -1,0 +1,42 @@
+#include "host/mask.h"
+#include "host/layout.h"
+
+INLINE int64_t fill_mask_of(uint64_t *words, const sluice_array *tested, const key_test *test,
+                            int64_t first, int64_t count, int size) {
+  vector_map map = splat_map(test->map, size);
+  map.invert = (vec){0}; // as it is in every test, but now the compiler knows
+  vec last = splat_key(test->last, size);
+  uint64_t passes_if_clear = test->negate ? 0 : UINT64_MAX;
+  int64_t passed = 0;
+  block spare;
+  for (int64_t done = 0; done < count; done += BLOCK_BYTES / size) {
+    int64_t length = min64(BLOCK_BYTES / size, count - done);
+    const char *items = read_block(tested, first + done, length, size, WORD_ITEMS, &spare);
+    for (int64_t i = 0; i < length; i += WORD_ITEMS) {
+      uint64_t beyond = 0;
+      UNROLLED
+      for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
+        vec keys = keys_of(&map, load_vector(items + (i + lane) * size), size);
+        beyond |= greater_bits(keys, last, size) << lane;
+      }
+      *words = beyond ^ passes_if_clear;
+      passed += __builtin_popcountll(*words++);
+    }
+  }
+  if (count % WORD_ITEMS) {
+    uint64_t padding = words[-1] & UINT64_MAX << count % WORD_ITEMS;
+    words[-1] ^= padding;
+    passed -= __builtin_popcountll(padding);
+  }
+  return passed;
+}
+
+int64_t fill_mask(uint64_t *words, const sluice_array *tested, const key_test *test, int64_t first,
+                  int64_t count) {
+  switch (tested->item_size) {
+  case 1: return fill_mask_of(words, tested, test, first, count, 1);
+  case 2: return fill_mask_of(words, tested, test, first, count, 2);
+  case 4: return fill_mask_of(words, tested, test, first, count, 4);
+  default: return fill_mask_of(words, tested, test, first, count, 8);
+  }
+}

@@ -1,0 +1,15 @@
+#include "host/ops.h"
+
+static sluice_status host_scan(backend *host, const scan_job *job, scan_result *result) {
+  return is_float(job->in.type) ? host_scan_floats(host, job, result)
+                                : host_scan_integers(host, job, result);
+}
+
+const backend_ops PER_SET(host_ops) = {
+    .copy = host_copy,
+    .select = host_select,
+    .mark = host_mark,
+    .scan = host_scan,
+    .argmax = host_argmax,
+    .repeat = host_repeat,
+};

@@ -1,0 +1,54 @@
+// What differs between processor families, apart from their vectors.
+#pragma once
+
+#include "common/base.h"
+
+#include <stdatomic.h>
+
+// enter_default_float_mode() rounds to nearest, keeps subnormals and masks all traps on this
+// thread. It returns the mode and flags for restore_float_mode() to put back. The fences keep
+// loads and stores, and so the arithmetic between them, inside the pair.
+#ifdef __x86_64__
+#include <xmmintrin.h>
+
+// <fenv.h> would also save the x87 state, which takes longer than a small scan.
+typedef unsigned float_mode;
+
+INLINE float_mode enter_default_float_mode(void) {
+  float_mode saved = _mm_getcsr();
+  if ((saved & ~(unsigned)_MM_EXCEPT_MASK) != _MM_MASK_MASK) _mm_setcsr(_MM_MASK_MASK);
+  atomic_signal_fence(memory_order_seq_cst);
+  return saved;
+}
+
+INLINE void restore_float_mode(float_mode saved) {
+  atomic_signal_fence(memory_order_seq_cst);
+  _mm_setcsr(saved);
+}
+
+INLINE void pause_polling(void) { _mm_pause(); }
+
+#else
+#include <fenv.h>
+
+typedef fenv_t float_mode;
+
+INLINE float_mode enter_default_float_mode(void) {
+  float_mode saved;
+  fegetenv(&saved);
+  fesetenv(FE_DFL_ENV);
+  atomic_signal_fence(memory_order_seq_cst);
+  return saved;
+}
+
+INLINE void restore_float_mode(float_mode saved) {
+  atomic_signal_fence(memory_order_seq_cst);
+  fesetenv(&saved);
+}
+
+INLINE void pause_polling(void) {
+#ifdef __aarch64__
+  __asm__ volatile("isb");
+#endif
+}
+#endif

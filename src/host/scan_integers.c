@@ -1,0 +1,138 @@
+// Integer scans: sum a chunk, learn the sum of those before it, then scan it from cache.
+//
+// Sums wrap in lanes as wide as the input and the output. Each step is checked on its own, which
+// finds the first overflow exactly, since the sum before that one is right.
+#include "host/convert.h"
+#include "host/ops.h"
+#include "host/scan.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+  const scan_job *job;
+  int lane_size;
+  atomic_bool overflowed;
+} scan_work;
+
+INLINE uint64_t sum_chunk_of(const sluice_array *in, chunk part, int size) {
+  vec sums = {0};
+  block_pair spare;
+  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES / size) {
+    int64_t length = min64(BLOCK_BYTES / size, part.count - done);
+    const char *items = read_widened(in, part.first + done, length, size, lanes_of(size), &spare);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < length; i += lanes_of(size))
+      sums = add(sums, load_vector(items + i * size), size);
+  }
+  return sum_of_lanes(sums, size);
+}
+
+static summary sum_chunk(void *context, chunk part, void *notes) {
+  (void)notes;
+  const scan_work *work = context;
+  const sluice_array *in = &work->job->in;
+  return (summary){{work->lane_size == 4 ? sum_chunk_of(in, part, 4) : sum_chunk_of(in, part, 8)}};
+}
+
+// Watches sums as their heights above the output's lowest value, which are unsigned.
+typedef struct {
+  vec lowest;
+  vec sign;    // the top bit if items are signed
+  vec wrapped; // in its top bit, whether a height has left the lane's range
+  vec heights; // the union of their bits
+} overflow_watch;
+
+INLINE overflow_watch start_watch(const scan_job *job, int size) {
+  uint64_t lowest = is_signed_integer(job->out.type) ? -top_bit(job->out.item_size) : 0;
+  uint64_t sign = is_signed_integer(job->in.type) ? top_bit(size) : 0;
+  return (overflow_watch){.lowest = splat(lowest, size), .sign = splat(sign, size)};
+}
+
+// A step stays in range if it carries out of the lane exactly when its item is negative.
+INLINE void watch_step(overflow_watch *watch, vec items, vec sums, int size) {
+  vec after = subtract(sums, watch->lowest, size);
+  vec before = subtract(after, items, size);
+  vec carried = (before & items) | ((before | items) & ~after);
+  watch->wrapped |= carried ^ (items & watch->sign);
+  watch->heights |= after;
+}
+
+INLINE bool saw_overflow(const overflow_watch *watch, int64_t out_size, int size) {
+  vec too_high = watch->heights & splat(~all_bits(out_size), size);
+  return union_of_lanes(too_high | (watch->wrapped & splat(top_bit(size), size)), size) != 0;
+}
+
+INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t sum, int size) {
+  const scan_job *job = work->job;
+  int out_size = (int)job->out.item_size;
+  overflow_watch watch = start_watch(job, size);
+  vec carry = splat(sum, size);
+  block_pair spare;
+  block wide_sums;
+  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES / size) {
+    int64_t length = min64(BLOCK_BYTES / size, part.count - done);
+    const char *from =
+        read_widened(&job->in, part.first + done, length, size, lanes_of(size), &spare);
+    char *place = place_for_sums(out, job->kind, lane_at(carry, 0, size), out_size);
+    char *to = out_size == size ? place : wide_sums.bytes;
+    for (int64_t i = 0; i < length; i += lanes_of(size)) {
+      vec items = load_vector(from + i * size);
+      vec local = scan_lanes(items, INTEGERS, size);
+      vec sums = add(carry, local, size);
+      carry = add(carry, splat_last(local, size), size);
+      store_vector(to + i * size, sums);
+      watch_step(&watch, items, sums, size);
+    }
+    if (out_size != size) narrow_integers(place, out_size, to, size, length);
+    advance_by(out, length * out_size);
+  }
+  if (saw_overflow(&watch, out_size, size))
+    atomic_store_explicit(&work->overflowed, true, memory_order_relaxed);
+  return lane_at(carry, 0, size);
+}
+
+// Returns the sum after the chunk.
+static uint64_t scan_chunk(scan_work *work, chunk part, uint64_t sum, chunk next) {
+  writer out;
+  open_scan_writer(&out, work->job, part, next);
+  sum = work->lane_size == 4 ? scan_chunk_of(work, &out, part, sum, 4)
+                             : scan_chunk_of(work, &out, part, sum, 8);
+  close_writer(&out);
+  return sum;
+}
+
+static void finish_chunk(void *work, chunk part, uint64_t sum, void *notes, chunk next) {
+  (void)notes;
+  scan_chunk(work, part, sum, next);
+}
+
+sluice_status host_scan_integers(backend *host, const scan_job *job, scan_result *result) {
+  int64_t in_size = job->in.item_size;
+  int64_t out_size = job->out.item_size;
+  scan_work work = {.job = job, .lane_size = max64(in_size, out_size) == 8 ? 8 : 4};
+
+  // The last item stays out of the checked sums: whether its own must fit is the front's to say.
+  int64_t last = job->in.count - 1;
+  uint64_t last_item = load_bits(item_address(&job->in, last), in_size);
+  uint64_t sum = (uint64_t)job->start;
+  int threads = threads_for(host, last, in_size + out_size);
+  if (threads == 1) {
+    sum = scan_chunk(&work, (chunk){.count = last}, sum, (chunk){0});
+  } else {
+    split parts = split_work(last, items_per_chunk(work.lane_size), threads);
+    relay_plan plan = {sum_chunk, add_first_word, finish_chunk, .in_place = scans_in_place(job)};
+    sluice_status status = relay_chunks(host, &parts, &plan, &work, &sum);
+    if (status != SLUICE_OK) return status;
+  }
+
+  bool is_signed = is_signed_integer(job->in.type);
+  uint64_t total = sum + (is_signed ? (uint64_t)sign_extend(last_item, in_size) : last_item);
+  store_sum(&job->out, last, job->kind == SLUICE_INCLUSIVE ? total : sum);
+  if (job->kind == SLUICE_OFFSETS) store_sum(&job->out, last + 1, total);
+  *result = (scan_result){
+      .overflowed = atomic_load_explicit(&work.overflowed, memory_order_relaxed),
+      .before_last = sum & all_bits(out_size),
+      .last_item = last_item,
+  };
+  return SLUICE_OK;
+}

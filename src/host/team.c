@@ -1,0 +1,137 @@
+#include "host/team.h"
+#include "host/processor.h"
+
+#include <omp.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+void release_scratch(backend *host) {
+  host_state *state = (host_state *)host;
+  free(state->scratch);
+  state->scratch = NULL;
+  host->scratch_bytes = 0;
+}
+
+void *reserve_scratch(backend *host, int64_t bytes) {
+  host_state *state = (host_state *)host;
+  if (bytes <= host->scratch_bytes) return state->scratch;
+  release_scratch(host);
+  bytes = round_up(bytes, LINE_BYTES);
+  state->scratch = aligned_alloc(LINE_BYTES, (size_t)bytes);
+  if (state->scratch) host->scratch_bytes = bytes;
+  return state->scratch;
+}
+
+// Has a line to itself, since every thread writes it.
+typedef struct {
+  alignas(LINE_BYTES) _Atomic int64_t next;
+} ticket_counter;
+
+static chunk claim_chunk(const split *parts, ticket_counter *tickets) {
+  return chunk_at(parts, atomic_fetch_add_explicit(&tickets->next, 1, memory_order_relaxed));
+}
+
+void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work) {
+  ticket_counter tickets = {0};
+#pragma omp parallel num_threads(parts->threads)
+  {
+    float_mode saved = enter_default_float_mode();
+    for (chunk part = claim_chunk(parts, &tickets); part.count; part = claim_chunk(parts, &tickets))
+      visit(work, part);
+    restore_float_mode(saved);
+  }
+}
+
+// Where a chunk's summary is published. Several threads may do so at once, with the same words.
+typedef struct {
+  alignas(LINE_BYTES) _Atomic uint64_t words[SUMMARY_WORDS];
+  atomic_bool ready;
+} mailbox;
+
+typedef struct {
+  ticket_counter tickets;
+  const split *parts;
+  const relay_plan *plan;
+  void *work;
+  mailbox *mailboxes;
+  uint64_t carry_in, carry_out;
+} relay;
+
+static summary summarize_and_publish(const relay *race, chunk part, void *notes) {
+  summary result = race->plan->summarize(race->work, part, notes);
+  mailbox *box = &race->mailboxes[part.index];
+  for (int i = 0; i < SUMMARY_WORDS; i++)
+    atomic_store_explicit(&box->words[i], result.words[i], memory_order_relaxed);
+  atomic_store_explicit(&box->ready, true, memory_order_release);
+  return result;
+}
+
+// A descheduled owner must not hold up the team: do its reading for it, or else free a core for it.
+static summary await_summary(const relay *race, int64_t index) {
+  mailbox *box = &race->mailboxes[index];
+  int polls = 0;
+  while (!atomic_load_explicit(&box->ready, memory_order_acquire)) {
+    if (polls < PATIENCE_POLLS) {
+      polls++;
+      pause_polling();
+    } else if (race->plan->in_place) {
+      nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    } else {
+      return summarize_and_publish(race, chunk_at(race->parts, index), NULL);
+    }
+  }
+  summary result;
+  for (int i = 0; i < SUMMARY_WORDS; i++)
+    result.words[i] = atomic_load_explicit(&box->words[i], memory_order_relaxed);
+  return result;
+}
+
+// Each thread folds every summary itself, left to right. So it never waits for another's carry,
+// only for another's reading, and float carries round the same way on all threads.
+static void run_leg(relay *race, void *notes) {
+  const relay_plan *plan = race->plan;
+  uint64_t carry = race->carry_in;
+  int64_t folded = 0;
+  chunk part = claim_chunk(race->parts, &race->tickets);
+  while (part.count) {
+    summary own = summarize_and_publish(race, part, notes);
+    for (; folded < part.index; folded++) {
+      summary earlier = await_summary(race, folded);
+      carry = plan->extend(race->work, carry, &earlier);
+    }
+    // Claimed only after the wait, or waits would chain.
+    chunk next = claim_chunk(race->parts, &race->tickets);
+    plan->finish(race->work, part, carry, notes, next);
+    carry = plan->extend(race->work, carry, &own);
+    if (++folded == race->parts->chunk_count) race->carry_out = carry;
+    part = next;
+  }
+}
+
+sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *plan, void *work,
+                           uint64_t *carry) {
+  int64_t mailbox_bytes = parts->chunk_count * (int64_t)sizeof(mailbox);
+  int64_t notes_bytes = round_up(plan->notes_bytes, LINE_BYTES);
+  mailbox *mailboxes = reserve_scratch(host, mailbox_bytes + parts->threads * notes_bytes);
+  if (!mailboxes) return SLUICE_NO_MEMORY;
+  for (int64_t i = 0; i < parts->chunk_count; i++) atomic_init(&mailboxes[i].ready, false);
+  char *notes = (char *)mailboxes + mailbox_bytes;
+
+  relay race = {
+      .parts = parts, .plan = plan, .work = work, .mailboxes = mailboxes, .carry_in = *carry};
+#pragma omp parallel num_threads(parts->threads)
+  {
+    float_mode saved = enter_default_float_mode();
+    run_leg(&race, notes + omp_get_thread_num() * notes_bytes);
+    restore_float_mode(saved);
+  }
+  *carry = race.carry_out;
+  return SLUICE_OK;
+}
+
+uint64_t add_first_word(const void *work, uint64_t carry, const summary *next) {
+  (void)work;
+  return carry + next->words[0];
+}

@@ -1,0 +1,96 @@
+// How work is spread over threads, and the scratch memory that they share.
+//
+// Work is cut into chunks, which threads claim in order as they come free. Nothing depends on which
+// thread takes a chunk, nor on how many threads OpenMP really gives. Threads run in the default
+// floating-point mode.
+#pragma once
+
+#include "common/backend.h"
+#include "host/tuning.h"
+
+typedef struct {
+  backend base;
+  int threads;
+  void *scratch; // of base.scratch_bytes
+} host_state;
+
+// Line-aligned memory that lasts until the next reservation, or null.
+void *reserve_scratch(backend *host, int64_t bytes);
+void release_scratch(backend *host);
+
+// Items first to first + count - 1, which are the index-th chunk of their split.
+typedef struct {
+  int64_t index, first, count;
+} chunk;
+
+typedef struct {
+  int64_t count, chunk_items, chunk_count;
+  int threads;
+} split;
+
+// How many threads pay when each of `count` items reads and writes `traffic` bytes.
+INLINE int threads_for(const backend *host, int64_t count, int64_t traffic) {
+  int64_t bytes;
+  if (__builtin_mul_overflow(count, traffic, &bytes)) bytes = INT64_MAX;
+  return (int)max64(1, min64(bytes / THREAD_BYTES, ((const host_state *)host)->threads));
+}
+
+// The items of `size` bytes in a chunk: a power of two, so that chunks hold whole blocks.
+INLINE int64_t items_per_chunk(int64_t size) {
+  int64_t items = CHUNK_BYTES;
+  for (int64_t bound = 1; bound < size && items > 1; bound *= 2) items /= 2;
+  return items;
+}
+
+INLINE split split_work(int64_t count, int64_t chunk_items, int threads) {
+  int64_t chunk_count = count <= chunk_items ? 1 : ceil_div(count, chunk_items);
+  return (split){count, chunk_items, chunk_count, (int)min64(threads, chunk_count)};
+}
+
+// Past the last chunk, the count is 0.
+INLINE chunk chunk_at(const split *parts, int64_t index) {
+  int64_t first = min64(index * parts->chunk_items, parts->count);
+  return (chunk){index, first, min64(parts->chunk_items, parts->count - first)};
+}
+
+// ---- Chunks that do not depend on each other ----
+
+typedef void chunk_visitor(void *work, chunk part);
+
+void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work);
+
+INLINE void visit_chunks(const split *parts, chunk_visitor *visit, void *work) {
+  if (parts->threads > 1) {
+    visit_in_parallel(parts, visit, work);
+    return;
+  }
+  for (int64_t index = 0; index < parts->chunk_count; index++) visit(work, chunk_at(parts, index));
+}
+
+// ---- Chunks that need a carry from all those before them ----
+
+enum { SUMMARY_WORDS = 4 };
+
+typedef struct {
+  uint64_t words[SUMMARY_WORDS];
+} summary;
+
+// A thread summarizes its chunk, extends its carry by the summaries of the chunks before that, and
+// finishes the chunk while it is still in cache: the input crosses the memory bus once.
+typedef struct {
+  // May leave `notes_bytes` of notes for finish(). `notes` is null when a thread that has run out
+  // of patience summarizes another's chunk.
+  summary (*summarize)(void *work, chunk part, void *notes);
+  uint64_t (*extend)(const void *work, uint64_t carry, const summary *next);
+  // Runs once every earlier chunk has been summarized. `next` is this thread's next chunk.
+  void (*finish)(void *work, chunk part, uint64_t carry, void *notes, chunk next);
+  int64_t notes_bytes;
+  bool in_place; // finish() overwrites input, so only a chunk's owner may read it
+} relay_plan;
+
+// Takes the carry into the first chunk, and returns the carry out of the last.
+sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *plan, void *work,
+                           uint64_t *carry);
+
+// The `extend` of a plan whose summaries are sums.
+uint64_t add_first_word(const void *work, uint64_t carry, const summary *next);

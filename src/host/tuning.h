@@ -1,0 +1,20 @@
+// The sizes that the host back end is tuned by. None of them changes a result.
+#pragma once
+
+enum {
+  LINE_BYTES = 64,
+  // What a kernel reads or writes at once, so that its buffers stay in the first-level cache.
+  BLOCK_BYTES = 4 << 10,
+  // What a thread claims at once. This chunk and the next fit the second-level cache.
+  CHUNK_BYTES = 128 << 10,
+  // The least memory traffic that pays for one more thread.
+  THREAD_BYTES = 512 << 10,
+  // Smaller outputs go through the cache, where the caller may still find them.
+  STREAMING_BYTES = 16 << 20,
+  // Shorter rows hold too few whole lines to stream.
+  STREAMING_ROW_BYTES = 1 << 10,
+  // How often a thread polls for another's summary before it takes that thread to be descheduled,
+  // and how long it then sleeps if it can do nothing else.
+  PATIENCE_POLLS = 1 << 10,
+  NAP_NANOSECONDS = 100000,
+};

@@ -1,0 +1,26 @@
+// The vectors of the instruction set that this file is being compiled for.
+//
+// A `vec` is VECTOR_BYTES of bits. Functions take the `size` of its lanes, 1, 2, 4 or 8 bytes, as a
+// constant. vector/common.h has what the compiler's vector extensions express well. Each set adds:
+//
+//   PER_SET(name)                    the name with the set's suffix, for symbols that are linked
+//   greater_bits(a, b, size)         bit i is set if lane i of a is greater than b's, as signed
+//   maximum(a, b, size)              of each lane, as signed
+//   ones_where(bits, size)           lane i is bit i
+//   append_lanes(to, v, bits, size)  stores the lanes whose bit is set side by side, and returns
+//                                    their end; may clobber a whole vector at `to`
+//   permute_words(v, sources)        4-byte lane i is lane sources[i] of v
+//   add_float_pairs(a, b, size)      a[0] + a[1], a[2] + a[3], ..., then the same of b
+//   stream_vector(to, v)             an aligned store that bypasses the cache
+//   finish_streaming()               orders such stores before all later ones
+//
+// An argument named `bits` may hold anything above the last lane's bit.
+#pragma once
+
+#if defined(SET_AVX512)
+#include "host/vector/avx512.h"
+#elif defined(SET_AVX2)
+#include "host/vector/avx2.h"
+#else
+#include "host/vector/portable.h"
+#endif

@@ -1,0 +1,97 @@
+// AVX2, with BMI and POPCNT. See vector.h.
+#pragma once
+
+#define PER_SET(name) name##_avx2
+#define VECTOR_BYTES 32
+#include "host/vector/common.h"
+
+#include <immintrin.h>
+
+INLINE uint64_t greater_bits(vec a, vec b, int size) {
+  __m256i mask = (__m256i)greater(a, b, size);
+  switch (size) {
+  case 1: return (uint32_t)_mm256_movemask_epi8(mask);
+  case 2:
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm256_castsi256_si128(mask), _mm256_extracti128_si256(mask, 1)));
+  case 4: return (uint32_t)_mm256_movemask_ps((__m256)mask);
+  default: return (uint32_t)_mm256_movemask_pd((__m256d)mask);
+  }
+}
+
+INLINE vec maximum(vec a, vec b, int size) {
+  switch (size) {
+  case 1: return (vec)_mm256_max_epi8((__m256i)a, (__m256i)b);
+  case 2: return (vec)_mm256_max_epi16((__m256i)a, (__m256i)b);
+  case 4: return (vec)_mm256_max_epi32((__m256i)a, (__m256i)b);
+  default: return blend(greater(a, b, 8), a, b);
+  }
+}
+
+INLINE vec ones_where(uint64_t bits, int size) {
+  if (size == 1) {
+    const vec byte_of_bits = {0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303};
+    vec spread = (vec)_mm256_shuffle_epi8((__m256i)splat(bits, 4), (__m256i)byte_of_bits);
+    return (vec)_mm256_min_epu8((__m256i)(spread & 0x8040201008040201), (__m256i)splat(1, 1));
+  }
+  if (size == 2) {
+    const vec weights = 0x0008000400020001 << (vec){0, 4, 8, 12};
+    return (vec)_mm256_min_epu16((__m256i)(splat(bits, 2) & weights), (__m256i)splat(1, 2));
+  }
+  if (size == 4) return (vec)((vec_u32)splat(bits, 4) >> (vec_u32)lane_numbers(4) & 1);
+  return splat(bits, 8) >> lane_numbers(8) & 1;
+}
+
+// Entry m lists the positions of m's set bits, a byte each. Every level doubles the table: without
+// its bit, then with its position put in front of the higher ones.
+#define BITS_0(higher) (higher), (higher) << 8
+#define BITS_1(higher) BITS_0(higher), BITS_0((higher) << 8 | 1)
+#define BITS_2(higher) BITS_1(higher), BITS_1((higher) << 8 | 2)
+#define BITS_3(higher) BITS_2(higher), BITS_2((higher) << 8 | 3)
+#define BITS_4(higher) BITS_3(higher), BITS_3((higher) << 8 | 4)
+#define BITS_5(higher) BITS_4(higher), BITS_4((higher) << 8 | 5)
+#define BITS_6(higher) BITS_5(higher), BITS_5((higher) << 8 | 6)
+#define BITS_7(higher) BITS_6(higher), BITS_6((higher) << 8 | 7)
+
+INLINE __m128i set_positions(uint64_t byte) {
+  static const uint64_t positions[256] = {BITS_7(UINT64_C(0))};
+  return _mm_loadl_epi64((const __m128i *)&positions[byte]);
+}
+
+// Position p becomes 2p and 2p + 1, the halves of lane p.
+INLINE __m128i positions_of_halves(uint64_t byte) {
+  __m128i doubled = _mm_slli_epi16(set_positions(byte), 1);
+  return _mm_unpacklo_epi8(doubled, _mm_or_si128(doubled, _mm_set1_epi8(1)));
+}
+
+INLINE char *append_lanes(char *to, vec v, uint64_t bits, int size) {
+  if (size >= 4) {
+    bits &= size == 4 ? 0xFF : 0xF;
+    __m128i words = size == 4 ? set_positions(bits) : positions_of_halves(bits);
+    store_vector(to, (vec)_mm256_permutevar8x32_epi32((__m256i)v, _mm256_cvtepu8_epi32(words)));
+    return to + _mm_popcnt_u64(bits) * size;
+  }
+  UNROLLED
+  for (int64_t eight = 0; eight < lanes_of(size) / 8; eight++) {
+    uint64_t byte = bits >> 8 * eight & 0xFF;
+    __m128i items = _mm_setzero_si128();
+    memcpy(&items, (const char *)&v + eight * 8 * size, 8 * (size_t)size);
+    items = _mm_shuffle_epi8(items, size == 1 ? set_positions(byte) : positions_of_halves(byte));
+    memcpy(to, &items, 8 * (size_t)size);
+    to += _mm_popcnt_u64(byte) * size;
+  }
+  return to;
+}
+
+INLINE vec permute_words(vec v, vec_u32 sources) {
+  return (vec)_mm256_permutevar8x32_epi32((__m256i)v, (__m256i)sources);
+}
+
+INLINE vec add_float_pairs(vec a, vec b, int size) {
+  __m256d interleaved = size == 4 ? (__m256d)_mm256_hadd_ps((__m256)a, (__m256)b)
+                                  : _mm256_hadd_pd((__m256d)a, (__m256d)b);
+  return (vec)_mm256_permute4x64_pd(interleaved, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+INLINE void stream_vector(void *to, vec v) { _mm256_stream_si256(to, (__m256i)v); }
+INLINE void finish_streaming(void) { _mm_sfence(); }

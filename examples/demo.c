@@ -73,10 +73,10 @@ static uint64_t checksum(uint64_t hash, sluice_array array) {
 // The application's own step: a hit makes one particle for each multiple of the threshold.
 static void count_particles(sluice_array hits, double threshold, sluice_array counts) {
   float *values = host_memory(hits.count * hits.item_size);
-  uint8_t *particles = host_memory(hits.count);
+  int32_t *particles = host_memory(counts.count * counts.item_size);
   check(sluice_copy(context, hits, sluice_host(values, hits.count)));
   for (int64_t i = 0; i < hits.count; i++)
-    particles[i] = (uint8_t)fmin(fabsf(values[i]) / threshold, MOST_PARTICLES_PER_HIT);
+    particles[i] = (int32_t)fmin(fabsf(values[i]) / threshold, MOST_PARTICLES_PER_HIT);
   check(sluice_copy(context, sluice_host(particles, hits.count), counts));
   free(particles);
   free(values);
@@ -105,7 +105,7 @@ static void analyse(sluice_array field, int64_t columns, double threshold) {
   TIME(select_ms, sluice_select(context, field, test, values, cells, NULL));
 
   // Each particle gets the index of the cell that it comes from.
-  sluice_array counts = device_array(hits, SLUICE_U8);
+  sluice_array counts = device_array(hits, SLUICE_I32);
   count_particles(values, threshold, counts);
   int64_t particles;
   check(sluice_repeat(context, cells, counts, SLUICE_NONE, SLUICE_NONE, SLUICE_NONE, &particles));

@@ -18,9 +18,9 @@ enable_testing()
 
 add_subdirectory(src)
 add_subdirectory(examples)
+if(SLUICE_BENCH) # before the tests, because it chooses the C++ compiler
+  add_subdirectory(bench)
+endif()
 if(SLUICE_TESTS)
   add_subdirectory(tests)
-endif()
-if(SLUICE_BENCH)
-  add_subdirectory(bench)
 endif()

@@ -69,6 +69,8 @@ if [[ -z ${CC:-} ]]; then
   done
 fi
 export CC
+# The benchmark's C++ has to use the same OpenMP runtime as the library.
+[[ $CC == *clang* ]] && export CXX=${CXX:-$("$CC" -print-prog-name=clang++)}
 if [[ -z ${SLUICE_CUDA_PATH:-} && $("$CC" -print-file-name=libomptarget.so) == /* ]] &&
   (($("$CC" -dumpversion | cut -d. -f1) >= 19)); then
   choose_cuda

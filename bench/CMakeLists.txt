@@ -82,6 +82,9 @@ endforeach()
 if(SLUICE_OFFLOAD)
   add_bench_module(offload peers/offload.cpp)
   target_link_libraries(sluice-bench-offload PRIVATE sluice_offload_nvptx)
+  # A linter that parses this file as device code does not find the C++ headers by itself.
+  list(TRANSFORM CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE headers)
+  target_compile_options(sluice-bench-offload PRIVATE ${headers})
 endif()
 
 if(SLUICE_OFFLOAD AND SLUICE_BENCH_NVCC AND SLUICE_BENCH_CCCL)

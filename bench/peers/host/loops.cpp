@@ -3,9 +3,22 @@
 #include "bench.h"
 #include "share.h"
 #include <algorithm>
+#include <limits>
 
 namespace bench {
 namespace {
+
+// Calls visit(row, begin, end) for each stretch of items [begin, end) that has no ghost cells in
+// it. `row` is the job with its input moved, so that in[i] is item i throughout the stretch.
+template <class Visit> void for_rows(const Job &job, int64_t begin, int64_t end, Visit visit) {
+  if (!job.in.width) return visit(job, begin, end);
+  Job row = job;
+  for (int64_t stop = 0; begin < end; begin = stop) {
+    stop = std::min(end, (begin / job.in.width + 1) * job.in.width);
+    row.in.data = items<char>(job.in) + offset_of(job.in, begin) - begin * job.in.item_size;
+    visit(row, begin, stop);
+  }
+}
 
 // ---- Loops over items [begin, end): run() starts from the total() of all that came before ----
 
@@ -68,7 +81,7 @@ template <class T> struct Scan {
     return add_up(items<T>(job.in), begin, end);
   }
 
-  static int run(const Job &job, int64_t begin, int64_t end, Carry at) {
+  static Carry run(const Job &job, int64_t begin, int64_t end, Carry at) {
     const T *in = items<T>(job.in);
     auto *out = items<Carry>(job.out);
     for (int64_t i = begin; i < end; i++) {
@@ -76,7 +89,7 @@ template <class T> struct Scan {
       out[i] = INCLUSIVE<T> ? next : at;
       at = next;
     }
-    return 0;
+    return at;
   }
 };
 
@@ -100,19 +113,30 @@ template <class T> struct Repeat {
 };
 
 template <template <class> class Loop> struct Run {
-  template <class T> static Answer alone(Job &job) { return Loop<T>::run(job, 0, job.n, 0); }
+  template <class T> using Carry = typename Loop<T>::Carry;
+
+  template <class T> static Answer from(const Job &job, int64_t begin, int64_t end, Carry<T> at) {
+    for_rows(job, begin, end, [&](auto &&...row) { at = Loop<T>::run(row..., at); });
+    return std::is_same_v<Loop<T>, Scan<T>> ? 0 : int64_t(at);
+  }
+
+  template <class T> static Answer alone(Job &job) { return from<T>(job, 0, job.n, 0); }
 
   template <class T> static Answer shared(Job &job) {
-    auto *totals = job.scratch->get<typename Loop<T>::Carry>(0, omp_get_max_threads());
-    int answer = 0;
+    auto *totals = job.scratch->get<Carry<T>>(0, omp_get_max_threads());
+    Answer answer;
 #pragma omp parallel
     {
       Share share(job.n);
       int thread = omp_get_thread_num();
       bool last = thread == omp_get_num_threads() - 1;
-      if (!last) totals[thread] = Loop<T>::total(job, share.begin, share.end);
+      Carry<T> total = 0;
+      if (!last)
+        for_rows(job, share.begin, share.end,
+                 [&](auto &&...row) { total += Loop<T>::total(row...); });
+      totals[thread] = total;
 #pragma omp barrier
-      int reached = Loop<T>::run(job, share.begin, share.end, add_up(totals, 0, thread));
+      Answer reached = from<T>(job, share.begin, share.end, add_up(totals, 0, thread));
       if (last) answer = reached;
     }
     return answer;
@@ -129,7 +153,7 @@ template <class T> void mark_range(const Job &job, int64_t begin, int64_t end) {
 }
 
 template <class T> Answer mark_alone(Job &job) {
-  mark_range<T>(job, 0, job.n);
+  for_rows(job, 0, job.n, mark_range<T>);
   return {};
 }
 
@@ -137,40 +161,45 @@ template <class T> Answer mark_shared(Job &job) {
 #pragma omp parallel
   {
     Share share(job.n);
-    mark_range<T>(job, share.begin, share.end);
+    for_rows(job, share.begin, share.end, mark_range<T>);
   }
   return {};
 }
 
-template <class T> int64_t argmax_range(const T *in, int64_t begin, int64_t end) {
-  int64_t winner = begin;
-  T best = in[begin];
-  for (int64_t i = begin; i < end; i++) {
-    if (__builtin_expect(in[i] <= best, true)) continue;
-    winner = i;
-    best = in[i];
+template <class T> struct Best {
+  void visit(const Job &job, int64_t begin, int64_t end) {
+    const T *in = items<T>(job.in);
+    Best best = *this;
+    for (int64_t i = begin; i < end; i++)
+      if (__builtin_expect(in[i] > best.value, false)) best = {in[i], i};
+    *this = best;
   }
-  return winner;
+  T value = std::numeric_limits<T>::lowest();
+  int64_t index = 0;
+};
+
+template <class T> Best<T> best_in(const Job &job, int64_t begin, int64_t end) {
+  Best<T> best;
+  for_rows(job, begin, end, [&](auto &&...row) { best.visit(row...); });
+  return best;
 }
 
-template <class T> Answer argmax_alone(Job &job) {
-  return argmax_range(items<T>(job.in), 0, job.n);
-}
+template <class T> Answer argmax_alone(Job &job) { return best_in<T>(job, 0, job.n).index; }
 
 template <class T> Answer argmax_shared(Job &job) {
-  const T *in = items<T>(job.in);
-  int64_t winner = 0;
+  Best<T> best;
 #pragma omp parallel
   {
     Share share(job.n);
-    int64_t own = argmax_range(in, share.begin, share.end);
+    Best<T> own = best_in<T>(job, share.begin, share.end);
 #pragma omp critical
-    if (in[own] > in[winner] || (in[own] == in[winner] && own < winner)) winner = own;
+    if (own.value > best.value || (own.value == best.value && own.index < best.index)) best = own;
   }
-  return winner;
+  return best.index;
 }
 
-constexpr unsigned APART = CONTIGUOUS | INDEXED;
+constexpr unsigned ROWS = CONTIGUOUS | PITCHED;
+constexpr unsigned APART = ROWS | INDEXED;
 
 const Peers peers(SLUICE_HOST,
                   {
@@ -178,16 +207,16 @@ const Peers peers(SLUICE_HOST,
                       {"select", "loop-if", NUMBERS(Run<SelectIf>::alone), 0, APART | IN_PLACE},
                       {"select", "OpenMP", NUMBERS(Run<Select>::shared), USUAL, APART},
                       {"select", "OpenMP-if", NUMBERS(Run<SelectIf>::shared), USUAL, APART},
-                      {"mark", "loop", NUMBERS(mark_alone), USUAL},
-                      {"mark", "OpenMP", NUMBERS(mark_shared), USUAL},
+                      {"mark", "loop", NUMBERS(mark_alone), USUAL, ROWS},
+                      {"mark", "OpenMP", NUMBERS(mark_shared), USUAL, ROWS},
                       {"compact", "loop", MOVABLES(Run<Compact>::alone), USUAL, APART | IN_PLACE},
                       {"compact", "loop-if", MOVABLES(Run<CompactIf>::alone), 0, APART | IN_PLACE},
                       {"compact", "OpenMP", MOVABLES(Run<Compact>::shared), USUAL, APART},
                       {"compact", "OpenMP-if", MOVABLES(Run<CompactIf>::shared), USUAL, APART},
-                      {"scan", "loop", SUMMANDS(Run<Scan>::alone), USUAL, CONTIGUOUS | IN_PLACE},
-                      {"scan", "OpenMP", SUMMANDS(Run<Scan>::shared), USUAL, CONTIGUOUS | IN_PLACE},
-                      {"argmax", "loop", NUMBERS(argmax_alone), USUAL},
-                      {"argmax", "OpenMP", NUMBERS(argmax_shared), USUAL},
+                      {"scan", "loop", SUMMANDS(Run<Scan>::alone), USUAL, ROWS | IN_PLACE},
+                      {"scan", "OpenMP", SUMMANDS(Run<Scan>::shared), USUAL, ROWS | IN_PLACE},
+                      {"argmax", "loop", NUMBERS(argmax_alone), USUAL, ROWS},
+                      {"argmax", "OpenMP", NUMBERS(argmax_shared), USUAL, ROWS},
                       {"repeat", "loop", MOVABLES(Run<Repeat>::alone), USUAL, APART},
                       {"repeat", "OpenMP", MOVABLES(Run<Repeat>::shared), USUAL, APART},
                   });

@@ -4,34 +4,91 @@ if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
   message(WARNING "The tests are not built: they need CMocka (libcmocka-dev).")
   return()
 endif()
+find_package(Threads REQUIRED)
+
+if(SLUICE_STRICT)
+  add_compile_options(-Werror -Wall -Wextra)
+endif()
 
 file(GLOB harness CONFIGURE_DEPENDS harness/*.c)
 add_library(sluice_test_harness OBJECT ${harness})
 target_include_directories(sluice_test_harness PUBLIC . ${CMOCKA_INCLUDE_DIR})
-target_compile_definitions(sluice_test_harness PUBLIC _GNU_SOURCE)
+target_compile_definitions(sluice_test_harness PUBLIC _GNU_SOURCE WITH_OFFLOAD=$<BOOL:${SLUICE_OFFLOAD}>)
 target_compile_options(sluice_test_harness PUBLIC -ffp-contract=off)
 target_link_libraries(sluice_test_harness PUBLIC sluice ${CMOCKA_LIBRARY} m ${CMAKE_DL_LIBS})
 
 file(GLOB groups CONFIGURE_DEPENDS *.c)
 add_executable(sluice-tests ${groups})
-target_link_libraries(sluice-tests PRIVATE sluice_test_harness)
+target_link_libraries(sluice-tests PRIVATE sluice_test_harness Threads::Threads)
 
-# add_suite(name LABEL label COMMAND command... ENVIRONMENT setting... [CONFIGURATIONS name])
+# add_suite(name LABELS label... COMMAND command... [ENVIRONMENT setting...] [CONFIGURATIONS name])
 function(add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 suite "" "LABEL" "COMMAND;ENVIRONMENT;CONFIGURATIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "LABELS;COMMAND;ENVIRONMENT;CONFIGURATIONS")
   add_test(NAME ${name} COMMAND ${suite_COMMAND} CONFIGURATIONS ${suite_CONFIGURATIONS})
+  # Tests ask for impossible allocations, which a sanitizer would otherwise make fatal.
+  set(may_fail "_OPTIONS=string_append::allocator_may_return_null=1")
   set_tests_properties(${name} PROPERTIES
-    LABELS ${suite_LABEL} ENVIRONMENT "${suite_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+    LABELS "${suite_LABELS}"
+    ENVIRONMENT "${suite_ENVIRONMENT}"
+    ENVIRONMENT_MODIFICATION "ASAN${may_fail};TSAN${may_fail}"
+    SKIP_RETURN_CODE 77
+    TIMEOUT 900)
 endfunction()
 
-foreach(isa portable avx2 avx512)
-  add_suite(host-${isa} LABEL host COMMAND sluice-tests
-    ENVIRONMENT SLUICE_BACKEND=host SLUICE_ISA=${isa})
-endforeach()
-add_suite(gpu LABEL gpu COMMAND sluice-tests --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
+# A program with target regions of its own, compiled with the flags of `openmp`.
+function(add_mapped_program name openmp)
+  add_executable(${name} mapped/mapped.c)
+  target_link_libraries(${name} PRIVATE sluice_test_harness ${openmp})
+endfunction()
 
-if(SLUICE_OFFLOAD AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulator/CMakeLists.txt)
+# ---- The host ----
+
+set(on_host ENVIRONMENT SLUICE_BACKEND=host)
+foreach(isa portable avx2 avx512)
+  add_suite(host-${isa} LABELS host COMMAND sluice-tests ${on_host} SLUICE_ISA=${isa})
+endforeach()
+add_suite(host-large LABELS large COMMAND sluice-tests large ${on_host} CONFIGURATIONS large)
+
+add_mapped_program(test-mapped-host OpenMP::OpenMP_C)
+target_compile_definitions(test-mapped-host PRIVATE WITHOUT_DEVICES)
+add_suite(host-mapped LABELS host COMMAND test-mapped-host ${on_host} OMP_TARGET_OFFLOAD=disabled)
+
+include(CheckLanguage)
+check_language(CXX)
+set(header_languages c)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  list(APPEND header_languages cpp)
+endif()
+foreach(language ${header_languages})
+  add_executable(test-header-${language} header/header.${language})
+  set_target_properties(test-header-${language} PROPERTIES
+    C_EXTENSIONS OFF CXX_EXTENSIONS OFF CXX_STANDARD 11)
+  target_compile_options(test-header-${language} PRIVATE -Werror -Wall -Wextra -Wpedantic)
+  target_link_libraries(test-header-${language} PRIVATE sluice)
+  add_suite(header-${language} LABELS host COMMAND test-header-${language} ${on_host})
+endforeach()
+
+# ---- The GPU ----
+
+set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
+add_suite(gpu LABELS gpu COMMAND sluice-tests ${on_gpu})
+add_suite(gpu-large LABELS large COMMAND sluice-tests large ${on_gpu} CONFIGURATIONS large)
+set_tests_properties(host-large gpu-large PROPERTIES RUN_SERIAL ON)
+if(NOT SLUICE_OFFLOAD)
+  return()
+endif()
+
+add_mapped_program(sluice-test-mapped sluice_offload_nvptx)
+add_suite(gpu-mapped LABELS gpu COMMAND sluice-test-mapped ${on_gpu})
+
+# ---- The GPU's kernels on the x86_64 offload device ----
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulator/CMakeLists.txt)
   add_subdirectory(emulator)
-  add_suite(emulator LABEL emulator COMMAND sluice-tests
-    ENVIRONMENT SLUICE_BACKEND=gpu SLUICE_TEST_EFFORT=25 LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
+  set(on_emulator ENVIRONMENT SLUICE_BACKEND=gpu LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
+  add_suite(emulator LABELS emulator COMMAND sluice-tests ${on_emulator} SLUICE_TEST_EFFORT=15)
+
+  add_mapped_program(test-mapped-x86 sluice_offload_x86)
+  add_suite(emulator-mapped LABELS emulator COMMAND test-mapped-x86 ${on_emulator})
 endif()

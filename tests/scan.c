@@ -39,9 +39,9 @@ static exact plain_scan(const operand *in, sluice_scan_kind kind, operand *out) 
   for (int64_t i = 0; i < in->count; i++) {
     exact before = sum;
     sum += value_at(in, i);
-    set_value(out, i, start + (kind == SLUICE_INCLUSIVE ? sum : before));
+    if (i < out->count) set_value(out, i, start + (kind == SLUICE_INCLUSIVE ? sum : before));
   }
-  if (kind == SLUICE_OFFSETS) set_value(out, in->count, start + sum);
+  if (kind == SLUICE_OFFSETS && in->count < out->count) set_value(out, in->count, start + sum);
   return sum;
 }
 
@@ -52,7 +52,7 @@ static void check_scan(operand *in, sluice_scan_kind kind, operand *out) {
   sluice_status status = sluice_scan(context, use(in), kind, use(out), wants_total ? &total : NULL);
   if (bad >= 0) {
     expect_error(status, SLUICE_OVERFLOW, in->array.base + bad, 0);
-    out->unspecified = out != in;
+    if (out != in) out->unspecified_tail = out->count;
     return;
   }
   expect_ok(status);
@@ -161,11 +161,14 @@ TEST(only_reported_sums_overflow) {
     operand *in = listed(row->in_type, row->in);
     operand *out = blank(row->out_type, sums_reported(in, row->kind));
     sluice_number total;
-    out->unspecified = row->position >= 0;
+    bool overflows = row->position >= 0;
     expect_error(
         sluice_scan(context, use(in), row->kind, use(out), row->wants_total ? &total : NULL),
-        out->unspecified ? SLUICE_OVERFLOW : SLUICE_OK, row->position, 0);
-    if (!out->unspecified) plain_scan(in, row->kind, out);
+        overflows ? SLUICE_OVERFLOW : SLUICE_OK, row->position, 0);
+    if (overflows)
+      out->unspecified_tail = out->count;
+    else
+      plain_scan(in, row->kind, out);
   }
 }
 
@@ -185,5 +188,35 @@ TEST(in_place_scans_or_restores_its_input) {
     operand *x = items_that_fit(type, any_size(), type);
     if (one_in(2)) plant_extremes(x);
     check_scan(x, one_in(2) ? SLUICE_INCLUSIVE : SLUICE_EXCLUSIVE, x);
+  }
+}
+
+TEST(offsets_in_place_take_one_more_item) {
+  RANDOM_CASES(40) {
+    sluice_type type = any_integer_type();
+    operand *x = items_that_fit(type, any_size() + 1, type);
+    if (one_in(2)) plant_extremes(x);
+    use(x);
+    operand lengths = *x;
+    lengths.array.count = --lengths.count;
+    int64_t bad = first_overflow(&lengths, SLUICE_OFFSETS, x, false);
+    expect_error(sluice_scan(context, lengths.array, SLUICE_OFFSETS, x->array, NULL),
+                 bad < 0 ? SLUICE_OK : SLUICE_OVERFLOW, bad < 0 ? -1 : bad + x->array.base, 0);
+    if (bad < 0)
+      plain_scan(&lengths, SLUICE_OFFSETS, x);
+    else
+      x->unspecified_tail = 1;
+  }
+}
+
+TEST(a_short_output_is_filled) {
+  RANDOM_CASES(40) {
+    sluice_type out_type = any_integer_type();
+    sluice_scan_kind kind = below(3);
+    operand *in = items_that_fit(any_integer_type(), any_size() + 1, out_type);
+    int64_t needed = sums_reported(in, kind);
+    operand *out = any_base(blank(out_type, ONE_OF(0, below(needed), needed - 1)));
+    expect_fit(sluice_scan(context, use(in), kind, use(out), NULL), needed, out->count);
+    plain_scan(in, kind, out);
   }
 }

@@ -53,9 +53,10 @@ static void check_select(operand *in, sluice_test test, choice chosen, operand *
 static void check_mark(operand *in, sluice_test test, operand *flags) {
   choice chosen = plain_mark(in, test);
   int64_t kept = -1;
-  expect_ok(sluice_mark(context, use(in), test, use(flags), &kept));
+  expect_fit(sluice_mark(context, use(in), test, use(flags), &kept), in->count, room_of(flags));
   expect_equal(kept, chosen.count);
-  for (int64_t i = 0; i < in->count; i++) set_value(flags, i, chosen.keeps[i]);
+  for (int64_t i = 0; flags && i < min64(in->count, flags->count); i++)
+    set_value(flags, i, chosen.keeps[i]);
 }
 
 static void check_compact(operand *in, operand *flags, choice chosen, operand *values,
@@ -196,7 +197,8 @@ TEST(select_in_place) {
 TEST(mark_matches_a_plain_loop) {
   RANDOM_CASES(150) {
     operand *in = random_numbers(any_type(), any_size());
-    check_mark(in, any_comparison(in), blank(any_integer_type(), in->count + ONE_OF(0, 0, 5)));
+    operand *flags = blank(any_integer_type(), one_in(2) ? in->count : any_room(in->count));
+    check_mark(in, any_comparison(in), one_in(10) ? NULL : flags);
   }
 }
 
@@ -221,6 +223,6 @@ TEST(compact_in_place) {
 TEST(compact_by_the_items_themselves) {
   RANDOM_CASES(20) {
     operand *in = random_flags(any_size());
-    check_compact(in, in, not_zero(in), blank_like(in, in->count), NULL);
+    check_compact(in, in, not_zero(in), one_in(2) ? in : blank_like(in, in->count), NULL);
   }
 }

@@ -57,6 +57,10 @@ _Noreturn void skip_because(const char *reason);
 // Runs this case again in a new process, with its environment changed by a list such as "A=1 B=",
 // in which B is removed. True in that process; in this one it waits, and fails if that one does.
 bool in_new_process(const char *changes);
+bool is_child(void);
+
+// Runs other tests, briefly, in such a process.
+void expect_tests_pass(const char *pattern, const char *changes);
 
 // ---- Contexts and expectations (target.c) ----
 
@@ -83,7 +87,6 @@ bool is_set(const char *variable, const char *value);
 
 // Holds any number of any type exactly.
 typedef long double exact;
-_Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every 64-bit integer");
 
 __attribute__((format(printf, 3, 4))) _Noreturn void fail_at(const char *file, int line,
                                                              const char *format, ...);
@@ -95,9 +98,9 @@ void check_call(sluice_status status, sluice_error expected, const char *file, i
 
 typedef struct {
   int64_t count;
-  char *items;        // contiguous: what the library's copy should hold
-  sluice_array array; // that copy; a test may change its place, rows and base before use()
-  bool unspecified;   // its items may hold anything, though its guards may not
+  char *items;              // contiguous: what the library's copy should hold
+  sluice_array array;       // that copy; a test may change its place, rows and base before use()
+  int64_t unspecified_tail; // how many of its last items may hold anything
   struct {
     char *start;
     int64_t lead, bytes;
@@ -134,8 +137,10 @@ operand *contiguous(operand *op);
 operand *placed(operand *op, sluice_place place);
 
 sluice_array use(operand *op);
+void fetch(operand *op);        // sets its items to those of the library's copy
 void *temporary(int64_t bytes); // lasts until the case ends
 void verify_operands(void);     // now, as well as when the case ends
+void discard_operands(void);    // unverified
 
 static inline char *item(const operand *op, int64_t i) {
   return op->items + i * op->array.item_size;

@@ -75,10 +75,11 @@ bool next_case(int *i, int count) {
   return *i < count;
 }
 
-static void change_environment(const char *changes) {
+// ---- Other processes ----
+
+static void change_environment(char *changes) {
   char *rest = NULL;
-  for (char *change = strtok_r(strdup(changes), " ", &rest); change;
-       change = strtok_r(NULL, " ", &rest)) {
+  for (char *change = strtok_r(changes, " ", &rest); change; change = strtok_r(NULL, " ", &rest)) {
     char *equals = strchr(change, '=');
     *equals = '\0';
     if (equals[1])
@@ -88,19 +89,16 @@ static void change_environment(const char *changes) {
   }
 }
 
-bool in_new_process(const char *changes) {
-  if (getenv("SLUICE_TEST_CHILD")) return true;
-  char all_changes[4096];
-  snprintf(all_changes, sizeof all_changes, "SLUICE_TEST_CHILD=1 SLUICE_TEST_CASE=%d %s",
-           running.case_number, changes);
+// The child's output is shown only if it fails.
+static void run_child(char *changes, const char *pattern) {
   FILE *output = tmpfile();
-  assert_non_null(output);
+  expect(output, "no temporary file for a child's output");
   pid_t child = fork();
   if (child == 0) {
     dup2(fileno(output), STDOUT_FILENO);
     dup2(fileno(output), STDERR_FILENO);
-    change_environment(all_changes);
-    execl("/proc/self/exe", program, running.test->name, (char *)NULL);
+    change_environment(changes);
+    execl("/proc/self/exe", program, pattern, (char *)NULL);
     _exit(EXIT_FAILURE);
   }
   int status = -1;
@@ -110,7 +108,23 @@ bool in_new_process(const char *changes) {
   }
   fclose(output);
   expect(status == 0, "the process with %s ended with wait status %#x", changes, status);
+}
+
+bool is_child(void) { return is_set("SLUICE_TEST_CHILD", "1"); }
+
+bool in_new_process(const char *changes) {
+  if (is_child()) return true;
+  char all[4096];
+  snprintf(all, sizeof all, "SLUICE_TEST_CHILD=1 SLUICE_TEST_CASE=%d %s", running.case_number,
+           changes);
+  run_child(all, running.test->name);
   return false;
+}
+
+void expect_tests_pass(const char *pattern, const char *changes) {
+  char all[4096];
+  snprintf(all, sizeof all, "SLUICE_TEST_CASE= SLUICE_TEST_EFFORT=%d %s", scaled(5), changes);
+  run_child(all, pattern);
 }
 
 // ---- Running ----

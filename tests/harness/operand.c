@@ -4,6 +4,8 @@
 
 enum { ARENA_BYTES = 1 << 29, FENCE_BYTES = 1 << 16, GUARD_BYTES = 256, MAX_OPERANDS = 64 };
 
+_Static_assert(LDBL_MANT_DIG >= 64, "`exact` must hold every 64-bit integer");
+
 const type_facts facts[] = {
     [SLUICE_RECORD] = {"record", 0, 0, 0},        [SLUICE_I8] = {"i8", 1, INT8_MIN, INT8_MAX},
     [SLUICE_U8] = {"u8", 1, 0, UINT8_MAX},        [SLUICE_I16] = {"i16", 2, INT16_MIN, INT16_MAX},
@@ -240,17 +242,26 @@ static void report_difference(const operand *op, const char *actual, const char 
           at - op->block.lead);
 }
 
-static void verify(const operand *op) {
+static const char *read_block(const operand *op) {
+  if (op->array.place == SLUICE_HOST) return op->block.start;
+  char *image = temporary(op->block.bytes);
+  transfer(op, image, SLUICE_HOST);
+  return image;
+}
+
+static void adopt_items(operand *op, const char *image, int64_t first) {
+  for (int64_t i = first; i < op->count; i++)
+    memcpy(item(op, i), image + offset_of(op, i), (size_t)op->array.item_size);
+}
+
+void fetch(operand *op) { adopt_items(op, read_block(op), 0); }
+
+static void verify(operand *op) {
   int64_t used = harness_arena.used;
-  char *actual = op->block.start;
-  if (op->array.place == SLUICE_DEVICE) {
-    actual = temporary(op->block.bytes);
-    transfer(op, actual, SLUICE_HOST);
-  }
+  const char *actual = read_block(op);
+  adopt_items(op, actual, op->count - op->unspecified_tail);
   char *expected = temporary(op->block.bytes);
   draw(op, expected);
-  for (int64_t i = 0; op->unspecified && i < op->count; i++)
-    memcpy(expected + offset_of(op, i), actual + offset_of(op, i), (size_t)op->array.item_size);
   if (memcmp(actual, expected, (size_t)op->block.bytes) != 0)
     report_difference(op, actual, expected);
   harness_arena.used = used;

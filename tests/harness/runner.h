@@ -12,5 +12,4 @@ void close_case_contexts(void);
 void close_contexts(void);
 
 void print_operands(void);
-void discard_operands(void);
 void free_arenas(void);

@@ -67,7 +67,7 @@ const char *why_target_is_missing(void) {
 }
 
 void print_target(void) {
-  if (getenv("SLUICE_TEST_CHILD")) return; // it may be about to test what has been loaded
+  if (is_child()) return; // it may be about to test what has been loaded
   sluice_info info = sluice_describe(porter());
   printf("Host: %s. GPU: %s.\n", info.instruction_set, info.gpu ? info.gpu : "none");
 }

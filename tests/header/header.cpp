@@ -1,0 +1,1 @@
+#include "header.c" // NOLINT(bugprone-suspicious-include): the same checks, as C++

@@ -1,0 +1,86 @@
+// Sluice between the caller's own target regions. Built once for each kind of OpenMP device.
+#include "harness/harness.h"
+#include <omp.h>
+
+enum { N = 100000 };
+
+// Where a region on that device really runs.
+static sluice_backend backend_of(int device) {
+  int on_host = 1;
+#pragma omp target device(device) map(from : on_host)
+  on_host = omp_is_initial_device();
+  return on_host ? SLUICE_ON_HOST : SLUICE_ON_GPU;
+}
+
+TEST(mapped_arrays_are_their_copies_on_the_device) {
+  int *x = temporary(N * sizeof *x);
+  int *sums = temporary(N * sizeof *sums);
+  memset(x, 0, N * sizeof *x); // stale as soon as the device has its own
+#pragma omp target data map(alloc : x[0 : N]) map(from : sums[0 : N])
+  {
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < N; i++) x[i] = i % 2;
+    expect_ok(
+        sluice_scan(context, sluice_mapped(x, N), SLUICE_EXCLUSIVE, sluice_mapped(sums, N), NULL));
+    expect_equal(sluice_ran_on(context), backend_of(omp_get_default_device()));
+  }
+  for (int i = 0; i < N; i++) expect_equal(sums[i], i >> 1);
+}
+
+TEST(part_of_a_mapped_grid_mixes_with_host_arrays) {
+  enum { SIDE = 10 };
+  float grid[SIDE * SIDE] = {0};
+  int64_t indices[2] = {0};
+#pragma omp target data map(to : grid)
+  {
+#pragma omp target
+    grid[0] = grid[2 * SIDE + 3] = grid[2 * SIDE + 9] = grid[8 * SIDE + 8] = 5;
+    sluice_array inner = sluice_rows(sluice_mapped(grid + SIDE + 1, 64), 8, SIDE * sizeof *grid);
+    expect_ok(sluice_select(context, inner, sluice_if(SLUICE_GT, 0), SLUICE_NONE,
+                            sluice_host(indices, 2), NULL));
+  }
+  expect_equal(indices[0], 10);
+  expect_equal(indices[1], 63);
+}
+
+TEST(an_array_that_is_not_mapped_is_itself) {
+  double x[3] = {1, 9, 4};
+  sluice_array array = sluice_mapped(x, 3);
+  assert_ptr_equal(array.data, x);
+  expect_equal(array.place, SLUICE_HOST);
+  sluice_best best;
+  expect_ok(sluice_argmax(context, array, 0, &best));
+  expect_equal(best.index, 1);
+}
+
+TEST(regions_on_the_contexts_device_share_its_memory) {
+  int device = sluice_device_number(context);
+  int *x = sluice_alloc(context, N * sizeof *x);
+  assert_non_null(x);
+#pragma omp target teams distribute parallel for device(device) is_device_ptr(x)
+  for (int i = 0; i < N; i++) x[i] = 2;
+  expect_ok(sluice_scan(context, sluice_device(x, N), SLUICE_INCLUSIVE, sluice_device(x, N), NULL));
+  expect_equal(sluice_ran_on(context), backend_of(device));
+  int last = 0;
+#pragma omp target device(device) is_device_ptr(x) map(from : last)
+  last = x[N - 1];
+  expect_equal(last, 2 * N);
+  sluice_free(context, x);
+}
+
+#ifndef WITHOUT_DEVICES // LLVM has these functions only in its offload runtime
+TEST(memory_from_omp_target_alloc_is_device_memory) {
+  int device = sluice_device_number(context);
+  int x[3] = {4, 7, 2};
+  int *there = omp_target_alloc(sizeof x, device);
+  expect_equal(omp_target_memcpy(there, x, sizeof x, 0, 0, device, omp_get_initial_device()), 0);
+  sluice_best best;
+  expect_ok(sluice_argmin(context, sluice_device(there, 3), 0, &best));
+  expect_equal(best.index, 2);
+  omp_target_free(there, device);
+}
+#endif
+
+TEST(a_host_contexts_device_is_the_initial_one) {
+  expect_equal(sluice_device_number(host_context()), omp_get_initial_device());
+}

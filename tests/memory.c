@@ -1,0 +1,86 @@
+// Device memory and scratch.
+#include "harness/harness.h"
+
+TEST(allocations_are_aligned_and_hold_data) {
+  const int64_t sizes[] = {0, 1, 63, 4097, 1 << 20};
+  EACH_CASE(i, COUNT_OF(sizes)) {
+    uint8_t *memory = sluice_alloc(context, sizes[i]);
+    assert_non_null(memory);
+    expect_equal((uintptr_t)memory % 64, 0);
+    operand *from = random_numbers(SLUICE_U8, sizes[i]);
+    operand *back = blank(SLUICE_U8, sizes[i]);
+    expect_ok(sluice_copy(context, use(from), sluice_device(memory, sizes[i])));
+    expect_ok(sluice_copy(context, sluice_device(memory, sizes[i]), use(back)));
+    memcpy(back->items, from->items, (size_t)sizes[i]);
+    sluice_free(context, memory);
+  }
+}
+
+TEST(impossible_allocations_fail_and_the_context_goes_on) {
+  const struct {
+    int64_t bytes;
+    sluice_status status;
+  } rows[] = {
+      {-1, SLUICE_BAD_ARGUMENT}, {1LL << 60, SLUICE_NO_MEMORY}, {INT64_MAX, SLUICE_NO_MEMORY}};
+  EACH_CASE(i, COUNT_OF(rows)) {
+    assert_null(sluice_alloc(context, rows[i].bytes));
+    expect_equal(sluice_last_error(context).status, rows[i].status);
+    expect_words(sluice_last_error(context).message, "sluice_alloc");
+    void *memory = sluice_alloc(context, 8);
+    assert_non_null(memory);
+    expect_equal(sluice_last_error(context).status, SLUICE_OK);
+    sluice_free(context, memory);
+    sluice_free(context, NULL);
+  }
+}
+
+// Every operation on the first `count` ones, each checked by its total.
+static void run_everything(operand *ones, operand *out, int64_t count) {
+  sluice_array in = use(ones), none = SLUICE_NONE;
+  in.count = count;
+  sluice_test test = sluice_if(SLUICE_EQ, 1);
+  int64_t totals[5];
+  sluice_number sum;
+  sluice_best best;
+  expect_ok(sluice_select(context, in, test, none, use(out), &totals[0]));
+  expect_ok(sluice_select(context, in, test, in, none, &totals[1]));
+  expect_ok(sluice_mark(context, in, test, use(out), &totals[2]));
+  expect_ok(sluice_compact(context, in, in, use(out), none, &totals[3]));
+  expect_ok(sluice_repeat(context, in, in, use(out), none, none, &totals[4]));
+  expect_ok(sluice_scan(context, in, SLUICE_INCLUSIVE, use(out), &sum));
+  expect_ok(sluice_argmax(context, in, 0, &best));
+  for (int i = 0; i < COUNT_OF(totals); i++) expect_equal(totals[i], count);
+  expect_equal(sum.i, count);
+  expect_equal(best.index, 0);
+  out->unspecified_tail = out->count;
+}
+
+TEST(scratch_is_a_constant_and_two_percent_of_the_input) {
+  context = open_context((sluice_options){.threads = 2});
+  int64_t n = largest_size();
+  operand *ones = placed(contiguous(filled(SLUICE_I32, n, 1)), SLUICE_DEVICE);
+  operand *out = placed(contiguous(blank(SLUICE_I32, n)), SLUICE_DEVICE);
+  run_everything(ones, out, n / 4);
+  int64_t before = sluice_scratch_bytes(context);
+  assert_in_range(before, 0, 16 << 20);
+  run_everything(ones, out, n);
+  assert_in_range(sluice_scratch_bytes(context) - before, 0, 4 * n / 50);
+}
+
+TEST(scratch_grows_once_and_can_be_released) {
+  EACH_CASE(place, 2) {
+    context = open_context((sluice_options){.threads = 7});
+    int64_t at_first = sluice_scratch_bytes(context);
+    int64_t n = largest_size() / 4;
+    operand *ones = placed(filled(SLUICE_I32, n, 1), place);
+    operand *out = placed(blank(SLUICE_I32, n), place);
+    run_everything(ones, out, n);
+    int64_t grown = sluice_scratch_bytes(context);
+    run_everything(ones, out, n / 3);
+    run_everything(ones, out, n);
+    expect_equal(sluice_scratch_bytes(context), grown);
+    sluice_release_scratch(context);
+    assert_in_range(sluice_scratch_bytes(context), 0, at_first);
+    run_everything(ones, out, n);
+  }
+}

@@ -7,7 +7,7 @@ typedef struct {
 
 static int64_t sum_of(const operand *counts) {
   int64_t sum = 0;
-  for (int64_t i = 0; i < counts->count; i++) sum += (int64_t)value_at(counts, i);
+  for (int64_t i = 0; i < counts->count; i++) sum += (int64_t)integer_at(counts, i);
   return sum;
 }
 
@@ -24,7 +24,7 @@ static void check_repeat(operand *in, operand *counts, outputs out) {
   expect_equal(total, needed);
   if (room == INT64_MAX) return;
   for (int64_t i = 0, j = 0; i < counts->count; i++) {
-    int64_t count = (int64_t)value_at(counts, i);
+    int64_t count = (int64_t)integer_at(counts, i);
     for (int64_t rank = 0; rank < count && j < room; rank++, j++) {
       if (out.values) copy_item(in, i, out.values, j);
       set_index(out.sources, j, i);
@@ -40,7 +40,7 @@ static operand *random_counts(int64_t count, int64_t most_output) {
   int64_t mean = max64(min64(ONE_OF(1, 1, 2, 4, 32, 1000), most_output / (count + 1)), 1);
   bool even = one_in(3);
   for (int64_t i = 0; i < count; i++)
-    set_value(counts, i, !chance(density) ? 0 : even ? mean : below(2 * mean + 1));
+    set_integer(counts, i, !chance(density) ? 0 : even ? mean : below(2 * mean + 1));
   for (int64_t giants = ONE_OF(0, 0, 1, 3); giants > 0 && count > 0; giants--)
     set_value(counts, ONE_OF(0, below(count), count - 1), below(most_output / 2 + 1));
   return any_base(counts);

@@ -5,9 +5,15 @@ static int64_t sums_reported(const operand *in, sluice_scan_kind kind) {
   return in->count + (kind == SLUICE_OFFSETS);
 }
 
-static bool fits(__int128 sum, sluice_type type) {
-  return (exact)sum >= facts[type].lowest && (exact)sum <= facts[type].highest;
+typedef struct {
+  wide lowest, highest;
+} range;
+
+static range range_of(sluice_type type) {
+  return (range){(wide)facts[type].lowest, (wide)facts[type].highest};
 }
+
+static bool within(wide sum, range limits) { return sum >= limits.lowest && sum <= limits.highest; }
 
 static sluice_type type_of_total(const operand *out) {
   return facts[out->array.type].lowest < 0 ? SLUICE_I64 : SLUICE_U64;
@@ -20,28 +26,28 @@ static int start_of(const operand *out, sluice_scan_kind kind) {
 // The first item that makes a reported sum too large, or -1.
 static int64_t first_overflow(const operand *in, sluice_scan_kind kind, const operand *out,
                               bool wants_total) {
-  __int128 sum = 0;
+  range written = range_of(out->array.type);
+  wide sum = 0;
   for (int64_t i = 0; i < in->count; i++) {
-    exact x = value_at(in, i);
-    sum += x < 0 ? (__int128)(int64_t)x : (__int128)(uint64_t)x;
+    sum += integer_at(in, i);
     bool is_last = i == in->count - 1;
     bool is_written = !is_last || kind != SLUICE_EXCLUSIVE;
-    if (is_written && !fits(sum + start_of(out, kind), out->array.type)) return i;
-    if (is_last && wants_total && !fits(sum, type_of_total(out))) return i;
+    if (is_written && !within(sum + start_of(out, kind), written)) return i;
+    if (is_last && wants_total && !within(sum, range_of(type_of_total(out)))) return i;
   }
   return -1;
 }
 
-// Returns the total. Exact, because every reported sum fits 64 bits.
-static exact plain_scan(const operand *in, sluice_scan_kind kind, operand *out) {
-  exact start = start_of(out, kind);
-  exact sum = 0;
+// Returns the total.
+static wide plain_scan(const operand *in, sluice_scan_kind kind, operand *out) {
+  int start = start_of(out, kind);
+  wide sum = 0;
   for (int64_t i = 0; i < in->count; i++) {
-    exact before = sum;
-    sum += value_at(in, i);
-    if (i < out->count) set_value(out, i, start + (kind == SLUICE_INCLUSIVE ? sum : before));
+    wide before = sum;
+    sum += integer_at(in, i);
+    if (i < out->count) set_integer(out, i, start + (kind == SLUICE_INCLUSIVE ? sum : before));
   }
-  if (kind == SLUICE_OFFSETS && in->count < out->count) set_value(out, in->count, start + sum);
+  if (kind == SLUICE_OFFSETS && in->count < out->count) set_integer(out, in->count, start + sum);
   return sum;
 }
 
@@ -56,7 +62,7 @@ static void check_scan(operand *in, sluice_scan_kind kind, operand *out) {
     return;
   }
   expect_ok(status);
-  exact sum = plain_scan(in, kind, out);
+  wide sum = plain_scan(in, kind, out);
   if (!wants_total) return;
   expect_equal(total.type, type_of_total(out));
   expect_equal(value_of(total), sum);
@@ -66,15 +72,15 @@ static void check_scan(operand *in, sluice_scan_kind kind, operand *out) {
 // Items whose sums wander over the range of `out`, and press against its ends without passing them.
 static operand *items_that_fit(sluice_type type, int64_t count, sluice_type out) {
   operand *in = random_numbers(type, count);
-  exact scale = one_in(2) ? 1 : ldexpl(1, -(int)below(8 * in->array.item_size));
-  exact sum = 0;
+  range limits = range_of(out);
+  limits.highest--; // leaves room for a base of 1
+  int64_t shift = one_in(2) ? 0 : below(8 * in->array.item_size);
+  wide sum = 0;
   for (int64_t i = 0; i < count; i++) {
-    set_value(in, i, value_at(in, i) * scale);
-    exact next = sum + value_at(in, i);
-    if (next < facts[out].lowest || next >= facts[out].highest)
-      set_value(in, i, 0);
-    else
-      sum = next;
+    wide x = integer_at(in, i) >> shift;
+    if (!within(sum + x, limits)) x = 0;
+    set_integer(in, i, x);
+    sum += x;
   }
   return any_base(in);
 }
@@ -118,7 +124,7 @@ TEST(ones_around_every_power_of_two) {
     sluice_number total;
     expect_ok(sluice_scan(context, use(in), SLUICE_EXCLUSIVE, use(out), &total));
     expect_equal(total.i, in->count);
-    for (int64_t j = 0; j < in->count; j++) set_value(out, j, j);
+    for (int64_t j = 0; j < in->count; j++) set_integer(out, j, j);
   }
 }
 

@@ -1,8 +1,7 @@
 // sluice_select, and its stages sluice_mark and sluice_compact.
 #include "harness/harness.h"
 
-static bool passes(exact x, sluice_test test) {
-  exact threshold = value_of(test.threshold);
+static bool passes(exact x, sluice_test test, exact threshold) {
   if (test.by_abs) x = fabsl(x);
   switch (test.compare) {
   case SLUICE_LT: return x < threshold;
@@ -22,8 +21,9 @@ typedef struct {
 
 static choice plain_mark(const operand *in, sluice_test test) {
   choice chosen = {temporary(in->count), 0};
+  exact threshold = value_of(test.threshold);
   for (int64_t i = 0; i < in->count; i++) {
-    chosen.keeps[i] = passes(value_at(in, i), test);
+    chosen.keeps[i] = passes(value_at(in, i), test, threshold);
     chosen.count += chosen.keeps[i];
   }
   return chosen;
@@ -56,7 +56,7 @@ static void check_mark(operand *in, sluice_test test, operand *flags) {
   expect_fit(sluice_mark(context, use(in), test, use(flags), &kept), in->count, room_of(flags));
   expect_equal(kept, chosen.count);
   for (int64_t i = 0; flags && i < min64(in->count, flags->count); i++)
-    set_value(flags, i, chosen.keeps[i]);
+    set_integer(flags, i, chosen.keeps[i]);
 }
 
 static void check_compact(operand *in, operand *flags, choice chosen, operand *values,
@@ -98,7 +98,14 @@ static operand *random_flags(int64_t count) {
   return flags;
 }
 
-static choice not_zero(const operand *flags) { return plain_mark(flags, sluice_if(SLUICE_NE, 0)); }
+static choice not_zero(const operand *flags) {
+  choice chosen = {temporary(flags->count), 0};
+  for (int64_t i = 0; i < flags->count; i++) {
+    chosen.keeps[i] = integer_at(flags, i) != 0;
+    chosen.count += chosen.keeps[i];
+  }
+  return chosen;
+}
 
 TEST(scores_are_marked_scanned_and_compacted) {
   RANDOM_CASES(16) {

@@ -87,6 +87,8 @@ bool is_set(const char *variable, const char *value);
 
 // Holds any number of any type exactly.
 typedef long double exact;
+// Holds any integer and any sum of them, and is much faster.
+typedef __int128 wide;
 
 __attribute__((format(printf, 3, 4))) _Noreturn void fail_at(const char *file, int line,
                                                              const char *format, ...);
@@ -150,6 +152,8 @@ static inline void copy_item(const operand *from, int64_t i, operand *to, int64_
 }
 exact value_at(const operand *op, int64_t i);
 void set_value(operand *op, int64_t i, exact value);
+wide integer_at(const operand *op, int64_t i);
+void set_integer(operand *op, int64_t i, wide value);  // modulo the range of its type
 void set_values(operand *op, list numbers);            // from the first item on
 void set_index(operand *op, int64_t i, int64_t index); // counted from its base; null is ignored
 exact value_of(sluice_number number);

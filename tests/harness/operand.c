@@ -101,7 +101,9 @@ operand *listed(sluice_type type, list numbers) {
 
 operand *filled(sluice_type type, int64_t count, exact value) {
   operand *op = blank(type, count);
-  for (int64_t i = 0; i < count; i++) set_value(op, i, value);
+  if (count > 0) set_value(op, 0, value);
+  for (int64_t done = 1; done < count; done *= 2)
+    memcpy(item(op, done), op->items, (size_t)(min64(done, count - done) * op->array.item_size));
   return op;
 }
 
@@ -117,7 +119,7 @@ operand *placed(operand *op, sluice_place place) {
 
 // ---- Items ----
 
-exact value_at(const operand *op, int64_t i) {
+wide integer_at(const operand *op, int64_t i) {
   const void *at = item(op, i);
   switch (op->array.type) {
   case SLUICE_I8: return *(const int8_t *)at;
@@ -127,27 +129,35 @@ exact value_at(const operand *op, int64_t i) {
   case SLUICE_I32: return *(const int32_t *)at;
   case SLUICE_U32: return *(const uint32_t *)at;
   case SLUICE_I64: return *(const int64_t *)at;
-  case SLUICE_U64: return *(const uint64_t *)at;
-  case SLUICE_F32: return *(const float *)at;
-  case SLUICE_F64: return *(const double *)at;
-  default: abort();
+  default: return *(const uint64_t *)at;
+  }
+}
+
+void set_integer(operand *op, int64_t i, wide value) {
+  void *at = item(op, i);
+  switch (op->array.item_size) {
+  case 1: *(uint8_t *)at = (uint8_t)value; break;
+  case 2: *(uint16_t *)at = (uint16_t)value; break;
+  case 4: *(uint32_t *)at = (uint32_t)value; break;
+  default: *(uint64_t *)at = (uint64_t)value; break;
+  }
+}
+
+exact value_at(const operand *op, int64_t i) {
+  switch (op->array.type) {
+  case SLUICE_F32: return *(const float *)item(op, i);
+  case SLUICE_F64: return *(const double *)item(op, i);
+  case SLUICE_U64: return (uint64_t)integer_at(op, i);
+  default: return (int64_t)integer_at(op, i);
   }
 }
 
 void set_value(operand *op, int64_t i, exact value) {
-  void *at = item(op, i);
   switch (op->array.type) {
-  case SLUICE_I8: *(int8_t *)at = (int8_t)value; break;
-  case SLUICE_U8: *(uint8_t *)at = (uint8_t)value; break;
-  case SLUICE_I16: *(int16_t *)at = (int16_t)value; break;
-  case SLUICE_U16: *(uint16_t *)at = (uint16_t)value; break;
-  case SLUICE_I32: *(int32_t *)at = (int32_t)value; break;
-  case SLUICE_U32: *(uint32_t *)at = (uint32_t)value; break;
-  case SLUICE_I64: *(int64_t *)at = (int64_t)value; break;
-  case SLUICE_U64: *(uint64_t *)at = (uint64_t)value; break;
-  case SLUICE_F32: *(float *)at = (float)value; break;
-  case SLUICE_F64: *(double *)at = (double)value; break;
-  default: abort();
+  case SLUICE_F32: *(float *)item(op, i) = (float)value; break;
+  case SLUICE_F64: *(double *)item(op, i) = (double)value; break;
+  case SLUICE_U64: set_integer(op, i, (uint64_t)value); break;
+  default: set_integer(op, i, (int64_t)value); break;
   }
 }
 
@@ -157,7 +167,7 @@ void set_values(operand *op, list numbers) {
 }
 
 void set_index(operand *op, int64_t i, int64_t index) {
-  if (op) set_value(op, i, index + op->array.base);
+  if (op) set_integer(op, i, index + op->array.base);
 }
 
 exact value_of(sluice_number number) {

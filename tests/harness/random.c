@@ -28,7 +28,7 @@ double any_density(void) {
 int64_t largest_size(void) { return max64(min64(scaled(4 << 20), 4 << 20), 1 << 18); }
 
 int64_t any_size(void) {
-  int64_t limit = one_in(16) ? largest_size() >> below(4) : 1 << 16;
+  int64_t limit = one_in(24) ? largest_size() >> below(4) : 1 << 16;
   int64_t nudge = below(3) - 1;
   if (limit > 1 << 16) return ONE_OF(limit, limit - 4096 * below(16), limit - below(9999)) + nudge;
   switch (below(4)) {

@@ -26,8 +26,10 @@ INLINE uint64_t highest_key(vec keys, int size) {
 INLINE vec block_maxima(const vector_map *map, const char *items, int64_t length, int size) {
   vec maxima = keys_of(map, load_vector(items), size);
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < length; i += lanes_of(size))
+  for (int64_t i = 0; i < length; i += lanes_of(size)) {
+    prefetch_beyond(items + i * size);
     maxima = maximum(maxima, keys_of(map, load_vector(items + i * size), size), size);
+  }
   return maxima;
 }
 

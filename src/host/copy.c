@@ -5,13 +5,13 @@
 typedef struct {
   const sluice_array *from, *to;
   int64_t from_first, to_first;
-  bool streaming;
+  write_mode mode;
 } copy_work;
 
 static void copy_chunk(void *context, chunk part) {
   const copy_work *work = context;
   writer out;
-  open_writer(&out, work->to, work->to_first + part.first, part.count, work->streaming);
+  open_writer(&out, work->to, work->to_first + part.first, part.count, work->mode);
   write_items(&out, work->from, work->from_first + part.first, part.count);
   close_writer(&out);
 }
@@ -19,7 +19,7 @@ static void copy_chunk(void *context, chunk part) {
 void host_copy(backend *host, const sluice_array *from, int64_t from_first, const sluice_array *to,
                int64_t to_first, int64_t count) {
   int64_t size = from->item_size;
-  copy_work work = {from, to, from_first, to_first, should_stream(to, count)};
+  copy_work work = {from, to, from_first, to_first, mode_for(to, count)};
   split parts = split_work(count, items_per_chunk(size), threads_for(host, count * size, 2));
   visit_chunks(&parts, copy_chunk, &work);
 }

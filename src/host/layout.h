@@ -21,6 +21,10 @@ INLINE stretch stretch_at(const sluice_array *array, int64_t offset) {
   return (stretch){data + offset / row_bytes * array->pitch + column, row_bytes - column};
 }
 
+INLINE bool has_long_rows(const sluice_array *array) {
+  return is_contiguous(array) || array->width * array->item_size >= LONG_ROW_BYTES;
+}
+
 void gather_bytes(char *to, const sluice_array *from, int64_t offset, int64_t bytes);
 void scatter_bytes(const sluice_array *to, int64_t offset, const char *from, int64_t bytes);
 
@@ -64,4 +68,14 @@ INLINE const char *read_block(const sluice_array *array, int64_t first, int64_t 
   gather_bytes(spare->bytes, array, first * size, bytes);
   if (padding) memset(spare->bytes + bytes, 0, (size_t)padding);
   return spare->bytes;
+}
+
+INLINE void prefetch_line(const void *address) {
+  __builtin_prefetch(address, 0, PREFETCH_LOCALITY);
+}
+
+// Kernels call this as they read, since the processor's own prefetcher stops at every page. The
+// address may lie outside the array, which a prefetch ignores.
+INLINE void prefetch_beyond(const char *items) {
+  prefetch_line((const void *)((uintptr_t)items + PREFETCH_BYTES));
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
   const mark_job *job;
-  bool streaming;
+  write_mode mode;
   _Atomic int64_t kept;
 } mark_work;
 
@@ -34,7 +34,7 @@ static void mark_chunk(void *context, chunk part) {
   mark_work *work = context;
   const mark_job *job = work->job;
   writer out;
-  open_writer(&out, &job->flags, part.first, part.count, work->streaming);
+  open_writer(&out, &job->flags, part.first, part.count, work->mode);
   int64_t kept;
   switch (job->flags.item_size) {
   case 1: kept = write_flags(&out, job, part, 1); break;
@@ -49,7 +49,7 @@ static void mark_chunk(void *context, chunk part) {
 sluice_status host_mark(backend *host, const mark_job *job, int64_t *kept) {
   int64_t count = job->tested.count;
   int64_t size = job->tested.item_size;
-  mark_work work = {.job = job, .streaming = should_stream(&job->flags, count)};
+  mark_work work = {.job = job, .mode = mode_for(&job->flags, count)};
   split parts = split_work(count, items_per_chunk(size),
                            threads_for(host, count, size + job->flags.item_size));
   visit_chunks(&parts, mark_chunk, &work);

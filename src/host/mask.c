@@ -16,6 +16,7 @@ INLINE int64_t fill_mask_of(uint64_t *words, const sluice_array *tested, const k
       uint64_t beyond = 0;
       UNROLLED
       for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
+        if (lane * size % LINE_BYTES == 0) prefetch_beyond(items + (i + lane) * size);
         vec keys = keys_of(&map, load_vector(items + (i + lane) * size), size);
         beyond |= greater_bits(keys, last, size) << lane;
       }

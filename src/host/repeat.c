@@ -22,6 +22,7 @@ INLINE tally tally_counts_of(const sluice_array *counts, int64_t first, int64_t 
     int64_t length = min64(BLOCK_BYTES / size, count - done);
     const char *items = read_block(counts, first + done, length, size, lanes_of(size), &spare);
     for (int64_t i = 0; i < length; i += lanes_of(size)) {
+      prefetch_beyond(items + i * size);
       vec words = load_vector(items + i * size);
       low_sums += words & UINT32_MAX;
       high_sums += words >> 32;
@@ -131,7 +132,7 @@ static void expand_slice(void *context, chunk slice) {
     if (!is_wanted(outputs[what])) continue;
     writer out;
     open_writer(&out, outputs[what], plan->first_output + skipped, length,
-                should_stream(outputs[what], work->output_count));
+                mode_for(outputs[what], work->output_count));
     if (what == REPEAT_VALUES && plan->counts.all_ones)
       write_items(&out, &job->in, runs.first, length);
     else

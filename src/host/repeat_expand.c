@@ -23,8 +23,8 @@ INLINE vec store_copies(char *to, vec copies, int64_t bytes, repeat_output what,
 
 INLINE void write_long_run(writer *out, vec copies, int64_t count, repeat_output what, int size) {
   int64_t bytes = min64(count, room_of(out) / size) * size;
-  for (; bytes > 0; bytes -= BLOCK_BYTES) {
-    int64_t piece = min64(bytes, BLOCK_BYTES);
+  for (; bytes > 0; bytes -= FLUSH_BYTES) {
+    int64_t piece = min64(bytes, FLUSH_BYTES);
     copies = store_copies(cursor_of(out), copies, piece, what, size);
     advance_by(out, piece);
   }
@@ -64,6 +64,8 @@ INLINE void expand_lanes_by(writer *out, const repeat_job *job, repeat_output wh
     if (what == REPEAT_VALUES)
       values = read_block(&job->in, first, length, size, GROUP_RUNS, &spare_values);
     for (int64_t group = 0; group < length; group += GROUP_RUNS) {
+      prefetch_beyond(counts + group * count_size);
+      prefetch_beyond(values + group * size);
       char *to = cursor_of(out);
 #pragma GCC unroll 4
       for (int64_t i = group; i < group + GROUP_RUNS; i++) {

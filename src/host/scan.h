@@ -31,8 +31,9 @@ INLINE vec scan_lanes(vec v, arithmetic kind, int size) {
 INLINE bool scans_in_place(const scan_job *job) { return job->in.data == job->out.data; }
 
 INLINE void open_scan_writer(writer *out, const scan_job *job, chunk part, chunk next) {
-  bool streaming = !scans_in_place(job) && should_stream(&job->out, job->in.count);
-  open_writer(out, &job->out, part.first, part.count, streaming);
+  // In place, the lines are in cache already.
+  write_mode mode = scans_in_place(job) ? WRITE_EXACTLY : mode_for(&job->out, job->in.count);
+  open_writer(out, &job->out, part.first, part.count, mode);
   read_ahead(out, &job->in, next.first, next.count);
 }
 

@@ -21,8 +21,10 @@ INLINE uint64_t sum_chunk_of(const sluice_array *in, chunk part, int size) {
     int64_t length = min64(BLOCK_BYTES / size, part.count - done);
     const char *items = read_widened(in, part.first + done, length, size, lanes_of(size), &spare);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < length; i += lanes_of(size))
+    for (int64_t i = 0; i < length; i += lanes_of(size)) {
+      prefetch_beyond(items + i * size);
       sums = add(sums, load_vector(items + i * size), size);
+    }
   }
   return sum_of_lanes(sums, size);
 }
@@ -34,38 +36,41 @@ static summary sum_chunk(void *context, chunk part, void *notes) {
   return (summary){{work->lane_size == 4 ? sum_chunk_of(in, part, 4) : sum_chunk_of(in, part, 8)}};
 }
 
-// Watches sums as their heights above the output's lowest value, which are unsigned.
+// Finds the steps at which sums wrap around the range of a lane.
 typedef struct {
-  vec lowest;
-  vec sign;    // the top bit if items are signed
-  vec wrapped; // in its top bit, whether a height has left the lane's range
-  vec heights; // the union of their bits
-} overflow_watch;
+  vec to_signed; // the top bit if sums are unsigned
+  vec sign;      // the top bit if items are signed
+  vec wrapped;   // in its top bit
+} wrap_watch;
 
-INLINE overflow_watch start_watch(const scan_job *job, int size) {
-  uint64_t lowest = is_signed_integer(job->out.type) ? -top_bit(job->out.item_size) : 0;
-  uint64_t sign = is_signed_integer(job->in.type) ? top_bit(size) : 0;
-  return (overflow_watch){.lowest = splat(lowest, size), .sign = splat(sign, size)};
+INLINE wrap_watch start_watch(const scan_job *job, int size) {
+  return (wrap_watch){
+      .to_signed = splat(is_signed_integer(job->out.type) ? 0 : top_bit(size), size),
+      .sign = splat(is_signed_integer(job->in.type) ? top_bit(size) : 0, size),
+  };
 }
 
-// A step stays in range if it carries out of the lane exactly when its item is negative.
-INLINE void watch_step(overflow_watch *watch, vec items, vec sums, int size) {
-  vec after = subtract(sums, watch->lowest, size);
-  vec before = subtract(after, items, size);
-  vec carried = (before & items) | ((before | items) & ~after);
-  watch->wrapped |= carried ^ (items & watch->sign);
-  watch->heights |= after;
+// Unless it wraps, a step goes down exactly when its item is negative.
+INLINE void watch_step(wrap_watch *watch, vec items, vec sums, int size) {
+  vec after = sums ^ watch->to_signed;
+  vec went_down = greater(subtract(after, items, size), after, size);
+  watch->wrapped |= went_down ^ (items & watch->sign);
 }
 
-INLINE bool saw_overflow(const overflow_watch *watch, int64_t out_size, int size) {
-  vec too_high = watch->heights & splat(~all_bits(out_size), size);
-  return union_of_lanes(too_high | (watch->wrapped & splat(top_bit(size), size)), size) != 0;
+// Whether sums fit an output that is narrower than their lanes.
+INLINE bool all_fit(const char *sums, int64_t length, const sluice_array *out, int size) {
+  vec lift = splat(is_signed_integer(out->type) ? top_bit(out->item_size) : 0, size);
+  vec heights = {0};
+  for (int64_t i = 0; i < length; i += lanes_of(size))
+    heights |= add(load_vector(sums + i * size), lift, size);
+  return union_of_lanes(heights, size) <= all_bits(out->item_size);
 }
 
 INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t sum, int size) {
   const scan_job *job = work->job;
   int out_size = (int)job->out.item_size;
-  overflow_watch watch = start_watch(job, size);
+  wrap_watch watch = start_watch(job, size);
+  bool fits = true;
   vec carry = splat(sum, size);
   block_pair spare;
   block wide_sums;
@@ -75,7 +80,9 @@ INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t
         read_widened(&job->in, part.first + done, length, size, lanes_of(size), &spare);
     char *place = place_for_sums(out, job->kind, lane_at(carry, 0, size), out_size);
     char *to = out_size == size ? place : wide_sums.bytes;
+#pragma GCC unroll 2
     for (int64_t i = 0; i < length; i += lanes_of(size)) {
+      prefetch_beyond(from + i * size);
       vec items = load_vector(from + i * size);
       vec local = scan_lanes(items, INTEGERS, size);
       vec sums = add(carry, local, size);
@@ -83,10 +90,13 @@ INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t
       store_vector(to + i * size, sums);
       watch_step(&watch, items, sums, size);
     }
-    if (out_size != size) narrow_integers(place, out_size, to, size, length);
+    if (out_size != size) {
+      fits &= all_fit(to, length, &job->out, size);
+      narrow_integers(place, out_size, to, size, length);
+    }
     advance_by(out, length * out_size);
   }
-  if (saw_overflow(&watch, out_size, size))
+  if (!fits || union_of_lanes(watch.wrapped, size) & top_bit(size))
     atomic_store_explicit(&work->overflowed, true, memory_order_relaxed);
   return lane_at(carry, 0, size);
 }

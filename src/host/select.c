@@ -73,12 +73,12 @@ static void pack_indices(writer *out, const uint64_t *words, int64_t first, int6
 
 typedef struct {
   const select_job *job;
-  bool stream_values, stream_indices;
   // In place, a later chunk may overwrite this one as soon as it has been counted.
   bool saves_items;
 } select_work;
 
 typedef struct {
+  int64_t kept;
   chunk_mask mask;
   char saved_items[];
 } select_notes;
@@ -90,6 +90,7 @@ static summary test_chunk(void *context, chunk part, void *own_notes) {
   chunk_mask discarded;
   uint64_t *words = notes ? notes->mask.words : discarded.words;
   int64_t kept = fill_mask(words, &job->tested, &job->test, part.first, part.count);
+  if (notes) notes->kept = kept;
   if (notes && work->saves_items) {
     int64_t size = job->items.item_size;
     gather_bytes(notes->saved_items, &job->items, part.first * size, part.count * size);
@@ -97,14 +98,22 @@ static summary test_chunk(void *context, chunk part, void *own_notes) {
   return (summary){{(uint64_t)kept}};
 }
 
+// In place, the lines to be written are still in cache, unless the output has fallen far behind.
+static write_mode mode_for_values(const select_job *job, int64_t dropped) {
+  if (!job->in_place) return mode_for(&job->values, job->items.count);
+  return mode_for(&job->values, dropped) == WRITE_STREAMING ? WRITE_STREAMING : WRITE_EXACTLY;
+}
+
 static void pack_chunk(void *context, chunk part, uint64_t kept_before, void *own_notes,
                        chunk next) {
   const select_work *work = context;
   const select_job *job = work->job;
   select_notes *notes = own_notes;
+  int64_t position = (int64_t)kept_before;
   writer out;
   if (is_wanted(&job->values)) {
-    open_writer(&out, &job->values, (int64_t)kept_before, part.count, work->stream_values);
+    open_writer(&out, &job->values, position, notes->kept,
+                mode_for_values(job, part.first - position));
     read_ahead(&out, &job->items, next.first, next.count);
     if (work->saves_items) {
       sluice_array saved = {.data = notes->saved_items, .item_size = job->items.item_size};
@@ -115,7 +124,8 @@ static void pack_chunk(void *context, chunk part, uint64_t kept_before, void *ow
     close_writer(&out);
   }
   if (is_wanted(&job->indices)) {
-    open_writer(&out, &job->indices, (int64_t)kept_before, part.count, work->stream_indices);
+    open_writer(&out, &job->indices, position, notes->kept,
+                mode_for(&job->indices, job->tested.count));
     read_ahead(&out, &job->tested, next.first, next.count);
     pack_indices(&out, notes->mask.words, part.first + job->indices.base, part.count);
     close_writer(&out);
@@ -141,12 +151,7 @@ sluice_status host_select(backend *host, const select_job *job, int64_t *kept) {
   int threads = threads_for(host, count, size + value_size + job->indices.item_size);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
   split parts = split_work(count, items_per_chunk(size), threads);
-  select_work work = {
-      .job = job,
-      .stream_values = !job->in_place && should_stream(&job->values, count),
-      .stream_indices = should_stream(&job->indices, count),
-      .saves_items = job->in_place && parts.threads > 1,
-  };
+  select_work work = {.job = job, .saves_items = job->in_place && parts.threads > 1};
 
   uint64_t total = 0;
   sluice_status status = SLUICE_OK;

@@ -12,7 +12,12 @@ enum {
   // Smaller outputs go through the cache, where the caller may still find them.
   STREAMING_BYTES = 16 << 20,
   // Shorter rows hold too few whole lines to stream.
-  STREAMING_ROW_BYTES = 1 << 10,
+  LONG_ROW_BYTES = 1 << 10,
+  // What a writer collects before it moves it on. Short bursts of streaming overlap with computing.
+  FLUSH_BYTES = 1 << 10,
+  // How far ahead input is fetched, and into which cache: 3 is the first level, 2 the second.
+  PREFETCH_BYTES = 8 << 10,
+  PREFETCH_LOCALITY = 2,
   // How often a thread polls for another's summary before it takes that thread to be descheduled,
   // and how long it then sleeps if it can do nothing else.
   PATIENCE_POLLS = 1 << 10,

@@ -4,13 +4,13 @@ static int64_t bytes_into_line(const char *address) {
   return (int64_t)((uintptr_t)address % LINE_BYTES);
 }
 
-static void stream_bytes(char *to, const char *from, int64_t bytes, stretch *ahead) {
+INLINE void stream_bytes(char *to, const char *from, int64_t bytes, stretch *ahead) {
   int64_t done = min64(bytes, -bytes_into_line(to) & (LINE_BYTES - 1));
-  copy_bytes(to, from, done);
+  if (done) copy_bytes(to, from, done);
   stretch wanted = *ahead;
   for (; done + LINE_BYTES <= bytes; done += LINE_BYTES) {
     if (wanted.bytes >= LINE_BYTES) {
-      __builtin_prefetch(wanted.start, 0, 2);
+      prefetch_line(wanted.start);
       wanted = (stretch){wanted.start + LINE_BYTES, wanted.bytes - LINE_BYTES};
     }
     UNROLLED
@@ -18,45 +18,66 @@ static void stream_bytes(char *to, const char *from, int64_t bytes, stretch *ahe
       stream_vector(to + done + at, load_vector(from + done + at));
   }
   *ahead = wanted;
-  copy_bytes(to + done, from + done, bytes - done);
+  if (done < bytes) copy_bytes(to + done, from + done, bytes - done);
 }
 
-// Moves the buffer's first bytes to the array.
-static void drain(writer *out, int64_t bytes) {
+// Puts bytes into the array at the writer's offset, and moves that on.
+INLINE void deliver(writer *out, const char *from, int64_t bytes) {
   bytes = min64(bytes, out->end - out->offset);
-  if (out->streaming) {
+  if (out->mode == WRITE_STREAMING) {
     for (int64_t done = 0; done < bytes;) {
       stretch row = stretch_at(out->array, out->offset + done);
       int64_t piece = min64(row.bytes, bytes - done);
-      stream_bytes(row.start, out->buffer + done, piece, &out->ahead);
+      stream_bytes(row.start, from + done, piece, &out->ahead);
       done += piece;
     }
   } else if (bytes) {
-    scatter_bytes(out->array, out->offset, out->buffer, bytes);
+    scatter_bytes(out->array, out->offset, from, bytes);
   }
   out->offset += bytes;
 }
 
-void flush_writer(writer *out) {
-  // The start of a line waits for the rest of it.
-  int64_t held = 0;
-  if (out->streaming && room_of(out) > 0)
-    held = bytes_into_line(stretch_at(out->array, out->offset + out->filled).start);
-  drain(out, out->filled - held);
+// Leaves only the last `held` bytes waiting, which are fewer than a line.
+INLINE void flush_all_but(writer *out, int64_t held) {
+  if (out->start == out->buffer)
+    deliver(out, out->buffer, out->filled - held);
+  else
+    out->offset += out->filled;
   if (held) memcpy(out->buffer, cursor_of(out) - held, LINE_BYTES);
   out->filled = held;
+  aim_cursor(out);
+}
+
+void flush_writer(writer *out) {
+  // The start of a streamed line waits for the rest of it.
+  int64_t held = 0;
+  if (out->mode == WRITE_STREAMING && room_of(out) > 0)
+    held = bytes_into_line(stretch_at(out->array, out->offset + out->filled).start);
+  flush_all_but(out, held);
 }
 
 void close_writer(writer *out) {
-  drain(out, out->filled);
-  if (out->streaming) finish_streaming();
+  flush_all_but(out, 0);
+  if (out->mode == WRITE_STREAMING) finish_streaming();
 }
 
 void write_items(writer *out, const sluice_array *from, int64_t first, int64_t count) {
-  int64_t end = (first + count) * from->item_size;
-  for (int64_t offset = first * from->item_size; offset < end; offset += BLOCK_BYTES) {
-    int64_t bytes = min64(BLOCK_BYTES, end - offset);
-    gather_bytes(cursor_of(out), from, offset, bytes);
-    advance_by(out, bytes);
+  int64_t offset = first * from->item_size;
+  int64_t end = offset + count * from->item_size;
+  if (!has_long_rows(from)) {
+    for (; offset < end; offset += BLOCK_BYTES) {
+      int64_t bytes = min64(BLOCK_BYTES, end - offset);
+      gather_bytes(cursor_of(out), from, offset, bytes);
+      advance_by(out, bytes);
+    }
+    return;
   }
+  flush_all_but(out, 0);
+  while (offset < end) {
+    stretch row = stretch_at(from, offset);
+    int64_t bytes = min64(row.bytes, end - offset);
+    deliver(out, row.start, bytes);
+    offset += bytes;
+  }
+  aim_cursor(out);
 }

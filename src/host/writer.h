@@ -1,8 +1,9 @@
 // Writes consecutive items to any array.
 //
-// Kernels store whole vectors at the cursor, in a buffer that stays in cache, and then say how many
-// bytes they meant. The writer drops what passes its end, skips padding, and streams large outputs
-// to memory in whole lines, which saves reading those lines first.
+// Kernels store whole vectors at the cursor and then say how many bytes they meant. The cursor is
+// in the array itself where that is safe and best, and else in a buffer. From there the writer
+// drops what passes its end, skips padding, and streams large outputs to memory in whole lines,
+// which saves reading those lines first.
 #pragma once
 
 #include "host/layout.h"
@@ -13,36 +14,51 @@
 #define write_items PER_SET(write_items)
 
 enum {
-  FLUSH_BYTES = BLOCK_BYTES / 4,
   // What may be stored from the cursor on: a block, with an item before it or a vector after it.
   CURSOR_ROOM = BLOCK_BYTES + LINE_BYTES,
+  // What may be stored between two flushes.
+  WRITER_ROOM = FLUSH_BYTES + CURSOR_ROOM,
 };
 
+typedef enum {
+  WRITE_DIRECTLY, // bytes past the cursor may be clobbered, up to the writer's end
+  WRITE_EXACTLY,  // they may not, since they are input still to be read
+  WRITE_STREAMING,
+} write_mode;
+
 typedef struct {
-  alignas(
-      LINE_BYTES) char buffer[FLUSH_BYTES + CURSOR_ROOM + LINE_BYTES]; // flushes copy whole lines
-  int64_t filled;
+  alignas(LINE_BYTES) char buffer[WRITER_ROOM + LINE_BYTES]; // flushes copy a whole last line
+  char *start;    // of what has been written since the last flush
+  int64_t filled; // its bytes
   const sluice_array *array;
-  int64_t offset, end; // in the array, of the buffer's first byte and of the limit
-  bool streaming;
+  int64_t offset, end; // in the array, of `start` and of the limit
+  write_mode mode;
   stretch ahead; // input to prefetch
 } writer;
 
-// Whether an output of about `count` items should bypass the cache.
-INLINE bool should_stream(const sluice_array *array, int64_t count) {
-  return min64(count, array->count) * array->item_size >= STREAMING_BYTES &&
-         (is_contiguous(array) || array->width * array->item_size >= STREAMING_ROW_BYTES);
+// The mode for an output of about `count` items in all, unless it is written in place.
+INLINE write_mode mode_for(const sluice_array *array, int64_t count) {
+  bool is_large = min64(count, array->count) * array->item_size >= STREAMING_BYTES;
+  return is_large && has_long_rows(array) ? WRITE_STREAMING : WRITE_DIRECTLY;
 }
 
-// Writes at most `count` items from `first` on, and none past the array's room.
+INLINE void aim_cursor(writer *out) {
+  out->start = out->buffer;
+  if (out->mode != WRITE_DIRECTLY || out->end - out->offset < WRITER_ROOM) return;
+  stretch row = stretch_at(out->array, out->offset);
+  if (row.bytes >= WRITER_ROOM) out->start = row.start;
+}
+
+// Writes `count` items from `first` on, or as many as the array has room for.
 INLINE void open_writer(writer *out, const sluice_array *array, int64_t first, int64_t count,
-                        bool streaming) {
+                        write_mode mode) {
   out->filled = 0;
   out->array = array;
   out->offset = min64(first, array->count) * array->item_size;
   out->end = min64(first + count, array->count) * array->item_size;
-  out->streaming = streaming;
+  out->mode = mode;
   out->ahead = (stretch){0};
+  aim_cursor(out);
 }
 
 // Has the writer prefetch a line of these items for each line that it streams, so that memory is
@@ -56,19 +72,21 @@ INLINE void read_ahead(writer *out, const sluice_array *in, int64_t first, int64
 void flush_writer(writer *out);
 void close_writer(writer *out);
 
-INLINE char *cursor_of(writer *out) { return out->buffer + out->filled; }
+INLINE char *cursor_of(const writer *out) { return out->start + out->filled; }
 
 // How many more bytes would reach the array.
 INLINE int64_t room_of(const writer *out) { return out->end - out->offset - out->filled; }
 
-INLINE void advance_to(writer *out, const char *cursor) {
-  out->filled = cursor - out->buffer;
+INLINE void advance_by(writer *out, int64_t bytes) {
+  out->filled += bytes;
   if (out->filled >= FLUSH_BYTES) flush_writer(out);
 }
 
-INLINE void advance_by(writer *out, int64_t bytes) { advance_to(out, cursor_of(out) + bytes); }
+INLINE void advance_to(writer *out, const char *cursor) {
+  advance_by(out, cursor - cursor_of(out));
+}
 
-// Appends items of an array. In place, they must not lie before the writer's position.
+// Appends items of another array.
 void write_items(writer *out, const sluice_array *from, int64_t first, int64_t count);
 
 // Appends one record of any size.

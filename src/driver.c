@@ -8,6 +8,7 @@
 
 // From cuda.h.
 enum {
+  CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
   CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
@@ -49,12 +50,20 @@ bool driver_adopt(cuda_driver *driver) {
 bool driver_adopt(cuda_driver *driver) { return driver->bound; }
 #endif
 
-int driver_capability(const cuda_driver *driver, int ordinal) {
-  int device = 0, major = 0, minor = 0;
+static int attribute_of(const cuda_driver *driver, int ordinal, int attribute) {
+  int device = 0, value = 0;
   driver->device_at(&device, ordinal);
-  driver->device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-  driver->device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-  return 10 * major + minor;
+  driver->device_attribute(&value, attribute, device);
+  return value;
+}
+
+int driver_capability(const cuda_driver *driver, int ordinal) {
+  return 10 * attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+int driver_multiprocessors(const cuda_driver *driver, int ordinal) {
+  return attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
 // The values stay zero for an address that the driver does not know, or before it has started.

@@ -24,6 +24,8 @@ bool driver_adopt(cuda_driver *driver);
 // Compute capability times ten, as in sm_90.
 int driver_capability(const cuda_driver *driver, int ordinal);
 
+int driver_multiprocessors(const cuda_driver *driver, int ordinal);
+
 // The ordinal of the GPU that holds an address, or one of these.
 enum { OWNER_HOST = -1, OWNER_MANAGED = -2 };
 int driver_owner(const cuda_driver *driver, const void *address);

@@ -72,6 +72,7 @@ static bool open_module(sluice_context *context) {
 static void introduce_to_driver(sluice_context *context) {
   const cuda_driver *driver = &context->driver;
   context->gpu_ordinal = (int)max64(driver_owner(driver, context->gpu->landmark), 0);
+  context->gpu->multiprocessors = driver_multiprocessors(driver, context->gpu_ordinal);
   int device = 0;
   driver->device_at(&device, context->gpu_ordinal);
   driver->device_name(context->gpu_name, sizeof context->gpu_name, device);

@@ -19,6 +19,11 @@ INLINE uint64_t key_of(key_map map, uint64_t bits, int size) {
          all_bits(size);
 }
 
+// Spelt out so that narrow keys compare in one 32-bit instruction.
+INLINE bool key_above(uint64_t a, uint64_t b, int size) {
+  return size == 8 ? a > b : (uint32_t)a > (uint32_t)b;
+}
+
 // A threshold test: the keys from 0 to `last` pass, or with `negate` all others.
 typedef struct {
   key_map map; // its `invert` is always 0
@@ -28,7 +33,7 @@ typedef struct {
 
 INLINE bool passes(key_test test, uint64_t bits, int size) {
   test.map.invert = 0; // saves an instruction
-  return (key_of(test.map, bits, size) <= test.last) != test.negate;
+  return key_above(key_of(test.map, bits, size), test.last, size) == test.negate;
 }
 
 // A ranking: the higher key is the better item.
@@ -40,5 +45,5 @@ typedef struct {
 
 INLINE uint64_t rank_of(key_ranking ranking, uint64_t bits, int size) {
   uint64_t key = key_of(ranking.map, bits, size);
-  return key < ranking.ceiling ? key : ranking.ceiling;
+  return key_above(key, ranking.ceiling, size) ? ranking.ceiling & all_bits(size) : key;
 }

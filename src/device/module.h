@@ -8,9 +8,10 @@ enum { BOUNCE_BYTES = 4 << 20 };
 typedef struct gpu_backend gpu_backend;
 struct gpu_backend {
   backend base;
-  int device;           // OpenMP's number for it
-  void *bounce;         // BOUNCE_BYTES of host memory that kernels can reach
-  const void *landmark; // an address in its memory, by which the driver can tell which GPU it is
+  int device;          // OpenMP's number for it
+  int multiprocessors; // the front learns this from the driver
+  void *bounce;        // BOUNCE_BYTES of host memory that kernels can reach
+  void *landmark;      // an address in its memory, by which the driver can tell which GPU it is
   void *(*alloc)(gpu_backend *, int64_t bytes);
   void (*free)(gpu_backend *, void *);
   void *(*staging)(gpu_backend *, int64_t bytes); // scratch that no operation uses itself

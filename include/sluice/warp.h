@@ -1,0 +1,44 @@
+// The layer under team.h: threads that run in step. On an NVIDIA GPU they are a warp's 32 lanes;
+// anywhere else each thread is a warp of its own. `lanes` has a bit for each lane that takes part.
+#ifndef SLUICE_WARP_H
+#define SLUICE_WARP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SLUICE_INLINE static inline __attribute__((always_inline))
+
+#ifdef __NVPTX__
+
+#define SLUICE_LANES 32
+
+SLUICE_INLINE uint32_t sluice_warp_ballot(uint32_t lanes, bool vote) {
+  return __nvvm_vote_ballot_sync(lanes, vote);
+}
+
+SLUICE_INLINE uint32_t sluice_warp_shuffle(uint32_t lanes, uint32_t value, int from_lane) {
+  return (uint32_t)__nvvm_shfl_sync_idx_i32(lanes, (int)value, from_lane, SLUICE_LANES - 1);
+}
+
+SLUICE_INLINE void sluice_warp_barrier(uint32_t lanes) { __nvvm_bar_warp_sync(lanes); }
+
+#else
+
+#define SLUICE_LANES 1
+
+SLUICE_INLINE uint32_t sluice_warp_ballot(uint32_t lanes, bool vote) { return lanes & vote; }
+
+SLUICE_INLINE uint32_t sluice_warp_shuffle(uint32_t lanes, uint32_t value, int from_lane) {
+  (void)lanes, (void)from_lane;
+  return value;
+}
+
+SLUICE_INLINE void sluice_warp_barrier(uint32_t lanes) { (void)lanes; }
+
+#endif
+
+SLUICE_INLINE void sluice_team_barrier(void) {
+#pragma omp barrier
+}
+
+#endif

@@ -1,0 +1,115 @@
+// One pass over an array in which each tile learns the sum of all tiles before it (Merrill and
+// Garland's decoupled look-back). A tile publishes its own sum, adds up what its predecessors have
+// published back to the nearest running sum, and publishes its running sum in turn.
+//
+// Teams take tiles by ticket, so a team waits only for teams that are already running.
+#pragma once
+
+#include "device/kernel.h"
+
+// Sums travel as bits. Counts stay below 2^48, which makes them one link instead of two.
+typedef enum { SUM_COUNT, SUM_U32, SUM_U64, SUM_F32, SUM_F64 } sum_kind;
+
+INLINE int sum_size(sum_kind kind) { return kind == SUM_U32 || kind == SUM_F32 ? 4 : 8; }
+INLINE bool sum_is_float(sum_kind kind) { return kind == SUM_F32 || kind == SUM_F64; }
+
+INLINE uint64_t add(uint64_t a, uint64_t b, sum_kind kind) {
+  switch (kind) {
+  case SUM_F32: return bits_of_float(float_from_bits(a) + float_from_bits(b));
+  case SUM_F64: return bits_of_double(double_from_bits(a) + double_from_bits(b));
+  case SUM_U32: return (uint32_t)a + (uint32_t)b;
+  default: return a + b;
+  }
+}
+
+// A link is 48 bits of a sum under a tag: the launch's epoch, and whether the sum is a running one.
+// The tag vouches for its own word, so links need no fence, and no clearing between launches.
+enum { LINK_BITS = 48, LAST_EPOCH = (1 << 15) - 1 };
+typedef enum { OWN_SUM, RUNNING_SUM, NO_SUM } link_state;
+
+typedef struct {
+  uint64_t *links; // the tickets' counter lies just before them, and is zero between launches
+  uint32_t tiles;
+  uint16_t epoch;
+  bool in_place; // tiles write where earlier tiles read, so a link has to order those accesses
+  uint16_t pause, first_pause, ahead;
+} chain;
+
+typedef struct {
+  uint64_t prefix;
+  uint32_t tile;
+  uint64_t passed[LOOK_BACK_REACH];
+} chain_memory;
+
+INLINE int links_per_tile(sum_kind kind) { return kind == SUM_U64 || kind == SUM_F64 ? 2 : 1; }
+
+INLINE void publish(chain c, int64_t tile, link_state state, uint64_t sum, sum_kind kind) {
+  uint64_t tag = (uint64_t)(c.epoch * 2 + state) << LINK_BITS;
+  if (c.in_place) fence_device();
+  if (this_lane() < links_per_tile(kind))
+    store_relaxed(c.links + tile * links_per_tile(kind) + this_lane(),
+                  tag | (this_lane() ? sum >> LINK_BITS : sum & all_bits(LINK_BITS / 8)));
+}
+
+INLINE link_state read_link(chain c, int64_t tile, uint64_t *sum, sum_kind kind) {
+  const uint64_t *link = c.links + tile * links_per_tile(kind);
+  uint64_t low = load_relaxed(link), high = links_per_tile(kind) == 2 ? load_relaxed(link + 1) : 0;
+  uint32_t tag = (uint32_t)(low >> LINK_BITS);
+  *sum = high << LINK_BITS | (low & all_bits(LINK_BITS / 8));
+  bool torn = links_per_tile(kind) == 2 && high >> LINK_BITS != tag;
+  return torn || tag / 2 != c.epoch ? NO_SUM : (link_state)(tag % 2);
+}
+
+// Run by one warp, each lane on one predecessor. Floats are added from left to right, which gives
+// the same bits from whichever running sum the fold starts.
+INLINE uint64_t look_back(chain c, chain_memory *memory, int64_t tile, sum_kind kind) {
+  uint64_t gathered = 0;
+  int passed = 0;
+  if (c.first_pause && tile > 64) pause_for(c.first_pause);
+  for (uint32_t running = 0; !running;) {
+    int64_t mine = tile - 1 - passed - this_lane();
+    uint64_t sum = 0;
+    link_state state = mine < 0 ? RUNNING_SUM : read_link(c, mine, &sum, kind);
+    running = ballot(state == RUNNING_SUM);
+    uint32_t needed = running ^ (running - 1); // the lanes up to the nearest running sum
+    bool out_of_reach = sum_is_float(kind) && !running && passed + WARP == LOOK_BACK_REACH;
+    if ((ballot(state == NO_SUM) & needed) || out_of_reach) {
+      running = 0;
+      pause_for(c.pause);
+      continue;
+    }
+    if (sum_is_float(kind))
+      memory->passed[passed + this_lane()] = sum;
+    else if (needed >> this_lane() & 1)
+      gathered += sum;
+    passed += count_bits(needed);
+  }
+  if (!sum_is_float(kind)) return sum_lanes(gathered, WARP, sum_size(kind));
+  sync_warp();
+  UNROLL(8)
+  while (passed-- > 0) gathered = add(gathered, memory->passed[passed], kind);
+  return gathered;
+}
+
+// The sum of the tiles before this one, to the whole team, which has read all of its input.
+INLINE uint64_t tile_prefix(chain c, chain_memory *memory, int64_t tile, uint64_t own_sum,
+                            sum_kind kind) {
+  if (this_warp() == 0) {
+    publish(c, tile, OWN_SUM, own_sum, kind);
+    uint64_t prefix = look_back(c, memory, tile, kind);
+    publish(c, tile, RUNNING_SUM, add(prefix, own_sum, kind), kind);
+    if (this_lane() == 0) memory->prefix = prefix;
+  }
+  sluice_team_barrier();
+  return memory->prefix;
+}
+
+// Every team draws until it gets a blank, and the last blank resets the tickets. A team has to
+// pass a barrier between two draws.
+INLINE bool draw_tile(chain c, chain_memory *memory, int64_t *tile) {
+  if (this_thread() == 0)
+    memory->tile = count_around(in_global(c.links - 1), c.tiles + (uint32_t)grid_teams() - 1);
+  sluice_team_barrier();
+  *tile = memory->tile;
+  return *tile < c.tiles;
+}

@@ -1,0 +1,140 @@
+// Opening a device, and its memory. Nothing here maps memory: a failed map would abort.
+#include "device/gpu.h"
+
+#include <stdlib.h>
+
+int knob[8];
+
+static void *device_alloc(gpu_backend *shown, int64_t bytes) {
+  return omp_target_alloc((size_t)bytes, shown->device);
+}
+
+static void device_free(gpu_backend *shown, void *memory) {
+  omp_target_free(memory, shown->device);
+}
+
+static void release(gpu *g, buffer *b) {
+  device_free(&g->shown, b->data);
+  g->shown.base.scratch_bytes -= b->bytes;
+  *b = (buffer){0};
+}
+
+void *reserve(gpu *g, buffer *b, int64_t bytes) {
+  if (bytes <= b->bytes) return b->data;
+  release(g, b);
+  bytes = round_up(bytes + bytes / 16, 64 << 10); // so that a slowly growing input seldom allocates
+  b->data = device_alloc(&g->shown, bytes);
+  b->bytes = b->data ? bytes : 0;
+  g->shown.base.scratch_bytes += b->bytes;
+  return b->data;
+}
+
+static void *reserve_staging(gpu_backend *shown, int64_t bytes) {
+  gpu *g = gpu_of(&shown->base);
+  return reserve(g, &g->staging, bytes);
+}
+
+bool begin_chain(gpu *g, int64_t tiles, chain *c) {
+  enum { TICKET_BYTES = 256 }; // a line apart from the links
+  int64_t had = g->links.bytes;
+  if (!reserve(g, &g->links, TICKET_BYTES + tiles * 2 * (int64_t)sizeof *c->links)) return false;
+  if (g->links.bytes != had || g->epoch == LAST_EPOCH) {
+    gpu_clear(g, g->links.data, g->links.bytes);
+    g->epoch = 0;
+  }
+  *c = (chain){(uint64_t *)(g->links.data + TICKET_BYTES),
+               (uint32_t)tiles,
+               ++g->epoch,
+               false,
+               (uint16_t)knob[0],
+               (uint16_t)knob[1],
+               (uint16_t)knob[2]};
+  return true;
+}
+
+static void release_scratch(backend *b) {
+  gpu *g = gpu_of(b);
+  release(g, &g->work);
+  release(g, &g->staging);
+  release(g, &g->links);
+}
+
+static void close_gpu(backend *b) {
+  gpu *g = gpu_of(b);
+  release_scratch(b);
+  device_free(&g->shown, g->shown.landmark);
+  if (g->mailbox) free_pinned(g->mailbox, g->shown.device);
+  free(g);
+}
+
+// ---- Proof that kernels run, with the teams that they need ----
+
+typedef struct {
+  int threads, teams;
+} grid_shape;
+
+typedef struct {
+  grid_shape *shape;
+} probe_arguments;
+
+INLINE void report_shape(sluice_team *team, probe_arguments a, no_shared *shared, int variant) {
+  (void)shared, (void)variant;
+  if (team->thread == 0 && this_team() == 0) *a.shape = (grid_shape){team_threads(), grid_teams()};
+}
+KERNEL(probe_kernel, report_shape, 0, probe_arguments, no_shared, 2)
+
+static const char *prepare(gpu *g) {
+  g->shown.landmark = device_alloc(&g->shown, 1);
+  g->mailbox = alloc_pinned(MAILBOX_BYTES + BOUNCE_BYTES, g->shown.device);
+  if (!g->shown.landmark || !g->mailbox)
+    return "is out of memory; free some, or choose another device";
+  g->shown.bounce = (char *)g->mailbox + MAILBOX_BYTES;
+
+  grid_shape *shape = g->mailbox;
+  *shape = (grid_shape){0};
+  probe_kernel(g->shown.device, MOST_TEAMS, &(probe_arguments){shape});
+  if (shape->teams == 0) return "runs no kernels; check OMP_TARGET_OFFLOAD";
+  if (shape->threads != TEAM_THREADS)
+    return "gives teams of fewer than 256 threads; raise or unset OMP_TEAMS_THREAD_LIMIT";
+  g->most_teams = shape->teams;
+
+  return NULL;
+}
+
+__attribute__((visibility("default"))) module_open sluice_offload_open;
+
+const char *sluice_offload_open(gpu_backend **opened, int device) {
+  static const backend_ops ops = {.copy = gpu_copy,
+                                  .select = gpu_select,
+                                  .mark = gpu_mark,
+                                  .scan = gpu_scan,
+                                  .argmax = gpu_argmax,
+                                  .repeat = gpu_repeat};
+  knob[0] = LOOK_BACK_PAUSE_NS;
+  knob[3] = TEAMS_PER_SM;
+  knob[4] = 4;
+  knob[5] = REPEAT_SHARE;
+  for (int i = 0; i < 8; i++) {
+    char name[] = {'K', (char)('0' + i), 0};
+    if (getenv(name)) knob[i] = atoi(getenv(name));
+  }
+  if (omp_get_num_devices() == 0)
+    return "is not seen by the OpenMP runtime; check that the kernels were built with CUDA 12";
+  if (device < 0 || device >= omp_get_num_devices())
+    return "is not a GPU; check OMP_DEFAULT_DEVICE and the context's options";
+  gpu *g = calloc(1, sizeof *g);
+  if (!g) return "cannot open without host memory; free some";
+  g->shown =
+      (gpu_backend){.base = {.ops = &ops, .release_scratch = release_scratch, .close = close_gpu},
+                    .device = device,
+                    .multiprocessors = 1,
+                    .alloc = device_alloc,
+                    .free = device_free,
+                    .staging = reserve_staging};
+  const char *problem = prepare(g);
+  if (problem)
+    close_gpu(&g->shown.base);
+  else
+    *opened = &g->shown;
+  return problem;
+}

@@ -1,0 +1,229 @@
+// Select, compact and mark. A strip is up to 32 rows of 32 items. Each lane marks a row, a scan
+// of the rows' counts places them, and the warp sends each row's kept items straight to their
+// place.
+#include "device/gpu.h"
+#include "device/strip.h"
+
+typedef struct {
+  uint32_t kept; // a bit for each item
+  int before;    // kept items in the strip's earlier rows
+} row;
+
+enum { ROW_BATCH = 4 };
+
+// The bits of this lane's row that lie before the strip's end.
+INLINE uint32_t row_extent(int count) {
+  int inside = count - this_lane() * WARP;
+  return inside > 0 ? UINT32_MAX >> max32(WARP - inside, 0) : 0;
+}
+
+// Marks this lane's row. Lanes start at different vectors of theirs, to avoid bank conflicts.
+INLINE uint32_t test_row(const char *tested, key_test test, int count, int size) {
+  uint32_t extent = row_extent(count), marks = 0;
+  if (!extent) return 0;
+  int lane = this_lane(), per_vector = (int)sizeof(vector) / size, vectors = WARP / per_vector;
+  bool negate = test.negate;
+  test.negate = false;
+  UNROLL()
+  for (int v = 0; v < vectors; v++) {
+    vector items = ((const vector *)tested)[lane * vectors + ((lane + v) & (vectors - 1))];
+    UNROLL()
+    for (int i = 0; i < per_vector; i++)
+      if (passes(test, vector_item(items, i, size), size)) marks |= 1u << (v * per_vector + i);
+  }
+  return __builtin_rotateleft32(negate ? ~marks : marks, (uint32_t)(lane * per_vector)) & extent;
+}
+
+INLINE int strip_capacity(int size) { return min32(items_per_strip(size), WARP * WARP); }
+
+// ---- Select and compact ----
+
+typedef struct {
+  view tested, items, values, indices;
+  key_test test;
+  int64_t count, room; // in words of a record
+  int64_t record_words;
+  uint64_t record_reciprocal;
+  chain chain;
+  int64_t *kept;
+} select_arguments;
+
+typedef struct {
+  strip strips[TEAM_WARPS];
+  row rows[TEAM_WARPS][WARP];
+  chain_memory chain;
+} select_shared;
+
+// A record is compacted as its words, which share its flag.
+INLINE uint32_t test_record_row(char *flags, select_arguments a, int64_t first, int count) {
+  int64_t record = quotient(first, a.record_words, a.record_reciprocal);
+  divider records =
+      divider_of(first - record * a.record_words, a.record_words, a.record_reciprocal);
+  fetch_strip(flags, a.tested, record, count ? divide(records, count - 1) + 1 : 0);
+  await_strip();
+  uint32_t marks = 0;
+  for (int r = 0, lane = this_lane(); r * WARP < count; r++) {
+    const char *flag = flags + divide(records, r * WARP + lane) * (int)a.tested.size;
+    uint32_t kept = ballot(load_bits(flag, a.tested.size) != 0);
+    if (lane == r) marks = kept;
+  }
+  return marks & row_extent(count);
+}
+
+// Writes the kept items of the busy rows, or if `items` is null their indices from `first_index`.
+INLINE void scatter_rows(cursor to, const row *rows, uint32_t busy, int room, const char *items,
+                         int64_t first_index, int size) {
+  int lane = this_lane();
+  uint32_t own_bit = 1u << lane;
+  for (int first = 0; busy; first += ROW_BATCH, busy >>= ROW_BATCH) {
+    if (!(busy & ((1 << ROW_BATCH) - 1))) continue;
+    UNROLL()
+    for (int r = first; r < first + ROW_BATCH; r++) {
+      int k = r * WARP + lane, slot = rows[r].before + count_bits(rows[r].kept & (own_bit - 1));
+      uint64_t bits = items ? load_bits(items + k * size, size) : (uint64_t)(first_index + k);
+      if ((rows[r].kept & own_bit) && slot < room)
+        store_bits(cursor_item(to, slot, size), size, bits);
+    }
+  }
+}
+
+INLINE void scatter_strip(view to, int64_t first, const row *rows, uint32_t busy, int room,
+                          const char *items, int64_t first_index) {
+  cursor c = cursor_at(to, first);
+  if (is_unbroken(c, room))
+    WITH_SIZE(to.size, scatter_rows, unbroken(c), rows, busy, room, items, first_index);
+  else
+    WITH_SIZE(to.size, scatter_rows, c, rows, busy, room, items, first_index);
+}
+
+// With `flagged`, the items are another array than the tested one, and follow it into the strip.
+INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *shared,
+                         bool flagged) {
+  char *items = shared->strips[this_warp()].bytes;
+  __builtin_assume(items != NULL);
+  row *rows = shared->rows[this_warp()];
+  int capacity = strip_capacity(max32(a.tested.size, a.items.size));
+  for (int64_t tile; draw_tile(a.chain, &shared->chain, &tile);) {
+    int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
+    int count = items_from(first, a.count, capacity);
+    uint32_t kept;
+    if (flagged && a.record_words > 1) {
+      kept = test_record_row(items, a, first, count);
+    } else {
+      fetch_strip(items, a.tested, first, count);
+      if (flagged) prefetch_strip(a.items, first, count);
+      int64_t ahead = first + a.chain.ahead * TEAM_WARPS * capacity;
+      if (a.chain.ahead) prefetch_strip(a.tested, ahead, items_from(ahead, a.count, capacity));
+      await_strip();
+      kept = WITH_SIZE(a.tested.size, test_row, items, a.test, count);
+    }
+    uint32_t busy = ballot(kept);
+    if (flagged && busy) fetch_strip(items, a.items, first, count);
+    int through = scan_lanes(count_bits(kept));
+    rows[this_lane()] = (row){kept, through - count_bits(kept)};
+    if (flagged && a.chain.in_place) await_strip();
+
+    int64_t in_tile, place = (int64_t)sluice_team_scan_warps(team, (uint64_t)through, &in_tile);
+    int64_t prefix =
+        (int64_t)tile_prefix(a.chain, &shared->chain, tile, (uint64_t)in_tile, SUM_COUNT);
+    if (tile + 1 == a.chain.tiles && this_thread() == 0) *a.kept = prefix + in_tile;
+    place += prefix;
+    if (flagged) await_strip();
+    int room = items_from(place, a.room, capacity);
+    if (!busy || room == 0) continue;
+    if (a.values.data) scatter_strip(a.values, place, rows, busy, room, items, 0);
+    if (a.indices.data)
+      scatter_strip(a.indices, place, rows, busy, room, NULL, first + a.indices.base);
+  }
+}
+KERNEL(select_kernel, select_tiles, false, select_arguments, select_shared, TEAMS_PER_SM)
+KERNEL(compact_kernel, select_tiles, true, select_arguments, select_shared, TEAMS_PER_SM)
+
+sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
+  gpu *g = gpu_of(b);
+  bool moves_items = job->values.count > 0;
+  if (!moves_items && job->indices.count == 0) // a count needs no chain
+    return gpu_mark(b, &(mark_job){.tested = job->tested, .test = job->test}, kept);
+  const sluice_array *items = moves_items ? &job->items : &job->tested;
+  int word = moves_items ? common_word(items, &job->values) : (int)items->item_size;
+  int64_t words = items->item_size / word;
+  select_arguments a = {.tested = view_of(job->tested),
+                        .items = view_of(as_words(*items, word)),
+                        .values = view_of(as_words(job->values, word)),
+                        .indices = view_of(job->indices),
+                        .test = job->test,
+                        .count = items->count * words,
+                        .room = max64(job->values.count, job->indices.count) * words,
+                        .record_words = words,
+                        .record_reciprocal = reciprocal_of(words),
+                        .kept = g->mailbox};
+  if (words > 1 && a.indices.data) { // indices count records, so they take a pass of their own
+    select_job indices_only = {.tested = job->tested, .test = job->test, .indices = job->indices};
+    if (gpu_select(b, &indices_only, kept) != SLUICE_OK) return SLUICE_NO_MEMORY;
+    a.indices.data = NULL;
+  }
+  int64_t tiles = ceil_div(a.count, TEAM_WARPS * strip_capacity(max32(a.tested.size, word)));
+  if (!begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
+  a.chain.in_place = job->in_place;
+  bool flagged = words > 1 || !same_items(a.tested, a.items);
+  (flagged ? compact_kernel : select_kernel)(g->shown.device, teams_for(g, tiles, knob[3]), &a);
+  *kept = *a.kept / words;
+  return SLUICE_OK;
+}
+
+// ---- Mark ----
+
+typedef struct {
+  view tested, flags;
+  key_test test;
+  int64_t count;
+  int64_t *kept; // by each team
+} mark_arguments;
+
+// A lane spreads the marks for a vector of flags at a time.
+INLINE void spread_marks(char *flags, uint32_t row_marks, int count, int size) {
+  int per_vector = (int)sizeof(vector) / size;
+  for (int first = 0; first < count; first += WARP * per_vector) {
+    int k = first + this_lane() * per_vector;
+    uint32_t marks = (uint32_t)shuffle(row_marks, k / WARP, 4) >> k % WARP;
+    vector spread = {0};
+    UNROLL()
+    for (int i = 0; i < per_vector; i++)
+      spread[i * size / 4] |= (marks >> i & 1) << i * size % 4 * 8;
+    *(vector *)(flags + k * size) = spread;
+  }
+}
+
+INLINE void mark_strips(sluice_team *team, mark_arguments a, select_shared *shared, int variant) {
+  (void)variant;
+  char *items = shared->strips[this_warp()].bytes;
+  int capacity = strip_capacity(max32(a.tested.size, a.flags.size));
+  int64_t kept = 0;
+  for (int64_t first = warp_in_grid() * capacity; first < a.count;
+       first += grid_warps() * capacity) {
+    int count = items_from(first, a.count, capacity);
+    fetch_strip(items, a.tested, first, count);
+    await_strip();
+    uint32_t marks = WITH_SIZE(a.tested.size, test_row, items, a.test, count);
+    kept += count_bits(marks);
+    if (!a.flags.data) continue;
+    sync_warp();
+    WITH_SIZE(a.flags.size, spread_marks, items, marks, count);
+    store_strip(a.flags, first, items, a.flags.size, count);
+  }
+  sluice_team_scan(team, kept, &kept);
+  if (this_thread() == 0) a.kept[this_team()] = kept;
+}
+KERNEL(mark_kernel, mark_strips, 0, mark_arguments, select_shared, TEAMS_PER_SM)
+
+sluice_status gpu_mark(backend *b, const mark_job *job, int64_t *kept) {
+  gpu *g = gpu_of(b);
+  mark_arguments a = {view_of(job->tested), view_of(job->flags), job->test, job->tested.count,
+                      g->mailbox};
+  int capacity = strip_capacity(max32(a.tested.size, a.flags.size));
+  int teams = teams_for(g, ceil_div(a.count, TEAM_WARPS * capacity), knob[3]);
+  mark_kernel(g->shown.device, teams, &a);
+  *kept = 0;
+  for (int team = 0; team < teams; team++) *kept += a.kept[team];
+  return SLUICE_OK;
+}

@@ -1,0 +1,99 @@
+// A warp moves items between an array and its own strip of team-shared memory here, so kernels
+// see them contiguous and aligned whatever the array's layout.
+#pragma once
+
+#include "device/view.h"
+
+typedef struct {
+  _Alignas(vector) char bytes[STRIP_BYTES];
+} strip;
+
+INLINE int items_per_strip(int size) { return STRIP_BYTES >> __builtin_ctz((unsigned)size); }
+
+// A vector as items of any size.
+typedef union {
+  vector whole;
+  uint64_t pairs[2];
+} vector_items;
+
+INLINE uint64_t vector_item(vector v, int i, int size) {
+  if (size == 8) return (vector_items){v}.pairs[i];
+  return v[i * size / 4] >> (i * size % 4 * 8) & all_bits(size);
+}
+
+// How many of `capacity` items from `first` on lie inside an array of `count`.
+INLINE int items_from(int64_t first, int64_t count, int capacity) {
+  return (int)max64(min64(count - first, capacity), 0);
+}
+
+// Whether `count` items from the cursor on are whole rows of a vector for each lane.
+enum { VECTOR_ROW = WARP * sizeof(vector) };
+INLINE bool moves_as_vectors(cursor c, int count, int size) {
+  return (uintptr_t)c.first % sizeof(vector) == 0 && count * size % VECTOR_ROW == 0 &&
+         is_unbroken(c, count);
+}
+
+INLINE void fetch_items(char *to, cursor from, int count, int size) {
+  UNROLL(4)
+  for (int k = this_lane(); k < count; k += WARP)
+    fetch_async(to + k * size, cursor_item(from, k, size), size);
+}
+
+// Starts to bring in `count` items. await_strip() makes them readable by the whole warp.
+INLINE void fetch_strip(char *to, view from, int64_t first, int count) {
+  sync_warp();
+  if (count == 0) return;
+  cursor c = cursor_at(from, first);
+  if (!moves_as_vectors(c, count, from.size)) {
+    WITH_SIZE(from.size, fetch_items, to, c, count);
+    return;
+  }
+  int mine = this_lane() * (int)sizeof(vector);
+  const char *source = in_global(c.first + mine);
+  UNROLL()
+  for (int at = 0; at < STRIP_BYTES; at += VECTOR_ROW)
+    if (at < count * (int)from.size) fetch_async(to + mine + at, source + at, sizeof(vector));
+}
+
+INLINE void await_strip(void) {
+  await_fetches();
+  sync_warp();
+}
+
+// Fills a strip from item `count` to its end.
+INLINE void pad_strip(char *items, int count, uint64_t bits, int size) {
+  if (count == STRIP_BYTES / size) return;
+  for (int k = count + this_lane(); k < STRIP_BYTES / size; k += WARP)
+    store_bits(items + k * size, size, bits);
+  sync_warp();
+}
+
+INLINE void store_items(cursor to, const char *from, int from_size, int count, int size) {
+  UNROLL(4)
+  for (int k = this_lane(); k < count; k += WARP)
+    store_bits(cursor_item(to, k, size), size, load_bits(from + k * from_size, size));
+}
+
+// Writes out `count` items of `from_size` bytes, cut to the array's size if that is smaller.
+INLINE void store_strip(view to, int64_t first, const char *from, int from_size, int count) {
+  sync_warp();
+  if (count == 0) return;
+  cursor c = cursor_at(to, first);
+  if (from_size != (int)to.size || !moves_as_vectors(c, count, from_size)) {
+    WITH_SIZE(to.size, store_items, c, from, from_size, count);
+    return;
+  }
+  int mine = this_lane() * (int)sizeof(vector);
+  char *target = in_global(c.first + mine);
+  UNROLL()
+  for (int at = 0; at < STRIP_BYTES; at += VECTOR_ROW)
+    if (at < count * from_size) *(vector *)(target + at) = *(const vector *)(from + mine + at);
+}
+
+// Asks the L2 cache for a strip that some team will want soon.
+INLINE void prefetch_strip(view from, int64_t first, int count) {
+  enum { LINE = STRIP_BYTES / WARP };
+  int at = this_lane() * LINE;
+  if (from.width == 0 && at < count * (int)from.size)
+    prefetch_to_l2(from.data + first * (int)from.size + at);
+}

@@ -1,0 +1,20 @@
+// The numbers that set the kernels' speed and not their results.
+#pragma once
+
+enum {
+  // A warp works on a strip of team-shared memory at a time, and a team on a tile of its warps'
+  // strips. Large tiles keep look-backs few, and many resident teams hide the wait for them.
+  WARP = 32,
+  TEAM_WARPS = 8,
+  TEAM_THREADS = WARP * TEAM_WARPS,
+  STRIP_BYTES = 4096,
+  TILE_BYTES = STRIP_BYTES * TEAM_WARPS,
+  TEAMS_PER_SM = 6, // what sm_90's shared memory holds; on smaller GPUs the rest wait their turn
+  MOST_TEAMS = 2048,
+
+  LOOK_BACK_PAUSE_NS = 100,
+  LOOK_BACK_REACH = 6 * WARP, // how many tiles a float scan will fold
+
+  REPEAT_GROUP = 256,  // counts that share one stored offset
+  REPEAT_SHARE = 4096, // the most outputs that a warp takes at once
+};

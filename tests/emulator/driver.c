@@ -1,0 +1,49 @@
+// A mock of the NVIDIA driver's calls that the front makes, set up by the environment.
+#include <stdio.h>
+#include <stdlib.h>
+
+static int setting(const char *name, int otherwise) {
+  const char *value = getenv(name);
+  return value ? (int)strtol(value, NULL, 10) : otherwise;
+}
+
+int cuInit(unsigned flags) {
+  enum { CUDA_ERROR_NO_DEVICE = 100 };
+  return setting("MOCK_GPU_COUNT", 1) && !flags ? 0 : CUDA_ERROR_NO_DEVICE;
+}
+
+int cuDeviceGetCount(int *count) {
+  *count = setting("MOCK_GPU_COUNT", 1);
+  return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+  *device = ordinal;
+  return 0;
+}
+
+int cuDeviceGetName(char *name, int room, int device) {
+  snprintf(name, (size_t)room, "Emulated GPU");
+  return device;
+}
+
+// Eight multiprocessors hold more teams than one step of a look-back covers.
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  enum { MAJOR = 75, MINOR = 76 };
+  int capability = setting("MOCK_GPU_CAPABILITY", 90);
+  *value = attribute == MAJOR ? capability / 10 : attribute == MINOR ? capability % 10 : 8;
+  return device;
+}
+
+int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) { return device || flags; }
+
+// It cannot tell one address from another, so it calls all of them managed, or all the GPU's.
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **values,
+                           const void *pointer) {
+  enum { MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_MEMORY = 2 };
+  for (unsigned i = 0; i < count; i++)
+    *(int *)values[i] = attributes[i] == MEMORY_TYPE  ? DEVICE_MEMORY
+                        : attributes[i] == IS_MANAGED ? !setting("MOCK_GPU_OWNS_ALL", 0)
+                                                      : 0;
+  return !pointer;
+}

@@ -32,7 +32,7 @@ install(TARGETS sluice)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sluice TYPE INCLUDE)
 
 add_subdirectory(host)
-if(SLUICE_OFFLOAD AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/device/CMakeLists.txt)
+if(SLUICE_OFFLOAD)
   add_subdirectory(device)
   add_dependencies(sluice sluice-offload)
   install(TARGETS sluice-offload DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -52,7 +52,7 @@ TEST(a_context_has_a_gpu_or_says_why_not) {
   expect_equal(info.threads, 3);
   expect_words("portable avx2 avx512", info.instruction_set);
   assert_true(!info.gpu != !info.why_no_gpu);
-  assert_true(strlen(info.gpu ? info.gpu : info.why_no_gpu) > 0);
+  assert_string_not_equal(info.gpu ? info.gpu : info.why_no_gpu, "");
   if (is_set("SLUICE_BACKEND", "gpu")) assert_non_null(info.gpu);
 
   assert_null(sluice_describe(host_context()).gpu);

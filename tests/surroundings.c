@@ -85,7 +85,9 @@ TEST(gpu_memory_is_refused_by_a_host_context) {
 TEST(no_driver) {
   if (access("/proc/driver/nvidia", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0)
     skip_because("This needs a machine without the NVIDIA driver.");
-  if (in_new_process(AUTOMATIC "LD_LIBRARY_PATH= OMP_TARGET_OFFLOAD=mandatory"))
+  bool has_mock = is_loaded("libcuda");
+  if (in_new_process(has_mock ? AUTOMATIC "OMP_TARGET_OFFLOAD=mandatory LD_LIBRARY_PATH="
+                              : AUTOMATIC "OMP_TARGET_OFFLOAD=mandatory"))
     expect_fallback(WITH_OFFLOAD ? "NVIDIA driver" : "no GPU support");
 }
 

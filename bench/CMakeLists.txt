@@ -20,7 +20,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(isas x86-64-v4 x86-64-v3)
 endif()
 set(SLUICE_BENCH_ISAS "${isas}" CACHE STRING
-    "Of x86-64-v4, x86-64-v3 and generic, those to build host peers for; the widest that fits is run")
+    "Instruction sets for the host peers: any of x86-64-v4, x86-64-v3 and generic")
 find_path(SLUICE_BENCH_CCCL thrust/version.h HINTS ${SLUICE_CCCL_PATH} PATHS /usr/local/cuda
           PATH_SUFFIXES include/cccl include cccl)
 find_path(SLUICE_BENCH_HIGHWAY hwy/highway.h)
@@ -105,9 +105,11 @@ if(SLUICE_OFFLOAD AND SLUICE_BENCH_NVCC AND SLUICE_BENCH_CCCL)
   endforeach()
   file(REAL_PATH ${SLUICE_BENCH_NVCC} nvcc)
   cmake_path(GET nvcc PARENT_PATH nvcc_dir)
-  find_library(SLUICE_BENCH_CUDART cudart_static HINTS ${nvcc_dir}/../lib64 ${nvcc_dir}/../lib REQUIRED)
+  find_library(SLUICE_BENCH_CUDART cudart_static
+               HINTS ${nvcc_dir}/../lib64 ${nvcc_dir}/../lib REQUIRED)
   add_bench_module(cuda ${objects})
-  target_link_libraries(sluice-bench-cuda PRIVATE ${SLUICE_BENCH_CUDART} ${CMAKE_DL_LIBS} rt pthread)
+  target_link_libraries(sluice-bench-cuda
+                        PRIVATE ${SLUICE_BENCH_CUDART} ${CMAKE_DL_LIBS} rt pthread)
 endif()
 
 foreach(need CCCL HIGHWAY TBB NVCC)

@@ -93,12 +93,14 @@ struct Record {
 
 // Values for Peer::for_type, from a function template over the input's C++ type.
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a template
 #define FLOATS(f) {{SLUICE_F32, f<float>}}
 #define NUMBER_CASES(f) {SLUICE_I8, f<int8_t>}, {SLUICE_I16, f<int16_t>}, \
                         {SLUICE_F32, f<float>}, {SLUICE_F64, f<double>}
 #define NUMBERS(f) {NUMBER_CASES(f)}
 #define MOVABLES(f) {NUMBER_CASES(f), {SLUICE_RECORD, f<Record>}}
 #define SUMMANDS(f) {NUMBER_CASES(f), {SLUICE_I32, f<int32_t>}, {SLUICE_I64, f<int64_t>}}
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 // Integers scan exclusively, into 32 bits or more. Floats scan inclusively.

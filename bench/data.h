@@ -92,7 +92,7 @@ struct Source {
   ANYWHERE double scaled(float x) const {
     if (type == SLUICE_F32 || type == SLUICE_F64) return x;
     double top = size == 1 ? INT8_MAX : size == 2 ? INT16_MAX : INT32_MAX;
-    return double(int64_t((x + 1.0) * top + 0.5)) - top;
+    return double(llrint(x * top));
   }
 
   ANYWHERE double value(int64_t i) const {

@@ -52,6 +52,20 @@ std::vector<Timing> measure_peers(Row &row, const Options &options, sluice_place
   return timings;
 }
 
+void run_rows(Site &site, const Operation &operation, const Form &form, const Options &options,
+              const Floor &floor, Report &report) {
+  for (int64_t n : sizes_of(operation, options, site.place))
+    for (size_t which = 0; which < operation.cases.size(); which++) {
+      const std::string &name = operation.cases[which];
+      if (!name.empty() && !wanted(options.cases, name)) continue;
+      Row row(site, operation.name, form, n, options.seed);
+      operation.build(row, which);
+      if (!row.call) continue; // the case has no such form
+      Timing own = measure(row, "Sluice", row.call, true, options.seconds);
+      report.add(row, name, floor.seconds(row), own, measure_peers(row, options, site.place));
+    }
+}
+
 Names load_peers(const Options &options, sluice_place place) {
   Names notes =
       load_modules(place, options.peers != Names{"usual"} && options.peers != Names{"none"});
@@ -78,21 +92,10 @@ bool run(Options options) {
   Report::begin(site, options.seed, floor, notes);
 
   for (const Form &form : FORMS)
-    for (const Operation &operation : all_operations()) {
-      if (!wanted(options.forms, form.name) || !wanted(options.operations, operation.name) ||
-          !suits(form, operation, site.place))
-        continue;
-      for (int64_t n : sizes_of(operation, options, site.place))
-        for (size_t which = 0; which < operation.cases.size(); which++) {
-          const std::string &name = operation.cases[which];
-          if (!name.empty() && !wanted(options.cases, name)) continue;
-          Row row(site, operation.name, form, n, options.seed);
-          operation.build(row, which);
-          if (!row.call) continue; // the case has no such form
-          Timing own = measure(row, "Sluice", row.call, true, options.seconds);
-          report.add(row, name, floor.seconds(row), own, measure_peers(row, options, site.place));
-        }
-    }
+    for (const Operation &operation : all_operations())
+      if (wanted(options.forms, form.name) && wanted(options.operations, operation.name) &&
+          suits(form, operation, site.place))
+        run_rows(site, operation, form, options, floor, report);
   return report.end();
 }
 

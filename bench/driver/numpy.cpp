@@ -62,9 +62,9 @@ bool start(const char *python) {
   close(up[1]);
   requests = fdopen(down[1], "w");
   replies = fdopen(up[0], "r");
-  if (fgetc(replies) == '!') return true;
-  fclose(requests);
-  fclose(replies);
+  if (requests && replies && fgetc(replies) == '!') return true;
+  if (requests) fclose(requests);
+  if (replies) fclose(replies);
   if (spawned) waitpid(child, nullptr, 0);
   return false;
 }

@@ -75,17 +75,29 @@ int64_t number(const std::string &text, int64_t least, int64_t most) {
                            std::to_string(most));
 }
 
+std::vector<int64_t> sizes_in(const std::string &list) {
+  std::vector<int64_t> sizes;
+  for (const std::string &size : split(list)) sizes.push_back(number(size, 1, int64_t{1} << 40));
+  return sizes;
+}
+
+// What the lists of the command line may name.
+struct Choices {
+  Choices() {
+    for (const Operation &operation : all_operations()) {
+      operations.emplace_back(operation.name);
+      for (const std::string &name : operation.cases)
+        if (!name.empty() && !has(cases, name)) cases.push_back(name);
+    }
+    for (const Form &form : FORMS) forms.push_back(form.name);
+  }
+  Names operations, cases, forms;
+};
+
 } // namespace
 
 std::optional<Options> parse_options(int argc, char **argv) {
-  Names operations, cases, forms;
-  for (const Operation &operation : all_operations()) {
-    operations.emplace_back(operation.name);
-    for (const std::string &name : operation.cases)
-      if (!name.empty() && !has(cases, name)) cases.push_back(name);
-  }
-  for (const Form &form : FORMS) forms.push_back(form.name);
-
+  const auto [operations, cases, forms] = Choices();
   Options options;
   for (int i = 1; i < argc; i++) {
     std::string flag = argv[i];
@@ -105,15 +117,12 @@ std::optional<Options> parse_options(int argc, char **argv) {
     else if (flag == "--seed") options.seed = number(value(), 0, INT64_MAX);
     else if (flag == "--ms") options.seconds = double(number(value(), 1, 1000000)) / 1000;
     else if (flag == "--csv") options.csv = value();
+    else if (flag == "--sizes") options.sizes = sizes_in(value());
+    else if (flag != "--help") throw std::runtime_error("unknown option " + flag + "; see --help");
     // clang-format on
-    else if (flag == "--sizes") {
-      for (const std::string &size : split(value()))
-        options.sizes.push_back(number(size, 1, int64_t{1} << 40));
-    } else if (flag == "--help") {
+    else {
       printf(USAGE, listed(operations).c_str(), listed(cases).c_str(), listed(forms).c_str());
       return {};
-    } else {
-      throw std::runtime_error("unknown option " + flag + "; see --help");
     }
   }
   return options;

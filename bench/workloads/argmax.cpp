@@ -27,7 +27,7 @@ void argmax(Row &row, size_t /*which_case*/) {
   };
 }
 
-const Operations operations = {{"argmax", {""}, argmax, 0, false}};
+const Operations operations = {{"argmax", {""}, argmax, 0, false, {}}};
 
 } // namespace
 } // namespace bench

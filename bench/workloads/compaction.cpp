@@ -55,9 +55,9 @@ void compact(Row &row, size_t share) {
 }
 
 const Operations operations = {
-    {"select", SHARES, select, INDEXED | IN_PLACE, false},
-    {"mark", {"50%"}, mark, 0, false},
-    {"compact", SHARES, compact, INDEXED | IN_PLACE, true},
+    {"select", SHARES, select, INDEXED | IN_PLACE, false, {}},
+    {"mark", {"50%"}, mark, 0, false, {}},
+    {"compact", SHARES, compact, INDEXED | IN_PLACE, true, {}},
 };
 
 } // namespace

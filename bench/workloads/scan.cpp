@@ -42,7 +42,7 @@ void scan(Row &row, size_t which_case) {
   };
 }
 
-const Operations operations = {{"scan", {"int", "float"}, scan, IN_PLACE, false}};
+const Operations operations = {{"scan", {"int", "float"}, scan, IN_PLACE, false, {}}};
 
 } // namespace
 } // namespace bench

@@ -68,7 +68,7 @@ struct Operation {
   void (*build)(Row &row, size_t which_case);
   unsigned layouts; // those beyond CONTIGUOUS, PITCHED and STAGED, which suit every operation
   bool takes_records;
-  std::vector<int64_t> sizes = {}; // if the default sizes do not suit it
+  std::vector<int64_t> sizes; // empty if the default sizes suit it
 };
 
 // A constant of this type enters its operations. The table has them in the order of linking.

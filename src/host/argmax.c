@@ -36,12 +36,10 @@ INLINE vec block_maxima(const vector_map *map, const char *items, int64_t length
 // Like read_block, but pads with copies of the first item, which cannot beat it.
 INLINE const char *read_contenders(const sluice_array *in, int64_t first, int64_t length, int size,
                                    block *spare) {
-  const char *items = read_block(in, first, length, size, 1, spare);
-  if (length % lanes_of(size) == 0) return items;
-  if (items != spare->bytes) memcpy(spare->bytes, items, (size_t)(length * size));
+  const char *items = read_block(in, first, length, size, lanes_of(size), spare);
   for (int64_t i = length; i % lanes_of(size); i++)
     store_bits(spare->bytes + i * size, size, load_bits(items, size));
-  return spare->bytes;
+  return items;
 }
 
 INLINE leader find_leader_of(const argmax_job *job, int64_t first, int64_t count, int size) {
@@ -49,8 +47,9 @@ INLINE leader find_leader_of(const argmax_job *job, int64_t first, int64_t count
   uint64_t ceiling = job->ranking.ceiling;
   leader best = {0, first};
   block spare;
-  for (int64_t done = 0; done < count; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, count - done);
+  for (int64_t done = 0, length; done < count; done += length) {
+    length = block_length(&job->in, first + done, min64(BLOCK_BYTES / size, count - done),
+                          lanes_of(size));
     const char *items = read_contenders(&job->in, first + done, length, size, &spare);
     vec maxima = block_maxima(&map, items, length, size);
     if (!greater_bits(maxima, splat_key(best.rank, size), size)) continue;

@@ -7,6 +7,20 @@
 #include <stdalign.h>
 #include <string.h>
 
+INLINE int64_t bytes_into_line(const char *address) {
+  return (int64_t)((uintptr_t)address % LINE_BYTES);
+}
+
+INLINE void prefetch_line(const void *address) {
+  __builtin_prefetch(address, 0, PREFETCH_LOCALITY);
+}
+
+// Kernels call this as they read, since the processor's own prefetcher stops at every page. The
+// address may lie outside the array, which a prefetch ignores.
+INLINE void prefetch_beyond(const char *items) {
+  prefetch_line((const void *)((uintptr_t)items + PREFETCH_BYTES));
+}
+
 // The bytes from an offset to the end of its row.
 typedef struct {
   char *start;
@@ -70,12 +84,11 @@ INLINE const char *read_block(const sluice_array *array, int64_t first, int64_t 
   return spare->bytes;
 }
 
-INLINE void prefetch_line(const void *address) {
-  __builtin_prefetch(address, 0, PREFETCH_LOCALITY);
-}
-
-// Kernels call this as they read, since the processor's own prefetcher stops at every page. The
-// address may lie outside the array, which a prefetch ignores.
-INLINE void prefetch_beyond(const char *items) {
-  prefetch_line((const void *)((uintptr_t)items + PREFETCH_BYTES));
+// How many items to read as the next block: `most`, or fewer whole granules if that lets long rows
+// be read where they lie. Only the granule that spans two rows is then copied.
+INLINE int64_t block_length(const sluice_array *array, int64_t first, int64_t most,
+                            int64_t granule) {
+  if (is_contiguous(array) || !has_long_rows(array)) return most;
+  int64_t left_in_row = array->width - first % array->width;
+  return min64(most, max64(granule, left_in_row & -granule));
 }

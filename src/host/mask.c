@@ -9,8 +9,9 @@ INLINE int64_t fill_mask_of(uint64_t *words, const sluice_array *tested, const k
   uint64_t passes_if_clear = test->negate ? 0 : UINT64_MAX;
   int64_t passed = 0;
   block spare;
-  for (int64_t done = 0; done < count; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, count - done);
+  for (int64_t done = 0, length; done < count; done += length) {
+    length =
+        block_length(tested, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
     const char *items = read_block(tested, first + done, length, size, WORD_ITEMS, &spare);
     for (int64_t i = 0; i < length; i += WORD_ITEMS) {
       uint64_t beyond = 0;

@@ -1,18 +1,13 @@
-// A mask has a bit for each item of a chunk. It stands between testing items and acting on the
+// A mask has a bit for each item. It stands between testing items and acting on the
 // outcome, so that each side is specialised on its own width alone.
 #pragma once
 
 #include "common/array.h"
-#include "host/tuning.h"
 #include "host/vector.h"
 
 #define fill_mask PER_SET(fill_mask)
 
 enum { WORD_ITEMS = 64 };
-
-typedef struct {
-  uint64_t words[CHUNK_BYTES / WORD_ITEMS];
-} chunk_mask;
 
 // Sets a bit for each of `count` items from `first` on that passes, clears the rest of the last
 // word, and returns how many passed.

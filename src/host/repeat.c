@@ -18,8 +18,9 @@ INLINE tally tally_counts_of(const sluice_array *counts, int64_t first, int64_t 
   vec high_sums = {0};
   vec seen = {0};
   block spare;
-  for (int64_t done = 0; done < count; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, count - done);
+  for (int64_t done = 0, length; done < count; done += length) {
+    length =
+        block_length(counts, first + done, min64(BLOCK_BYTES / size, count - done), lanes_of(size));
     const char *items = read_block(counts, first + done, length, size, lanes_of(size), &spare);
     for (int64_t i = 0; i < length; i += lanes_of(size)) {
       prefetch_beyond(items + i * size);
@@ -102,7 +103,7 @@ static int64_t chunk_of_slice(const repeat_work *work, int64_t slice) {
   return low;
 }
 
-// The runs of a chunk that remain after its first `skipped` outputs.
+// The runs of a chunk that remain after its first `skipped` outputs, found in ever shorter strides.
 static run_range skip_outputs(const sluice_array *counts, chunk part, int64_t skipped) {
   run_range runs = {part.first, part.first + part.count, skipped};
   for (int64_t stride = 1024; stride && runs.skipped; stride /= 32) {

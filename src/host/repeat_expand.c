@@ -9,8 +9,8 @@ enum {
 };
 _Static_assert(GROUP_RUNS <= BLOCK_BYTES / SHORT_RUN_BYTES, "a group fits at the cursor");
 
-// Stores whole vectors of a run over at least `bytes`, and returns the vector that would follow.
-INLINE vec store_copies(char *to, vec copies, int64_t bytes, repeat_output what, int size) {
+// Stores whole vectors of a run over at least `bytes`.
+INLINE void store_copies(char *to, vec copies, int64_t bytes, repeat_output what, int size) {
   for (int64_t at = 0; at < bytes; at += SHORT_RUN_BYTES) {
     UNROLLED
     for (int part = 0; part < SHORT_RUN_BYTES; part += VECTOR_BYTES) {
@@ -18,15 +18,17 @@ INLINE vec store_copies(char *to, vec copies, int64_t bytes, repeat_output what,
       if (what == REPEAT_RANKS) copies = add(copies, splat((uint64_t)lanes_of(size), size), size);
     }
   }
-  return copies;
 }
 
 INLINE void write_long_run(writer *out, vec copies, int64_t count, repeat_output what, int size) {
   int64_t bytes = min64(count, room_of(out) / size) * size;
-  for (; bytes > 0; bytes -= FLUSH_BYTES) {
-    int64_t piece = min64(bytes, FLUSH_BYTES);
-    copies = store_copies(cursor_of(out), copies, piece, what, size);
+  while (bytes > 0) {
+    // Ends at a line, so that the next piece's stores are aligned.
+    int64_t piece = min64(bytes, BLOCK_BYTES - bytes_into_line(cursor_of(out)) / size * size);
+    store_copies(cursor_of(out), copies, piece, what, size);
     advance_by(out, piece);
+    bytes -= piece;
+    if (what == REPEAT_RANKS) copies = add(copies, splat((uint64_t)(piece / size), size), size);
   }
 }
 

@@ -14,17 +14,14 @@ enum {
   CHUNK_TILES = CHUNK_BYTES / SCAN_TILE_BYTES,
 };
 _Static_assert(1 << ROW_LEVELS == ROW_VECTORS, "the tree spans a row");
-_Static_assert(SCAN_STRIP_BYTES <= (int)BLOCK_BYTES, "a strip is read as one block");
-_Static_assert(CHUNK_TILES >= 1 && CHUNK_TILES <= (int)SUMMARY_WORDS, "a word for each tile");
+_Static_assert(BLOCK_BYTES / SCAN_STRIP_BYTES >= 1, "a strip is read as one block");
+_Static_assert(CHUNK_BYTES % SCAN_TILE_BYTES == 0, "a chunk is whole tiles");
+_Static_assert(SUMMARY_WORDS / CHUNK_TILES >= 1, "a summary has a word for each tile");
 
 INLINE vec make_nans_canonical(vec v, int size) {
   // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
   vec is_nan = size == 4 ? (vec)((vec_f32)v != (vec_f32)v) : (vec)((vec_f64)v != (vec_f64)v);
   return blend(is_nan, splat(canonical_nan(size), size), v);
-}
-
-INLINE uint64_t reported_bits(vec carry, int size) {
-  return lane_at(make_nans_canonical(carry, size), 0, size);
 }
 
 // A row's last sum is that of a balanced tree, which is cheaper to take alone.
@@ -44,18 +41,44 @@ INLINE vec total_of_row(const char *row, int size) {
   return splat_last(scan_lanes(sums[0], FLOATS, size), size);
 }
 
+typedef struct {
+  vec tile, strip, row;
+} carries;
+
+INLINE vec last_sum(const carries *carry, int size) {
+  return add_floats(carry->tile, add_floats(carry->strip, carry->row, size), size);
+}
+
+// Folds the carries of the strip and the tile that end after `done` items, if any do.
+INLINE void close_units(carries *carry, int64_t done, int size) {
+  if (done * size % SCAN_TILE_BYTES == 0) {
+    *carry = (carries){.tile = last_sum(carry, size)};
+  } else if (done * size % SCAN_STRIP_BYTES == 0) {
+    carry->strip = add_floats(carry->strip, carry->row, size);
+    carry->row = (vec){0};
+  }
+}
+
+// A block holds whole rows of one strip.
+INLINE int64_t rows_length(const sluice_array *in, chunk part, int64_t done, int size) {
+  int64_t left_in_strip = SCAN_STRIP_BYTES / size - done % (SCAN_STRIP_BYTES / size);
+  return block_length(in, part.first + done, min64(left_in_strip, part.count - done),
+                      SCAN_ROW_BYTES / size);
+}
+
 INLINE summary total_tiles_of(const sluice_array *in, chunk part, int size) {
   summary totals = {{0}};
+  carries carry = {0};
   block_pair spare;
-  for (int64_t done = 0; done < part.count; done += SCAN_STRIP_BYTES / size) {
-    int64_t length = min64(SCAN_STRIP_BYTES / size, part.count - done);
-    const char *strip =
+  for (int64_t done = 0, length; done < part.count; done += length) {
+    length = rows_length(in, part, done, size);
+    const char *rows =
         read_widened(in, part.first + done, length, size, SCAN_ROW_BYTES / size, &spare);
-    vec row_carry = {0};
     for (int64_t at = 0; at < length * size; at += SCAN_ROW_BYTES)
-      row_carry = add_floats(row_carry, total_of_row(strip + at, size), size);
-    uint64_t *total = &totals.words[done * size / SCAN_TILE_BYTES];
-    *total = lane_at(add_floats(splat(*total, size), row_carry, size), 0, size);
+      carry.row = add_floats(carry.row, total_of_row(rows + at, size), size);
+    totals.words[done * size / SCAN_TILE_BYTES] = lane_at(last_sum(&carry, size), 0, size);
+    close_units(&carry, done + length, size);
+    carry.tile = (vec){0};
   }
   return totals;
 }
@@ -82,10 +105,6 @@ static uint64_t add_tile_totals(const void *context, uint64_t carry, const summa
   return carry;
 }
 
-typedef struct {
-  vec tile, strip, row;
-} carries;
-
 // Continues the tree across the row's vectors, holding only the last sum of one left half a level.
 INLINE void scan_row(char *to, const char *row, carries *carry, int size) {
   vec left[ROW_LEVELS + 1] = {{0}};
@@ -110,22 +129,19 @@ INLINE void scan_row(char *to, const char *row, carries *carry, int size) {
 INLINE uint64_t scan_tiles_of(const scan_job *job, writer *out, chunk part, uint64_t sum,
                               int size) {
   carries carry = {.tile = splat(sum, size)};
-  vec last_sum = carry.tile;
   block_pair spare;
-  for (int64_t done = 0; done < part.count; done += SCAN_STRIP_BYTES / size) {
-    if (done * size % SCAN_TILE_BYTES == 0) carry = (carries){.tile = last_sum};
-    int64_t length = min64(SCAN_STRIP_BYTES / size, part.count - done);
-    const char *strip =
+  for (int64_t done = 0, length; done < part.count; done += length) {
+    length = rows_length(&job->in, part, done, size);
+    const char *rows =
         read_widened(&job->in, part.first + done, length, size, SCAN_ROW_BYTES / size, &spare);
-    char *to = place_for_sums(out, job->kind, reported_bits(last_sum, size), size);
-    carry.row = (vec){0};
+    uint64_t sum_before = lane_at(make_nans_canonical(last_sum(&carry, size), size), 0, size);
+    char *to = place_for_sums(out, job->kind, sum_before, size);
     for (int64_t at = 0; at < length * size; at += SCAN_ROW_BYTES)
-      scan_row(to + at, strip + at, &carry, size);
-    carry.strip = add_floats(carry.strip, carry.row, size);
-    last_sum = add_floats(carry.tile, carry.strip, size);
+      scan_row(to + at, rows + at, &carry, size);
+    close_units(&carry, done + length, size);
     advance_by(out, length * size);
   }
-  return lane_at(last_sum, 0, size);
+  return lane_at(last_sum(&carry, size), 0, size);
 }
 
 // Returns the sum after the chunk.

@@ -17,8 +17,9 @@ typedef struct {
 INLINE uint64_t sum_chunk_of(const sluice_array *in, chunk part, int size) {
   vec sums = {0};
   block_pair spare;
-  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, part.count - done);
+  for (int64_t done = 0, length; done < part.count; done += length) {
+    length = block_length(in, part.first + done, min64(BLOCK_BYTES / size, part.count - done),
+                          lanes_of(size));
     const char *items = read_widened(in, part.first + done, length, size, lanes_of(size), &spare);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < length; i += lanes_of(size)) {
@@ -74,8 +75,9 @@ INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t
   vec carry = splat(sum, size);
   block_pair spare;
   block wide_sums;
-  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, part.count - done);
+  for (int64_t done = 0, length; done < part.count; done += length) {
+    length = block_length(&job->in, part.first + done, min64(BLOCK_BYTES / size, part.count - done),
+                          lanes_of(size));
     const char *from =
         read_widened(&job->in, part.first + done, length, size, lanes_of(size), &spare);
     char *place = place_for_sums(out, job->kind, lane_at(carry, 0, size), out_size);

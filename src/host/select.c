@@ -19,8 +19,9 @@ INLINE uint64_t occupied_words(const uint64_t *words, int64_t count) {
 INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
                        int64_t count, packing what, int size) {
   block spare;
-  for (int64_t done = 0; done < count && room_of(out) > 0; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, count - done);
+  for (int64_t done = 0, length; done < count && room_of(out) > 0; done += length) {
+    length = min64(BLOCK_BYTES / size, count - done);
+    if (what == PACK_VALUES) length = block_length(items, first + done, length, WORD_ITEMS);
     const uint64_t *block_words = words + done / WORD_ITEMS;
     uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
     if (!occupied) continue;
@@ -79,23 +80,30 @@ typedef struct {
 
 typedef struct {
   int64_t kept;
-  chunk_mask mask;
-  char saved_items[];
+  uint64_t mask[CHUNK_BYTES / WORD_ITEMS];
+  alignas(LINE_BYTES) char saved_items[];
 } select_notes;
+
+static int64_t count_passing(const select_job *job, chunk part) {
+  uint64_t words[BLOCK_BYTES / WORD_ITEMS];
+  int64_t kept = 0;
+  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES)
+    kept += fill_mask(words, &job->tested, &job->test, part.first + done,
+                      min64(BLOCK_BYTES, part.count - done));
+  return kept;
+}
 
 static summary test_chunk(void *context, chunk part, void *own_notes) {
   const select_work *work = context;
   const select_job *job = work->job;
   select_notes *notes = own_notes;
-  chunk_mask discarded;
-  uint64_t *words = notes ? notes->mask.words : discarded.words;
-  int64_t kept = fill_mask(words, &job->tested, &job->test, part.first, part.count);
-  if (notes) notes->kept = kept;
-  if (notes && work->saves_items) {
+  if (!notes) return (summary){{(uint64_t)count_passing(job, part)}};
+  notes->kept = fill_mask(notes->mask, &job->tested, &job->test, part.first, part.count);
+  if (work->saves_items) {
     int64_t size = job->items.item_size;
     gather_bytes(notes->saved_items, &job->items, part.first * size, part.count * size);
   }
-  return (summary){{(uint64_t)kept}};
+  return (summary){{(uint64_t)notes->kept}};
 }
 
 // In place, the lines to be written are still in cache, unless the output has fallen far behind.
@@ -117,9 +125,9 @@ static void pack_chunk(void *context, chunk part, uint64_t kept_before, void *ow
     read_ahead(&out, &job->items, next.first, next.count);
     if (work->saves_items) {
       sluice_array saved = {.data = notes->saved_items, .item_size = job->items.item_size};
-      pack_values(&out, notes->mask.words, &saved, 0, part.count);
+      pack_values(&out, notes->mask, &saved, 0, part.count);
     } else {
-      pack_values(&out, notes->mask.words, &job->items, part.first, part.count);
+      pack_values(&out, notes->mask, &job->items, part.first, part.count);
     }
     close_writer(&out);
   }
@@ -127,7 +135,7 @@ static void pack_chunk(void *context, chunk part, uint64_t kept_before, void *ow
     open_writer(&out, &job->indices, position, notes->kept,
                 mode_for(&job->indices, job->tested.count));
     read_ahead(&out, &job->tested, next.first, next.count);
-    pack_indices(&out, notes->mask.words, part.first + job->indices.base, part.count);
+    pack_indices(&out, notes->mask, part.first + job->indices.base, part.count);
     close_writer(&out);
   }
 }

@@ -13,8 +13,8 @@ enum {
   STREAMING_BYTES = 16 << 20,
   // Shorter rows hold too few whole lines to stream.
   LONG_ROW_BYTES = 1 << 10,
-  // What a writer collects before it moves it on. Short bursts of streaming overlap with computing.
-  FLUSH_BYTES = 1 << 10,
+  // What a writer collects before it moves it on. Each flush costs a mispredicted branch or two.
+  FLUSH_BYTES = 4 << 10,
   // How far ahead input is fetched, and into which cache: 3 is the first level, 2 the second.
   PREFETCH_BYTES = 8 << 10,
   PREFETCH_LOCALITY = 2,

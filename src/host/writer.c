@@ -1,9 +1,5 @@
 #include "host/writer.h"
 
-static int64_t bytes_into_line(const char *address) {
-  return (int64_t)((uintptr_t)address % LINE_BYTES);
-}
-
 INLINE void stream_bytes(char *to, const char *from, int64_t bytes, stretch *ahead) {
   int64_t done = min64(bytes, -bytes_into_line(to) & (LINE_BYTES - 1));
   if (done) copy_bytes(to, from, done);

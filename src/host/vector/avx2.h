@@ -84,6 +84,8 @@ INLINE char *append_lanes(char *to, vec v, uint64_t bits, int size) {
 }
 
 INLINE vec permute_words(vec v, vec_u32 sources) {
+  // Shown constant sources, Clang picks shuffles with a false dependency that chains iterations.
+  __asm__("" : "+x"(sources));
   return (vec)_mm256_permutevar8x32_epi32((__m256i)v, (__m256i)sources);
 }
 

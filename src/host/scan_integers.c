@@ -1,6 +1,6 @@
 // Integer scans: sum a chunk, learn the sum of those before it, then scan it from cache.
 //
-// Sums wrap in lanes as wide as the input and the output. Each step is checked on its own, which
+// Sums wrap in lanes as wide as the input and the output. Each block is checked on its own, which
 // finds the first overflow exactly, since the sum before that one is right.
 #include "host/convert.h"
 #include "host/ops.h"
@@ -37,42 +37,38 @@ static summary sum_chunk(void *context, chunk part, void *notes) {
   return (summary){{work->lane_size == 4 ? sum_chunk_of(in, part, 4) : sum_chunk_of(in, part, 8)}};
 }
 
-// Finds the steps at which sums wrap around the range of a lane.
-typedef struct {
-  vec to_signed; // the top bit if sums are unsigned
-  vec sign;      // the top bit if items are signed
-  vec wrapped;   // in its top bit
-} wrap_watch;
-
-INLINE wrap_watch start_watch(const scan_job *job, int size) {
-  return (wrap_watch){
-      .to_signed = splat(is_signed_integer(job->out.type) ? 0 : top_bit(size), size),
-      .sign = splat(is_signed_integer(job->in.type) ? top_bit(size) : 0, size),
-  };
+// Whether each sum is right and fits the output, given that the one before the first is and does.
+INLINE bool steps_fit(const scan_job *job, const char *items, const char *sums, int64_t length,
+                      int size) {
+  int64_t out_size = job->out.item_size;
+  vec lift = splat(is_signed_integer(job->out.type) ? top_bit(out_size) : 0, size);
+  vec sign = splat(is_signed_integer(job->in.type) ? top_bit(size) : 0, size);
+  vec wrapped = {0}; // in its top bit
+  vec heights = {0}; // the union of the sums' distances from the output's lowest value
+  for (int64_t i = 0; i < length; i += lanes_of(size)) {
+    vec step = load_vector(items + i * size);
+    vec height = add(load_vector(sums + i * size), lift, size);
+    vec as_signed = height ^ splat(top_bit(size), size);
+    // Unless it wraps, a step goes down exactly when its item is negative.
+    wrapped |= greater(subtract(as_signed, step, size), as_signed, size) ^ (step & sign);
+    heights |= height;
+  }
+  return !(union_of_lanes(wrapped, size) & top_bit(size)) &&
+         union_of_lanes(heights, size) <= all_bits(out_size);
 }
 
-// Unless it wraps, a step goes down exactly when its item is negative.
-INLINE void watch_step(wrap_watch *watch, vec items, vec sums, int size) {
-  vec after = sums ^ watch->to_signed;
-  vec went_down = greater(subtract(after, items, size), after, size);
-  watch->wrapped |= went_down ^ (items & watch->sign);
-}
-
-// Whether sums fit an output that is narrower than their lanes.
-INLINE bool all_fit(const char *sums, int64_t length, const sluice_array *out, int size) {
-  vec lift = splat(is_signed_integer(out->type) ? top_bit(out->item_size) : 0, size);
-  vec heights = {0};
-  for (int64_t i = 0; i < length; i += lanes_of(size))
-    heights |= add(load_vector(sums + i * size), lift, size);
-  return union_of_lanes(heights, size) <= all_bits(out->item_size);
+// The usual block, of counts far from the limit, needs no look at its steps. `item_bits` is the
+// union of its items' bits, so no less than any of them.
+INLINE bool surely_fits(const sluice_array *out, uint64_t sum_before, uint64_t item_bits,
+                        int size) {
+  uint64_t highest = all_bits(out->item_size) >> is_signed_integer(out->type);
+  uint64_t headroom = (highest - sum_before) & all_bits(size);
+  return item_bits <= headroom / (uint64_t)(BLOCK_BYTES / size);
 }
 
 INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t sum, int size) {
   const scan_job *job = work->job;
   int out_size = (int)job->out.item_size;
-  wrap_watch watch = start_watch(job, size);
-  bool fits = true;
-  vec carry = splat(sum, size);
   block_pair spare;
   block wide_sums;
   for (int64_t done = 0, length; done < part.count; done += length) {
@@ -80,27 +76,27 @@ INLINE uint64_t scan_chunk_of(scan_work *work, writer *out, chunk part, uint64_t
                           lanes_of(size));
     const char *from =
         read_widened(&job->in, part.first + done, length, size, lanes_of(size), &spare);
-    char *place = place_for_sums(out, job->kind, lane_at(carry, 0, size), out_size);
+    char *place = place_for_sums(out, job->kind, sum, out_size);
     char *to = out_size == size ? place : wide_sums.bytes;
+    vec carry = splat(sum, size);
+    vec seen = {0};
 #pragma GCC unroll 2
     for (int64_t i = 0; i < length; i += lanes_of(size)) {
       prefetch_beyond(from + i * size);
       vec items = load_vector(from + i * size);
       vec local = scan_lanes(items, INTEGERS, size);
-      vec sums = add(carry, local, size);
+      store_vector(to + i * size, add(carry, local, size));
       carry = add(carry, splat_last(local, size), size);
-      store_vector(to + i * size, sums);
-      watch_step(&watch, items, sums, size);
+      seen |= items;
     }
-    if (out_size != size) {
-      fits &= all_fit(to, length, &job->out, size);
-      narrow_integers(place, out_size, to, size, length);
-    }
+    if (!surely_fits(&job->out, sum, union_of_lanes(seen, size), size) &&
+        !steps_fit(job, from, to, length, size))
+      atomic_store_explicit(&work->overflowed, true, memory_order_relaxed);
+    sum = lane_at(carry, 0, size);
+    if (out_size != size) narrow_integers(place, out_size, to, size, length);
     advance_by(out, length * out_size);
   }
-  if (!fits || union_of_lanes(watch.wrapped, size) & top_bit(size))
-    atomic_store_explicit(&work->overflowed, true, memory_order_relaxed);
-  return lane_at(carry, 0, size);
+  return sum;
 }
 
 // Returns the sum after the chunk.

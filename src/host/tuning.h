@@ -11,7 +11,7 @@ enum {
   THREAD_BYTES = 512 << 10,
   // Smaller outputs go through the cache, where the caller may still find them.
   STREAMING_BYTES = 16 << 20,
-  // Shorter rows hold too few whole lines to stream.
+  // Shorter rows are copied through a buffer, and hold too few whole lines to stream.
   LONG_ROW_BYTES = 1 << 10,
   // What a writer collects before it moves it on. Each flush costs a mispredicted branch or two.
   FLUSH_BYTES = 4 << 10,

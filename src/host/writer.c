@@ -1,6 +1,6 @@
 #include "host/writer.h"
 
-INLINE void stream_bytes(char *to, const char *from, int64_t bytes, stretch *ahead) {
+INLINE void store_lines(char *to, const char *from, int64_t bytes, stretch *ahead, bool streaming) {
   int64_t done = min64(bytes, -bytes_into_line(to) & (LINE_BYTES - 1));
   if (done) copy_bytes(to, from, done);
   stretch wanted = *ahead;
@@ -10,21 +10,29 @@ INLINE void stream_bytes(char *to, const char *from, int64_t bytes, stretch *ahe
       wanted = (stretch){wanted.start + LINE_BYTES, wanted.bytes - LINE_BYTES};
     }
     UNROLLED
-    for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES)
-      stream_vector(to + done + at, load_vector(from + done + at));
+    for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
+      vec v = load_vector(from + done + at);
+      if (streaming)
+        stream_vector(to + done + at, v);
+      else
+        store_vector(to + done + at, v);
+    }
   }
   *ahead = wanted;
   if (done < bytes) copy_bytes(to + done, from + done, bytes - done);
 }
 
 // Puts bytes into the array at the writer's offset, and moves that on.
-INLINE void deliver(writer *out, const char *from, int64_t bytes) {
+static void deliver(writer *out, const char *from, int64_t bytes) {
   bytes = min64(bytes, out->end - out->offset);
-  if (out->mode == WRITE_STREAMING) {
+  if (has_long_rows(out->array)) {
     for (int64_t done = 0; done < bytes;) {
       stretch row = stretch_at(out->array, out->offset + done);
       int64_t piece = min64(row.bytes, bytes - done);
-      stream_bytes(row.start, from + done, piece, &out->ahead);
+      if (out->mode == WRITE_STREAMING)
+        store_lines(row.start, from + done, piece, &out->ahead, true);
+      else
+        store_lines(row.start, from + done, piece, &out->ahead, false);
       done += piece;
     }
   } else if (bytes) {

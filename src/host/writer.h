@@ -61,8 +61,8 @@ INLINE void open_writer(writer *out, const sluice_array *array, int64_t first, i
   aim_cursor(out);
 }
 
-// Has the writer prefetch a line of these items for each line that it streams, so that memory is
-// read and written at once.
+// Has the writer prefetch a line of these items for each line that it copies out, so that memory
+// is read and written at once.
 INLINE void read_ahead(writer *out, const sluice_array *in, int64_t first, int64_t count) {
   if (!count) return;
   char *start = item_address(in, first);

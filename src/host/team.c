@@ -33,13 +33,17 @@ static chunk claim_chunk(const split *parts, ticket_counter *tickets) {
   return chunk_at(parts, atomic_fetch_add_explicit(&tickets->next, 1, memory_order_relaxed));
 }
 
+// Claims chunks in batches where there are plenty, since each jump restarts the prefetching.
 void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work) {
+  int64_t batch = parts->chunk_count / parts->threads / BATCHES_PER_THREAD;
+  split batches = split_work(parts->chunk_count, max64(1, batch), parts->threads);
   ticket_counter tickets = {0};
 #pragma omp parallel num_threads(parts->threads)
   {
     float_mode saved = enter_default_float_mode();
-    for (chunk part = claim_chunk(parts, &tickets); part.count; part = claim_chunk(parts, &tickets))
-      visit(work, part);
+    for (chunk own = claim_chunk(&batches, &tickets); own.count;
+         own = claim_chunk(&batches, &tickets))
+      for (int64_t i = 0; i < own.count; i++) visit(work, chunk_at(parts, own.first + i));
     restore_float_mode(saved);
   }
 }

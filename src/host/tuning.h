@@ -7,6 +7,8 @@ enum {
   BLOCK_BYTES = 4 << 10,
   // What a thread claims at once. This chunk and the next fit the second-level cache.
   CHUNK_BYTES = 128 << 10,
+  // Independent chunks are claimed in batches, small enough for threads to end together.
+  BATCHES_PER_THREAD = 32,
   // The least memory traffic that pays for one more thread.
   THREAD_BYTES = 512 << 10,
   // Smaller outputs go through the cache, where the caller may still find them.

@@ -2,6 +2,7 @@
 #include "context.h"
 #include "host/host.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -110,6 +111,11 @@ sluice_info sluice_describe(sluice_context *context) {
                        .why_no_gpu = has_gpu ? NULL : context->why_no_gpu};
 }
 
+// The host's number depends on which OpenMP runtime is asked, so this asks the one that the
+// caller's own symbols resolve to.
 int sluice_device_number(sluice_context *context) {
-  return context && find_gpu(context) ? context->gpu->device : omp_get_initial_device();
+  if (context && find_gpu(context)) return context->gpu->device;
+  int (*initial_device)(void) = omp_get_initial_device;
+  bind_function(RTLD_DEFAULT, "omp_get_initial_device", (void *)&initial_device);
+  return initial_device();
 }

@@ -17,22 +17,23 @@ enum {
   CU_MEMORYTYPE_DEVICE = 2,
 };
 
-static bool bind(void *library, const char *name, void *function) {
+bool bind_function(void *library, const char *name, void *function) {
   void *symbol = dlsym(library, name);
-  memcpy(function, (void *)&symbol, sizeof symbol);
+  if (symbol) memcpy(function, (void *)&symbol, sizeof symbol);
   return symbol;
 }
 
 bool driver_load(cuda_driver *driver) {
   void *cuda = dlopen("libcuda.so.1", RTLD_LAZY);
   driver->bound =
-      cuda && bind(cuda, "cuInit", (void *)&driver->init) &&
-      bind(cuda, "cuDeviceGetCount", (void *)&driver->device_count) &&
-      bind(cuda, "cuDeviceGet", (void *)&driver->device_at) &&
-      bind(cuda, "cuDeviceGetName", (void *)&driver->device_name) &&
-      bind(cuda, "cuDeviceGetAttribute", (void *)&driver->device_attribute) &&
-      bind(cuda, "cuDevicePrimaryCtxSetFlags_v2", (void *)&driver->set_primary_context_flags) &&
-      bind(cuda, "cuPointerGetAttributes", (void *)&driver->pointer_attributes);
+      cuda && bind_function(cuda, "cuInit", (void *)&driver->init) &&
+      bind_function(cuda, "cuDeviceGetCount", (void *)&driver->device_count) &&
+      bind_function(cuda, "cuDeviceGet", (void *)&driver->device_at) &&
+      bind_function(cuda, "cuDeviceGetName", (void *)&driver->device_name) &&
+      bind_function(cuda, "cuDeviceGetAttribute", (void *)&driver->device_attribute) &&
+      bind_function(cuda, "cuDevicePrimaryCtxSetFlags_v2",
+                    (void *)&driver->set_primary_context_flags) &&
+      bind_function(cuda, "cuPointerGetAttributes", (void *)&driver->pointer_attributes);
   return driver->bound;
 }
 

@@ -15,6 +15,9 @@ typedef struct {
   int (*pointer_attributes)(unsigned count, int *attributes, void **values, const void *pointer);
 } cuda_driver;
 
+// dlsym, into a function pointer, which stays as it is if there is no such symbol.
+bool bind_function(void *library, const char *name, void *function);
+
 // Loads the driver. False if there is none.
 bool driver_load(cuda_driver *driver);
 

@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 __attribute__((format(printf, 2, 3))) static bool no_gpu(sluice_context *context,
@@ -57,14 +56,13 @@ static bool driver_has_gpu(sluice_context *context) {
 
 static bool open_module(sluice_context *context) {
   void *module = dlopen("libsluice-offload.so." SLUICE_VERSION, RTLD_NOW);
-  void *symbol = module ? dlsym(module, MODULE_OPEN) : NULL;
-  if (!symbol)
+  module_open *open_gpu = NULL;
+  if (!module || !bind_function(module, MODULE_OPEN, (void *)&open_gpu))
     return no_gpu(context,
                   "the offload module does not load (%s); keep it beside libsluice, with LLVM's "
                   "offload runtime installed",
                   dlerror());
-  module_open *open_gpu;
-  memcpy((void *)&open_gpu, (void *)&symbol, sizeof symbol);
+
   const char *problem = open_gpu(&context->gpu, context->options.device);
   return !problem || no_gpu(context, "device %d %s", context->options.device, problem);
 }

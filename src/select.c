@@ -55,9 +55,9 @@ sluice_status sluice_select(sluice_context *context, sluice_array in, sluice_tes
 
 sluice_status sluice_compact(sluice_context *context, sluice_array in, sluice_array flags,
                              sluice_array values, sluice_array indices, int64_t *kept) {
-  const key_test not_zero = {.last = 0, .negate = true};
+
   select_job job = {
-      .tested = flags, .items = in, .test = not_zero, .values = values, .indices = indices};
+      .tested = flags, .items = in, .test = not_zero(), .values = values, .indices = indices};
   operand operands[] = {
       [IN] = OPERAND("in", &job.items, ANY_ITEMS, READ),
       [VALUES] = OPERAND("values", &job.values, ANY_ITEMS, WRITTEN | OPTIONAL | IN_PLACE),

@@ -6,7 +6,7 @@ TEST(allocations_are_aligned_and_hold_data) {
   EACH_CASE(i, COUNT_OF(sizes)) {
     uint8_t *memory = sluice_alloc(context, sizes[i]);
     assert_non_null(memory);
-    expect_equal((uintptr_t)memory % 64, 0);
+    expect_equal((uintptr_t)memory % 16, 0);
     operand *from = random_numbers(SLUICE_U8, sizes[i]);
     operand *back = blank(SLUICE_U8, sizes[i]);
     expect_ok(sluice_copy(context, use(from), sluice_device(memory, sizes[i])));

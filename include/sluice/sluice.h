@@ -21,6 +21,13 @@
 #define SLUICE_CALL
 #endif
 
+// Describing memory does not read it, so GCC need not warn that an output is uninitialised.
+#if defined(__GNUC__) && __GNUC__ >= 11
+#define SLUICE_DESCRIBES SLUICE_API __attribute__((access(none, 1)))
+#else
+#define SLUICE_DESCRIBES SLUICE_API
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -92,10 +99,10 @@ typedef struct {
 #define SLUICE_NONE ((sluice_array){0})
 #endif
 
-SLUICE_API sluice_array sluice_numbers(const void *data, int64_t count, sluice_type type,
-                                       sluice_place place);
-SLUICE_API sluice_array sluice_records(const void *data, int64_t count, int64_t item_size,
-                                       sluice_place place);
+SLUICE_DESCRIBES sluice_array sluice_numbers(const void *data, int64_t count, sluice_type type,
+                                             sluice_place place);
+SLUICE_DESCRIBES sluice_array sluice_records(const void *data, int64_t count, int64_t item_size,
+                                             sluice_place place);
 
 // The same items laid out in rows of `width`, `pitch` bytes apart. Counts and indices skip the
 // padding. One field of an array of structs is rows of 1 with the struct's size as the pitch.
@@ -177,7 +184,7 @@ SLUICE_API sluice_info sluice_describe(sluice_context *context);
 // The OpenMP device that holds sluice_alloc's memory, for the caller's own device() clauses.
 SLUICE_API int sluice_device_number(sluice_context *context);
 
-// Memory on the GPU if the context has one, else on the host, aligned to 64 bytes or more: either
+// Memory on the GPU if the context has one, else on the host, aligned to 16 bytes or more: either
 // way it is "device" memory. Null means failure. Free it through the same context, before closing.
 SLUICE_CALL void *sluice_alloc(sluice_context *context, int64_t bytes);
 SLUICE_API void sluice_free(sluice_context *context, void *memory);

@@ -98,16 +98,8 @@ SLUICE_INLINE bool sluice_slot_beats(sluice_team_slot a, sluice_team_slot b) {
   return a.value > b.value || (a.value == b.value && (uint64_t)a.index < (uint64_t)b.index);
 }
 
-// The best slot of the team, to all.
-SLUICE_INLINE sluice_team_slot sluice_team_best_slot(sluice_team *team, sluice_team_slot mine) {
-  int lane = sluice_lane(team);
-  for (int step = 1; step < SLUICE_LANES; step *= 2) {
-    uint32_t lanes = sluice_lanes(team);
-    sluice_team_slot other = {
-        sluice_warp_shuffle64(lanes, mine.value, lane - step),
-        (int64_t)sluice_warp_shuffle64(lanes, (uint64_t)mine.index, lane - step)};
-    if (lane >= step && sluice_slot_beats(other, mine)) mine = other;
-  }
+// The best slot of the team, to all, given each warp's best in its last lane.
+SLUICE_INLINE sluice_team_slot sluice_team_best_warp(sluice_team *team, sluice_team_slot mine) {
   sluice_team_slot best = mine;
   for (int first = 0; first < sluice_warps(team); first += SLUICE_TEAM_SLOTS) {
     const sluice_team_slot *slots = sluice_team_share(team, first, mine);

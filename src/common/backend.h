@@ -10,7 +10,8 @@
 #include "common/array.h"
 #include "common/key.h"
 
-// Keeps items[i] where tested[i] passes. `items` is `tested`, or of any type and as long.
+// Keeps items[i] where tested[i] passes. `items` is `tested`; or it is of any type and as long,
+// and the test is not_zero().
 typedef struct {
   sluice_array tested, items;
   key_test test;

@@ -5,6 +5,7 @@ function(sluice_add_offload_module target)
   target_link_libraries(${target} PRIVATE sluice_internal)
   # Kernels share no local variable between threads, which the compiler would otherwise allow for.
   target_compile_options(${target} PRIVATE -O3 -fopenmp-cuda-mode)
+  target_compile_options(${target} PRIVATE -Wno-unused-parameter) # all kernels have one signature
   # The OpenMP runtime cannot be unloaded.
   target_link_options(${target} PRIVATE -O3 LINKER:-z,nodelete
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/toolchain/cmake/exports.map)

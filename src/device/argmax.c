@@ -1,30 +1,17 @@
-// Argmax. Each thread tracks its best vector, and looks inside it only when a strip improves on
-// it. The host picks among the teams' winners, which is quicker than a last team doing so.
+// Argmax. A warp ranks its strip's rows, and looks for the place only when they improve on its
+// best. The host picks among the teams' winners, which is quicker than a last team doing so.
 #include "device/gpu.h"
-#include "device/strip.h"
+#include "device/rows.h"
 
 typedef struct {
   view in;
-  key_ranking ranking;
+  line_ranking ranking;
   int64_t count;
   argmax_result *winners; // of each team
 } argmax_arguments;
 
-typedef struct {
-  strip strips[TEAM_WARPS];
-} argmax_shared;
-
-INLINE uint64_t rank_vector(key_ranking ranking, vector v, int size) {
-  uint64_t best = 0;
-  for (int i = 0; i < (int)sizeof v / size; i++) {
-    uint64_t key = key_of(ranking.map, vector_item(v, i, size), size);
-    if (key_above(key, best, size)) best = key;
-  }
-  return key_above(best, ranking.ceiling, size) ? ranking.ceiling & all_bits(size) : best;
-}
-
-INLINE void argmax_strips(sluice_team *team, argmax_arguments a, argmax_shared *shared, int size) {
-  int capacity = STRIP_BYTES / size;
+INLINE void argmax_strips(sluice_team *team, argmax_arguments a, team_strips *shared, int size) {
+  int capacity = items_per_strip(size), rows = row_capacity(size);
   char *items = shared->strips[this_warp()].bytes;
   a.in.size = (uint8_t)size;
   sluice_team_slot best = {.value = 0, .index = -1};
@@ -36,40 +23,38 @@ INLINE void argmax_strips(sluice_team *team, argmax_arguments a, argmax_shared *
     await_strip();
     pad_strip(items, count, load_bits(items, size), size); // a later copy never wins
 
-    int lane = this_lane(), improved = best.index < 0 ? lane : -1;
-    UNROLL()
-    for (int row = 0; row < STRIP_BYTES / (int)sizeof(vector); row += WARP) {
-      uint64_t rank = rank_vector(a.ranking, ((const vector *)items)[row + lane], size);
-      if (key_above(rank, best.value, size)) best.value = rank, improved = row + lane;
+    for (int at = 0; at < capacity; at += rows) {
+      uint64_t mine = this_lane() * WARP < rows ? rank_row(items + at * size, a.ranking, size) : 0;
+      if (best.index >= 0 && !ballot(key_above(mine, best.value, size))) continue;
+      best.value = mine;
+      for (int step = 1; step < WARP; step *= 2)
+        best.value = higher_key(best.value, shuffle(best.value, this_lane() ^ step, size), size);
+      int row = at + WARP * first_lane(mine == best.value);
+      uint64_t bits = load_bits(items + (row + this_lane()) * size, size);
+      int column = first_lane(line_rank(a.ranking, bits, size) == best.value);
+      best.index = first + row + column;
+      best_bits = shuffle(bits, column, size);
     }
-    if (improved < 0) continue;
-    int k = improved * (int)sizeof(vector) / size;
-    while (rank_of(a.ranking, best_bits = load_bits(items + k * size, size), size) != best.value)
-      k++;
-    best.index = first + k;
   }
-  if (sluice_team_best_slot(team, best).index == best.index && best.index >= 0)
+  if (sluice_team_best_warp(team, best).index == best.index && this_lane() == 0)
     *(vector *)in_global(a.winners + this_team()) =
         (vector_items){.pairs = {(uint64_t)best.index, best_bits}}.whole;
 }
-KERNEL(argmax_1, argmax_strips, 1, argmax_arguments, argmax_shared, 4)
-KERNEL(argmax_2, argmax_strips, 2, argmax_arguments, argmax_shared, 4)
-KERNEL(argmax_4, argmax_strips, 4, argmax_arguments, argmax_shared, TEAMS_PER_SM)
-KERNEL(argmax_8, argmax_strips, 8, argmax_arguments, argmax_shared, 4)
+KERNEL_FOR_EACH_SIZE(argmax_kernels, argmax_strips, argmax_arguments, team_strips,
+                     STREAMING_TEAMS_PER_SM)
 
 sluice_status gpu_argmax(backend *b, const argmax_job *job, argmax_result *result) {
   gpu *g = gpu_of(b);
-  argmax_arguments a = {view_of(job->in), job->ranking, job->in.count, g->mailbox};
-  int size = a.in.size, teams = teams_for(g, ceil_div(a.count * size, TILE_BYTES), knob[4]);
-  (size == 1   ? argmax_1
-   : size == 2 ? argmax_2
-   : size == 4 ? argmax_4
-               : argmax_8)(g->shown.device, teams, &a);
+  argmax_arguments a = {view_of(job->in), line_ranking_of(job->ranking, (int)job->in.item_size),
+                        job->in.count, g->mailbox};
+  int size = a.in.size,
+      teams = teams_for(g, ceil_div(a.count * size, TILE_BYTES), STREAMING_TEAMS_PER_SM);
+  argmax_kernels(size)(g->shown.device, teams, &a);
 
   sluice_team_slot best = {.value = 0, .index = -1};
   for (int team = 0; team < teams; team++) {
     argmax_result winner = a.winners[team];
-    sluice_team_slot slot = {rank_of(a.ranking, winner.bits, size), winner.index};
+    sluice_team_slot slot = {rank_of(job->ranking, winner.bits, size), winner.index};
     if (sluice_slot_beats(slot, best)) best = slot, *result = winner;
   }
   return SLUICE_OK;

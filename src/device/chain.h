@@ -32,7 +32,7 @@ typedef struct {
   uint32_t tiles;
   uint16_t epoch;
   bool in_place; // tiles write where earlier tiles read, so a link has to order those accesses
-  uint16_t pause, first_pause, ahead;
+  uint16_t pause, first_pause;
 } chain;
 
 typedef struct {
@@ -106,8 +106,9 @@ INLINE uint64_t tile_prefix(chain c, chain_memory *memory, int64_t tile, uint64_
 
 // Every team draws until it gets a blank, and the last blank resets the tickets. A team has to
 // pass a barrier between two draws.
-INLINE bool draw_tile(chain c, chain_memory *memory, int64_t *tile) {
-  if (this_thread() == 0)
+INLINE bool draw_tile(sluice_team *team, chain c, chain_memory *memory, int64_t *tile) {
+  team->thread = this_thread(); // afresh, so that nothing derived from it has to outlive a tile
+  if (team->thread == 0)
     memory->tile = count_around(in_global(c.links - 1), c.tiles + (uint32_t)grid_teams() - 1);
   sluice_team_barrier();
   *tile = memory->tile;

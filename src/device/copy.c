@@ -7,12 +7,7 @@ typedef struct {
   int64_t from_first, to_first, count;
 } copy_arguments;
 
-typedef struct {
-  strip strips[TEAM_WARPS];
-} copy_shared;
-
-INLINE void copy_strips(sluice_team *team, copy_arguments a, copy_shared *shared, int variant) {
-  (void)team, (void)variant;
+INLINE void copy_strips(sluice_team *team, copy_arguments a, team_strips *shared, int variant) {
   char *items = shared->strips[this_warp()].bytes;
   int capacity = items_per_strip(a.from.size);
   for (int64_t at = warp_in_grid() * capacity; at < a.count; at += grid_warps() * capacity) {
@@ -22,7 +17,7 @@ INLINE void copy_strips(sluice_team *team, copy_arguments a, copy_shared *shared
     store_strip(a.to, a.to_first + at, items, a.from.size, count);
   }
 }
-KERNEL(copy_kernel, copy_strips, 0, copy_arguments, copy_shared, TEAMS_PER_SM)
+KERNEL(copy_kernel, copy_strips, 0, copy_arguments, team_strips, STREAMING_TEAMS_PER_SM)
 
 void gpu_copy(backend *b, const sluice_array *from, int64_t from_first, const sluice_array *to,
               int64_t to_first, int64_t count) {
@@ -31,8 +26,8 @@ void gpu_copy(backend *b, const sluice_array *from, int64_t from_first, const sl
   int64_t words = from->item_size / word;
   copy_arguments a = {view_of(as_words(*from, word)), view_of(as_words(*to, word)),
                       from_first * words, to_first * words, count * words};
-  copy_kernel(g->shown.device, teams_for(g, ceil_div(a.count * word, TILE_BYTES), TEAMS_PER_SM),
-              &a);
+  copy_kernel(g->shown.device,
+              teams_for(g, ceil_div(a.count * word, TILE_BYTES), STREAMING_TEAMS_PER_SM), &a);
 }
 
 typedef struct {
@@ -41,15 +36,14 @@ typedef struct {
 } clear_arguments;
 
 INLINE void clear_vectors(sluice_team *team, clear_arguments a, no_shared *shared, int variant) {
-  (void)team, (void)shared, (void)variant;
   vector *memory = in_global(a.memory);
   for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP)
     memory[i] = (vector){0};
 }
-KERNEL(clear_kernel, clear_vectors, 0, clear_arguments, no_shared, TEAMS_PER_SM)
+KERNEL(clear_kernel, clear_vectors, 0, clear_arguments, no_shared, STREAMING_TEAMS_PER_SM)
 
 // Clears whole vectors.
 void gpu_clear(gpu *g, void *memory, int64_t bytes) {
-  clear_kernel(g->shown.device, teams_for(g, ceil_div(bytes, TILE_BYTES), TEAMS_PER_SM),
+  clear_kernel(g->shown.device, teams_for(g, ceil_div(bytes, TILE_BYTES), STREAMING_TEAMS_PER_SM),
                &(clear_arguments){memory, ceil_div(bytes, sizeof(vector))});
 }

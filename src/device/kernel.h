@@ -38,6 +38,16 @@ enum { ARGUMENT_WORDS = 30 };
     RUN_GRID(device, teams, teams_per_sm, name##_memory, name##_thread, EACH_WORD(NAME_WORD))      \
   }
 
+// Defines one such kernel for each item size, as its variant, and `name(size)`, which chooses.
+#define KERNEL_FOR_EACH_SIZE(name, body, arguments_type, shared_type, teams_per_sm)                \
+  KERNEL(name##_1, body, 1, arguments_type, shared_type, teams_per_sm)                             \
+  KERNEL(name##_2, body, 2, arguments_type, shared_type, teams_per_sm)                             \
+  KERNEL(name##_4, body, 4, arguments_type, shared_type, teams_per_sm)                             \
+  KERNEL(name##_8, body, 8, arguments_type, shared_type, teams_per_sm)                             \
+  static __typeof__(&name##_1) name(int size) {                                                    \
+    return size == 1 ? name##_1 : size == 2 ? name##_2 : size == 4 ? name##_4 : name##_8;          \
+  }
+
 typedef char no_shared;
 
 // Calls function(..., size) with a run-time item size as a constant.
@@ -47,11 +57,16 @@ typedef char no_shared;
    : (size) == 1 ? function(__VA_ARGS__, 1)                                                        \
                  : function(__VA_ARGS__, 2))
 
+#define WITH_INDEX_SIZE(size, function, ...)                                                       \
+  ((size) == 4 ? function(__VA_ARGS__, 4) : function(__VA_ARGS__, 8))
+
 // ---- The library's warps are always whole ----
 
 INLINE int min32(int a, int b) { return a < b ? a : b; }
 INLINE int max32(int a, int b) { return a > b ? a : b; }
 INLINE int count_bits(uint32_t bits) { return __builtin_popcount(bits); }
+
+INLINE int last_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }
 
 INLINE int this_lane(void) { return this_thread() & (WARP - 1); }
 INLINE int this_warp(void) { return (int)((unsigned)this_thread() / WARP); }
@@ -61,6 +76,7 @@ INLINE uint32_t lanes_before(void) { return (1u << this_lane()) - 1; }
 
 INLINE void sync_warp(void) { sluice_warp_barrier(UINT32_MAX); }
 INLINE uint32_t ballot(bool vote) { return sluice_warp_ballot(UINT32_MAX, vote); }
+INLINE int first_lane(bool vote) { return __builtin_ctz(ballot(vote)); }
 INLINE uint64_t shuffle(uint64_t bits, int from_lane, int size) {
   return size == 8 ? sluice_warp_shuffle64(UINT32_MAX, bits, from_lane)
                    : sluice_warp_shuffle(UINT32_MAX, (uint32_t)bits, from_lane);

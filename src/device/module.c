@@ -47,8 +47,7 @@ bool begin_chain(gpu *g, int64_t tiles, chain *c) {
                ++g->epoch,
                false,
                (uint16_t)knob[0],
-               (uint16_t)knob[1],
-               (uint16_t)knob[2]};
+               (uint16_t)knob[1]};
   return true;
 }
 
@@ -78,7 +77,6 @@ typedef struct {
 } probe_arguments;
 
 INLINE void report_shape(sluice_team *team, probe_arguments a, no_shared *shared, int variant) {
-  (void)shared, (void)variant;
   if (team->thread == 0 && this_team() == 0) *a.shape = (grid_shape){team_threads(), grid_teams()};
 }
 KERNEL(probe_kernel, report_shape, 0, probe_arguments, no_shared, 2)
@@ -110,7 +108,9 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
                                   .scan = gpu_scan,
                                   .argmax = gpu_argmax,
                                   .repeat = gpu_repeat};
-  knob[0] = LOOK_BACK_PAUSE_NS;
+  knob[0] = 300;
+  knob[1] = 400;
+  knob[2] = 128;
   knob[3] = TEAMS_PER_SM;
   knob[4] = 4;
   knob[5] = REPEAT_SHARE;

@@ -115,6 +115,20 @@ INLINE uint32_t multiply_high32(uint32_t a, uint32_t b) {
 #endif
 }
 
+// Sets `bit` in `marks` if a key of `size` bytes is at most `last`, in two instructions.
+INLINE uint32_t mark_if_at_most(uint32_t marks, uint32_t bit, uint64_t key, uint64_t last,
+                                int size) {
+#if GPU_ARCH
+  if (size < 8) {
+    __asm__("{ .reg .pred p; setp.le.u32 p, %2, %3; @p add.u32 %0, %0, %1; }"
+            : "+r"(marks)
+            : "r"(bit), "r"((uint32_t)key), "r"((uint32_t)last));
+    return marks;
+  }
+#endif
+  return key <= (last & all_bits(size)) ? marks | bit : marks;
+}
+
 #define ATOMIC_OR(target, bits) __atomic_fetch_or(target, bits, __ATOMIC_RELAXED)
 #define ATOMIC_ADD(target, amount) __atomic_fetch_add(target, amount, __ATOMIC_RELAXED)
 

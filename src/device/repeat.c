@@ -2,8 +2,8 @@
 // The second gives each warp an equal share of the outputs, with a group counting as some more, so
 // that neither one giant count nor a long stretch of zeros holds a warp up.
 #include "device/gpu.h"
+#include "device/keys.h"
 #include "device/records.h"
-#include "device/strip.h"
 
 // ---- Offsets ----
 
@@ -27,12 +27,12 @@ typedef struct {
 
 INLINE void offset_tiles(sluice_team *team, offset_arguments a, offset_shared *shared, int size) {
   int capacity = STRIP_BYTES / size, group_lanes = WARP * REPEAT_GROUP / capacity;
-  char *counts = shared->strips[this_warp()].bytes;
   a.counts.size = (uint8_t)size;
-  for (int64_t tile; draw_tile(a.chain, &shared->chain, &tile);) {
+  for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
+    char *counts = shared->strips[this_warp()].bytes;
     int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
     int count = items_from(first, a.count, capacity);
-    fetch_strip(counts, a.counts, first, count);
+    stream_strip(counts, a.counts, first, a.count, capacity);
     await_strip();
     pad_strip(counts, count, 0, size);
 
@@ -73,20 +73,24 @@ typedef struct {
   const int64_t *offsets;
   int64_t groups, work;
   int share;
+  int skew; // of the first value from a multiple of 32 values in memory
 } expand_arguments;
 
-// The part of one group's output that falls to one warp. Positions count from `origin`, a multiple
-// of 32, so that rows of 32 outputs are aligned.
+// The part of one group's output that falls to one warp. Positions count from `origin`, which
+// lies on a cache line's edge.
 typedef struct {
   int64_t origin, first_item;
   int begin, end;
-  int64_t head_start; // copies of the first run that lie before `begin`
 } piece;
+
+enum { LANE_OUTPUTS = 4, ROW_OUTPUTS = WARP * LANE_OUTPUTS };
+_Static_assert(REPEAT_GROUP == 256 && REPEAT_SHARE / REPEAT_GROUP + 2 < WARP,
+               "a byte names an item of a group, and a warp holds the offsets of a share's groups");
 
 typedef struct {
   _Alignas(vector) char values[REPEAT_GROUP * 8];
-  uint32_t heads[REPEAT_SHARE / WARP + 4]; // a bit at each position where a run begins
-  uint32_t runs[REPEAT_GROUP];             // position * REPEAT_GROUP + item, of each such run
+  _Alignas(
+      vector) uint8_t sources[REPEAT_SHARE + ROW_OUTPUTS]; // of each position; first the counts
 } expand_strip;
 
 typedef struct {
@@ -105,121 +109,178 @@ INLINE int64_t find_group(const int64_t *offsets, int64_t groups, int64_t work) 
   return low;
 }
 
-INLINE void list_runs(expand_strip *s, piece *p, expand_arguments a, int64_t group_offset,
-                      int size) {
+// Replaces the counts with zeros, but for each run's item at its first position in the piece.
+// The piece skips that many of the group's outputs. Returns the lead: how many copies of the first
+// run lie before the piece.
+INLINE int64_t mark_runs(expand_strip *s, piece p, int count, int64_t skipped, int size) {
   enum { PER_LANE = REPEAT_GROUP / WARP };
-  int count = items_from(p->first_item, a.count, REPEAT_GROUP), first = this_lane() * PER_LANE;
-  cursor c = cursor_at(a.counts, p->first_item);
+  int lane = this_lane(), first = lane * PER_LANE, per_vector = (int)sizeof(vector) / size;
+  for (int k = count + lane; k < REPEAT_GROUP; k += WARP)
+    store_bits(s->sources + k * size, size, 0);
+  sync_warp();
   uint64_t counts[PER_LANE], sum = 0;
   UNROLL()
-  for (int i = 0; i < PER_LANE; i++)
-    counts[i] = first + i < count ? load_bits(cursor_item(c, first + i, size), size) : 0;
-  for (int r = this_lane(); r * WARP < p->end + 3 * WARP; r += WARP) s->heads[r] = 0;
-  for (int i = 0; i < PER_LANE; i++) sum += counts[i];
-
-  // Positions are cut to the piece, so a run outside it has no length.
-  int64_t at = group_offset - p->origin +
-               (int64_t)(sluice_warp_scan(UINT32_MAX, this_lane(), sum, true) - sum),
-          lead = 0;
-  int bounds[PER_LANE + 1], runs = 0;
-  UNROLL()
-  for (int i = 0; i <= PER_LANE; i++) {
-    bounds[i] = (int)max64(min64(at, p->end), p->begin);
-    if (at <= p->begin) lead = p->begin - at;
-    if (i > 0) runs += bounds[i] > bounds[i - 1];
-    if (i < PER_LANE) at += (int64_t)counts[i];
+  for (int i = 0; i < PER_LANE; i++) {
+    vector v = ((const vector *)s->sources)[lane * (PER_LANE / per_vector) + i / per_vector];
+    sum += counts[i] = vector_item(v, i % per_vector, size);
   }
-  if (a.ranks.data)
-    p->head_start = (int64_t)shuffle((uint64_t)lead, __builtin_ctz(ballot(runs)), 8);
-  int run = scan_lanes(runs) - runs;
+  uint64_t before = sluice_warp_scan(UINT32_MAX, lane, sum, true) - sum;
   sync_warp();
+  for (int k = lane * (int)sizeof(vector); k < p.end; k += VECTOR_ROW)
+    *(vector *)(s->sources + k) = (vector){0};
+  sync_warp();
+
+  // Before the piece `at` is negative, and so looks far beyond it.
+  int64_t at = (int64_t)before - skipped, lead = -1;
   UNROLL()
   for (int i = 0; i < PER_LANE; i++) {
-    if (bounds[i + 1] == bounds[i]) continue;
-    ATOMIC_OR(&s->heads[(unsigned)bounds[i] / WARP], 1u << (unsigned)bounds[i] % WARP);
-    s->runs[run++] = (uint32_t)(bounds[i] * REPEAT_GROUP + first + i);
+    int64_t next = at + (int64_t)counts[i];
+    if (at < 0 && next > 0) s->sources[p.begin] = (uint8_t)(first + i), lead = -at;
+    if ((uint64_t)at < (uint64_t)(p.end - p.begin) && counts[i])
+      s->sources[p.begin + (int)at] = (uint8_t)(first + i);
+    at = next;
   }
+  sync_warp();
+  uint32_t holder = ballot(lead > 0);
+  return holder ? (int64_t)shuffle((uint64_t)lead, __builtin_ctz(holder), 8) : 0;
 }
 
-// The run that covers this lane's position in a row. *passed counts the runs of earlier rows.
-INLINE uint32_t run_in_row(const expand_strip *s, int row, int lane, int *passed) {
-  uint32_t heads = s->heads[row];
-  int run = *passed + count_bits(heads & ((2u << lane) - 1)) - 1;
-  *passed += count_bits(heads);
-  return s->runs[max32(run, 0)];
-}
-
-typedef enum { VALUES, SOURCES, RANKS } output;
-
-INLINE void write_rows(cursor to, const expand_strip *s, piece p, output what, int base, int size) {
-  int passed = 0, lane = this_lane();
-  for (int first = 0; first * WARP < p.end; first += 4) {
-    UNROLL()
-    for (int row = first; row < first + 4; row++) {
-      uint32_t run = run_in_row(s, row, lane, &passed);
-      int k = row * WARP + lane, item = run % REPEAT_GROUP, start = (int)(run / REPEAT_GROUP);
-      int64_t index =
-          what == SOURCES ? p.first_item + item : k - start + (start == p.begin ? p.head_start : 0);
-      uint64_t bits =
-          what == VALUES ? load_bits(s->values + item * size, size) : (uint64_t)(index + base);
-      if ((unsigned)(k - p.begin) < (unsigned)(p.end - p.begin))
-        store_bits(cursor_item(to, k, size), size, bits);
+// Carries each item on to the next run. Items only rise, so the last one seen is the highest.
+INLINE void spread_runs(expand_strip *s, int end) {
+  int lane = this_lane();
+  uint32_t carry = 0;
+  for (int first = 0; first < end; first += ROW_OUTPUTS) {
+    any32 *mine = (any32 *)(s->sources + first) + lane;
+    uint32_t marks = *mine, heads = ballot(marks), spread = carry * 0x01010101;
+    if (heads) {
+      uint32_t own = marks >> (last_bit(marks | 1) & 24), earlier = heads & ((1u << lane) - 1);
+      uint32_t item = (uint32_t)shuffle(own, last_bit(earlier | 1), 4);
+      if (!earlier) item = carry;
+      carry = (uint32_t)shuffle(own, last_bit(heads), 4);
+      spread = 0;
+      UNROLL()
+      for (int i = 0; i < LANE_OUTPUTS; i++) {
+        item = (uint32_t)higher_key(item, marks >> 8 * i & 0xFF, 4);
+        spread += item << 8 * i;
+      }
     }
+    *mine = spread;
+  }
+  sync_warp();
+}
+
+// Writes whole groups of LANE_OUTPUTS values from `begin` to `end`, each in one or two stores.
+INLINE void write_vectors(char *to, const expand_strip *s, int begin, int end, int size) {
+  for (int k = this_lane() * LANE_OUTPUTS; k < end; k += ROW_OUTPUTS) {
+    uint32_t sources = *(const any32 *)(s->sources + k);
+    _Alignas(vector) char values[LANE_OUTPUTS * 8];
+    UNROLL()
+    for (int i = 0; i < LANE_OUTPUTS; i++)
+      store_bits(values + i * size, size,
+                 load_bits(s->values + (int)(sources >> 8 * i & 0xFF) * size, size));
+    if (k < begin) continue;
+    if (size < 4)
+      store_bits(to + k * size, LANE_OUTPUTS * size, load_bits(values, LANE_OUTPUTS * size));
+    for (int v = 0; v < size / 4; v++) ((vector *)(to + k * size))[v] = ((vector *)values)[v];
   }
 }
 
-INLINE void write_piece(view to, const expand_strip *s, piece p, output what) {
-  cursor c = cursor_at(to, p.origin);
-  if (what == VALUES && is_unbroken(c, p.end))
-    WITH_SIZE(to.size, write_rows, unbroken(c), s, p, what, to.base);
-  else
-    WITH_SIZE(to.size, write_rows, c, s, p, what, to.base);
+INLINE void write_value(cursor to, const expand_strip *s, int k, int size) {
+  store_bits(cursor_item(to, k, size), size, load_bits(s->values + s->sources[k] * size, size));
+}
+
+INLINE void write_values(view to, const expand_strip *s, piece p, int size) {
+  if (to.width) {
+    cursor c = cursor_at(to, p.origin);
+    for (int k = p.begin + this_lane(); k < p.end; k += WARP) write_value(c, s, k, size);
+    return;
+  }
+  cursor c = {.first = to.data + p.origin * size};
+  int begin = (p.begin + LANE_OUTPUTS - 1) & -LANE_OUTPUTS, end = p.end & -LANE_OUTPUTS;
+  write_vectors(in_global(c.first), s, begin, end, size);
+  int lane = this_lane(), k = lane < LANE_OUTPUTS ? begin - 1 - lane : end + lane - LANE_OUTPUTS;
+  if (k >= p.begin && k < p.end && (lane < LANE_OUTPUTS || k >= begin)) write_value(c, s, k, size);
+}
+
+INLINE void write_sources(view to, const expand_strip *s, piece p) {
+  cursor c = cursor_at(to, p.origin + p.begin);
+  for (int k = this_lane(); k < p.end - p.begin; k += WARP)
+    store_bits(cursor_item(c, k, to.size), to.size == 4 ? 4 : 8,
+               (uint64_t)(p.first_item + to.base + s->sources[p.begin + k]));
+}
+
+INLINE void write_ranks(view to, const expand_strip *s, piece p, int64_t lead) {
+  cursor c = cursor_at(to, p.origin + p.begin);
+  const uint8_t *sources = s->sources + p.begin;
+  int lane = this_lane(), count = p.end - p.begin;
+  int64_t start = -lead; // of the run that is under way
+  for (int first = 0; first < count; first += WARP) {
+    int k = first + lane;
+    uint32_t heads = ballot(k > 0 && k < count && sources[k] != sources[k - 1]);
+    uint32_t mine = heads & ((2u << lane) - 1);
+    int64_t rank = mine ? lane - (last_bit(mine)) : k - start;
+    if (k < count)
+      store_bits(cursor_item(c, k, to.size), to.size == 4 ? 4 : 8, (uint64_t)rank + to.base);
+    if (heads) start = first + last_bit(heads);
+  }
 }
 
 INLINE void write_records(expand_arguments a, const expand_strip *s, piece p) {
-  int passed = 0, lane = this_lane();
-  for (int row = 0; row * WARP < p.end; row++) {
-    int64_t item = p.first_item + run_in_row(s, row, lane, &passed) % REPEAT_GROUP;
-    int k = row * WARP + lane;
+  for (int first = p.begin; first < p.end; first += WARP) {
+    int k = first + this_lane();
+    int64_t item = p.first_item + (k < p.end ? s->sources[k] : 0);
     char *to = address_of(a.values, (p.origin + k) * a.record_words);
-    move_records(k >= p.begin && k < p.end ? to : NULL, address_of(a.in, item * a.record_words),
+    move_records(k < p.end ? to : NULL, address_of(a.in, item * a.record_words),
                  (record_shape){a.record_words, a.in.size});
   }
 }
 
-// Group g's work is REPEAT_GROUP units for reading it, and then one for each of its outputs.
+// `size` is that of plain values, or 0 for a call that wants anything else.
+INLINE void expand_piece(expand_arguments a, expand_strip *s, piece p, int64_t skipped, int size) {
+  bool moves_words = size || (a.values.data && a.record_words == 1);
+  int count = items_from(p.first_item, a.count, REPEAT_GROUP);
+  fetch_strip((char *)s->sources, a.counts, p.first_item, count);
+  if (moves_words) fetch_strip(s->values, a.in, p.first_item, count);
+  prefetch_strip(a.counts, p.first_item + REPEAT_GROUP, a.count, REPEAT_GROUP);
+  if (moves_words) prefetch_strip(a.in, p.first_item + REPEAT_GROUP, a.count, REPEAT_GROUP);
+  await_strip();
+  int64_t lead = WITH_INDEX_SIZE(a.counts.size, mark_runs, s, p, count, skipped);
+  spread_runs(s, p.end);
+  if (moves_words) WITH_SIZE(a.values.size, write_values, a.values, s, p);
+  if (size) return;
+  if (a.values.data && !moves_words) write_records(a, s, p);
+  if (a.sources.data) write_sources(a.sources, s, p);
+  if (a.ranks.data) write_ranks(a.ranks, s, p, lead);
+}
+
+// A group's work is REPEAT_GROUP units for reading it, and then one for each of its outputs.
 INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *shared, int size) {
-  (void)team;
-  expand_strip *s = &shared->strips[this_warp()];
+  if (size) {
+    a.in.size = a.values.size = (uint8_t)size;
+    a.in.width = a.counts.width = a.values.width = 0;
+  }
   const int64_t *offsets = in_global(a.offsets);
   for (int64_t work = warp_in_grid() * a.share; work < a.work; work += grid_warps() * a.share) {
-    int64_t first_group = find_group(offsets, a.groups, work);
-    uint64_t nearby = (uint64_t)offsets[min64(first_group + this_lane(), a.groups)];
-    for (int i = 0;; i++) {
-      int64_t group = first_group + i, from = work - (group + 1) * REPEAT_GROUP;
-      int64_t offset = (int64_t)shuffle(nearby, i, 8), limit = min64(from + a.share, a.room);
-      if (group == a.groups || offset >= limit) break;
-      int64_t begin = max64(offset, from), end = min64((int64_t)shuffle(nearby, i + 1, 8), limit);
-      if (begin >= end) continue;
-
-      int64_t origin = begin & -WARP;
-      piece p = {origin, group * REPEAT_GROUP, (int)(begin - origin), (int)(end - origin), 0};
-      bool moves_words = a.values.data && a.record_words == 1;
-      fetch_strip(s->values, a.in, p.first_item,
-                  moves_words ? items_from(p.first_item, a.count, REPEAT_GROUP) : 0);
-      list_runs(s, &p, a, offset, size);
-      await_strip();
-      if (moves_words)
-        write_piece(a.values, s, p, VALUES);
-      else if (a.values.data)
-        write_records(a, s, p);
-      if (a.sources.data) write_piece(a.sources, s, p, SOURCES);
-      if (a.ranks.data) write_piece(a.ranks, s, p, RANKS);
+    // Each lane works out the piece of one group.
+    int64_t first_group = find_group(offsets, a.groups, work), group = first_group + this_lane();
+    int64_t offset = offsets[min64(group, a.groups)], from = work - (group + 1) * REPEAT_GROUP;
+    int64_t end = min64(offsets[min64(group + 1, a.groups)], min64(from + a.share, a.room));
+    int64_t begin = max64(offset, from), skipped = begin - offset;
+    int length = (int)max64(end - begin, 0);
+    for (uint32_t pieces = ballot(length); pieces; pieces &= pieces - 1) {
+      int i = __builtin_ctz(pieces);
+      int64_t first = (int64_t)shuffle((uint64_t)begin, i, 8);
+      int skew = (int)(first + a.skew) & (WARP - 1);
+      piece p = {first - skew, (first_group + i) * REPEAT_GROUP, skew,
+                 skew + (int)shuffle((uint64_t)length, i, 4)};
+      expand_piece(a, &shared->strips[this_warp()], p, (int64_t)shuffle((uint64_t)skipped, i, 8),
+                   size);
     }
   }
 }
-KERNEL(expand_4, expand_shares, 4, expand_arguments, expand_shared, 4)
-KERNEL(expand_8, expand_shares, 8, expand_arguments, expand_shared, 4)
+KERNEL_FOR_EACH_SIZE(expand_plain, expand_shares, expand_arguments, expand_shared,
+                     STREAMING_TEAMS_PER_SM)
+KERNEL(expand_any, expand_shares, 0, expand_arguments, expand_shared, 3)
 
 static void expand(gpu *g, const repeat_job *job, const int64_t *offsets, int64_t room) {
   int word = is_wanted(&job->values) ? common_word(&job->in, &job->values) : 1;
@@ -232,13 +293,18 @@ static void expand(gpu *g, const repeat_job *job, const int64_t *offsets, int64_
                         .room = room,
                         .record_words = job->values.item_size / word,
                         .offsets = offsets,
+                        .skew = is_contiguous(&job->values)
+                                    ? (int)((uintptr_t)job->values.data / (unsigned)word % WARP)
+                                    : 0,
                         .groups = ceil_div(job->counts.count, REPEAT_GROUP)};
   a.work = room + a.groups * REPEAT_GROUP;
   // Equal rounds for all warps, in shares that keep rows aligned.
-  int teams = teams_for(g, ceil_div(a.work, TEAM_WARPS * REPEAT_GROUP), 4);
+  int teams = teams_for(g, ceil_div(a.work, TEAM_WARPS * REPEAT_GROUP), STREAMING_TEAMS_PER_SM);
   int64_t per_warp = ceil_div(a.work, teams * TEAM_WARPS);
   a.share = (int)round_up(ceil_div(per_warp, ceil_div(per_warp, knob[5])), WARP);
-  (a.counts.size == 4 ? expand_4 : expand_8)(g->shown.device, teams, &a);
+  bool plain = a.record_words == 1 && !a.sources.data && !a.ranks.data &&
+               !(a.in.width | a.counts.width | a.values.width);
+  (plain ? expand_plain(word) : expand_any)(g->shown.device, teams, &a);
 }
 
 sluice_status gpu_repeat(backend *b, const repeat_job *job, int64_t *total) {

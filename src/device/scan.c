@@ -122,13 +122,11 @@ INLINE bool finish_strip(char *items, uint64_t tile_carry, uint64_t strip_carry,
 
 INLINE void scan_tiles(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
   int size = sum_size(kind), capacity = STRIP_BYTES / size;
-  char *items = shared->strips[this_warp()].bytes;
-  for (int64_t tile; draw_tile(a.chain, &shared->chain, &tile);) {
+  for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
+    char *items = shared->strips[this_warp()].bytes;
     int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
     int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.in, first, count);
-    int64_t ahead = first + a.chain.ahead * TEAM_WARPS * capacity;
-    if (a.chain.ahead) prefetch_strip(a.in, ahead, items_from(ahead, a.count, capacity));
+    stream_strip(items, a.in, first, a.count, capacity);
     await_strip();
     if ((int)a.in.size < size) widen_strip(items, a.in, count, kind);
 
@@ -180,7 +178,7 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
   a.result->overflowed = false;
   (is_float(job->out.type) ? wide ? scan_f64 : scan_f32
    : wide                  ? scan_u64
-                           : scan_u32)(g->shown.device, teams_for(g, tiles, knob[3]), &a);
+                           : scan_u32)(g->shown.device, teams_for(g, tiles, TEAMS_PER_SM), &a);
   *result = *a.result;
   return SLUICE_OK;
 }

@@ -2,7 +2,7 @@
 // of the rows' counts places them, and the warp sends each row's kept items straight to their
 // place.
 #include "device/gpu.h"
-#include "device/strip.h"
+#include "device/rows.h"
 
 typedef struct {
   uint32_t kept; // a bit for each item
@@ -11,36 +11,11 @@ typedef struct {
 
 enum { ROW_BATCH = 4 };
 
-// The bits of this lane's row that lie before the strip's end.
-INLINE uint32_t row_extent(int count) {
-  int inside = count - this_lane() * WARP;
-  return inside > 0 ? UINT32_MAX >> max32(WARP - inside, 0) : 0;
-}
-
-// Marks this lane's row. Lanes start at different vectors of theirs, to avoid bank conflicts.
-INLINE uint32_t test_row(const char *tested, key_test test, int count, int size) {
-  uint32_t extent = row_extent(count), marks = 0;
-  if (!extent) return 0;
-  int lane = this_lane(), per_vector = (int)sizeof(vector) / size, vectors = WARP / per_vector;
-  bool negate = test.negate;
-  test.negate = false;
-  UNROLL()
-  for (int v = 0; v < vectors; v++) {
-    vector items = ((const vector *)tested)[lane * vectors + ((lane + v) & (vectors - 1))];
-    UNROLL()
-    for (int i = 0; i < per_vector; i++)
-      if (passes(test, vector_item(items, i, size), size)) marks |= 1u << (v * per_vector + i);
-  }
-  return __builtin_rotateleft32(negate ? ~marks : marks, (uint32_t)(lane * per_vector)) & extent;
-}
-
-INLINE int strip_capacity(int size) { return min32(items_per_strip(size), WARP * WARP); }
-
 // ---- Select and compact ----
 
 typedef struct {
   view tested, items, values, indices;
-  key_test test;
+  line_test test;
   int64_t count, room; // in words of a record
   int64_t record_words;
   uint64_t record_reciprocal;
@@ -70,6 +45,21 @@ INLINE uint32_t test_record_row(char *flags, select_arguments a, int64_t first, 
   return marks & row_extent(count);
 }
 
+// Where few are kept, each lane fetches only those of its row.
+INLINE void fetch_flagged(char *items, select_arguments a, int64_t first, int capacity,
+                          uint32_t kept, int in_strip) {
+  if (in_strip > SPARSE_STRIP) {
+    stream_strip(items, a.items, first, a.count, capacity);
+  } else {
+    sync_warp();
+    for (cursor from = cursor_at(a.items, first); kept; kept &= kept - 1) {
+      int k = this_lane() * WARP + __builtin_ctz(kept), size = a.items.size;
+      fetch_async(items + k * size, cursor_item(from, k, size), size);
+    }
+  }
+  if (a.chain.in_place) await_strip();
+}
+
 // Writes the kept items of the busy rows, or if `items` is null their indices from `first_index`.
 INLINE void scatter_rows(cursor to, const row *rows, uint32_t busy, int room, const char *items,
                          int64_t first_index, int size) {
@@ -88,40 +78,40 @@ INLINE void scatter_rows(cursor to, const row *rows, uint32_t busy, int room, co
 }
 
 INLINE void scatter_strip(view to, int64_t first, const row *rows, uint32_t busy, int room,
-                          const char *items, int64_t first_index) {
+                          const char *items, int64_t first_index, int size) {
+  to.size = (uint8_t)size;
   cursor c = cursor_at(to, first);
   if (is_unbroken(c, room))
-    WITH_SIZE(to.size, scatter_rows, unbroken(c), rows, busy, room, items, first_index);
+    scatter_rows(unbroken(c), rows, busy, room, items, first_index, size);
   else
-    WITH_SIZE(to.size, scatter_rows, c, rows, busy, room, items, first_index);
+    scatter_rows(c, rows, busy, room, items, first_index, size);
 }
 
 // With `flagged`, the items are another array than the tested one, and follow it into the strip.
-INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *shared,
-                         bool flagged) {
-  char *items = shared->strips[this_warp()].bytes;
-  __builtin_assume(items != NULL);
-  row *rows = shared->rows[this_warp()];
-  int capacity = strip_capacity(max32(a.tested.size, a.items.size));
-  for (int64_t tile; draw_tile(a.chain, &shared->chain, &tile);) {
+INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *shared, bool flagged,
+                         int size) {
+  a.items.size = (uint8_t)size;
+  if (!flagged) a.tested.size = (uint8_t)size;
+  int capacity = row_capacity(max32(a.tested.size, size));
+  for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
+    char *items = shared->strips[this_warp()].bytes;
+    __builtin_assume(items != NULL);
     int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
     int count = items_from(first, a.count, capacity);
     uint32_t kept;
     if (flagged && a.record_words > 1) {
       kept = test_record_row(items, a, first, count);
     } else {
-      fetch_strip(items, a.tested, first, count);
-      if (flagged) prefetch_strip(a.items, first, count);
-      int64_t ahead = first + a.chain.ahead * TEAM_WARPS * capacity;
-      if (a.chain.ahead) prefetch_strip(a.tested, ahead, items_from(ahead, a.count, capacity));
+      stream_strip(items, a.tested, first, a.count, capacity);
       await_strip();
       kept = WITH_SIZE(a.tested.size, test_row, items, a.test, count);
     }
     uint32_t busy = ballot(kept);
-    if (flagged && busy) fetch_strip(items, a.items, first, count);
     int through = scan_lanes(count_bits(kept));
+    if (flagged)
+      fetch_flagged(items, a, first, capacity, kept, (int)shuffle((uint64_t)through, WARP - 1, 4));
+    row *rows = shared->rows[this_warp()];
     rows[this_lane()] = (row){kept, through - count_bits(kept)};
-    if (flagged && a.chain.in_place) await_strip();
 
     int64_t in_tile, place = (int64_t)sluice_team_scan_warps(team, (uint64_t)through, &in_tile);
     int64_t prefix =
@@ -131,13 +121,23 @@ INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *s
     if (flagged) await_strip();
     int room = items_from(place, a.room, capacity);
     if (!busy || room == 0) continue;
-    if (a.values.data) scatter_strip(a.values, place, rows, busy, room, items, 0);
-    if (a.indices.data)
-      scatter_strip(a.indices, place, rows, busy, room, NULL, first + a.indices.base);
+    if (a.values.data) scatter_strip(a.values, place, rows, busy, room, items, 0, size);
+    if (!a.indices.data) continue;
+    WITH_INDEX_SIZE(a.indices.size, scatter_strip, a.indices, place, rows, busy, room, NULL,
+                    first + a.indices.base);
   }
 }
-KERNEL(select_kernel, select_tiles, false, select_arguments, select_shared, TEAMS_PER_SM)
-KERNEL(compact_kernel, select_tiles, true, select_arguments, select_shared, TEAMS_PER_SM)
+
+INLINE void select_by_test(sluice_team *team, select_arguments a, select_shared *shared, int size) {
+  select_tiles(team, a, shared, false, size);
+}
+KERNEL_FOR_EACH_SIZE(select_kernels, select_by_test, select_arguments, select_shared, TEAMS_PER_SM)
+
+INLINE void select_by_flag(sluice_team *team, select_arguments a, select_shared *shared, int size) {
+  a.test = line_test_of(not_zero(), 1);
+  select_tiles(team, a, shared, true, size);
+}
+KERNEL_FOR_EACH_SIZE(compact_kernels, select_by_flag, select_arguments, select_shared, TEAMS_PER_SM)
 
 sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
   gpu *g = gpu_of(b);
@@ -151,7 +151,7 @@ sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
                         .items = view_of(as_words(*items, word)),
                         .values = view_of(as_words(job->values, word)),
                         .indices = view_of(job->indices),
-                        .test = job->test,
+                        .test = line_test_of(job->test, (int)job->tested.item_size),
                         .count = items->count * words,
                         .room = max64(job->values.count, job->indices.count) * words,
                         .record_words = words,
@@ -162,11 +162,12 @@ sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
     if (gpu_select(b, &indices_only, kept) != SLUICE_OK) return SLUICE_NO_MEMORY;
     a.indices.data = NULL;
   }
-  int64_t tiles = ceil_div(a.count, TEAM_WARPS * strip_capacity(max32(a.tested.size, word)));
+  int64_t tiles = ceil_div(a.count, TEAM_WARPS * row_capacity(max32(a.tested.size, word)));
   if (!begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
   a.chain.in_place = job->in_place;
   bool flagged = words > 1 || !same_items(a.tested, a.items);
-  (flagged ? compact_kernel : select_kernel)(g->shown.device, teams_for(g, tiles, knob[3]), &a);
+  (flagged ? compact_kernels : select_kernels)(word)(g->shown.device,
+                                                     teams_for(g, tiles, TEAMS_PER_SM), &a);
   *kept = *a.kept / words;
   return SLUICE_OK;
 }
@@ -175,7 +176,7 @@ sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
 
 typedef struct {
   view tested, flags;
-  key_test test;
+  line_test test;
   int64_t count;
   int64_t *kept; // by each team
 } mark_arguments;
@@ -194,17 +195,17 @@ INLINE void spread_marks(char *flags, uint32_t row_marks, int count, int size) {
   }
 }
 
-INLINE void mark_strips(sluice_team *team, mark_arguments a, select_shared *shared, int variant) {
-  (void)variant;
+INLINE void mark_strips(sluice_team *team, mark_arguments a, team_strips *shared, int size) {
+  a.tested.size = (uint8_t)size;
   char *items = shared->strips[this_warp()].bytes;
-  int capacity = strip_capacity(max32(a.tested.size, a.flags.size));
+  int capacity = row_capacity(max32(a.tested.size, a.flags.size));
   int64_t kept = 0;
   for (int64_t first = warp_in_grid() * capacity; first < a.count;
        first += grid_warps() * capacity) {
     int count = items_from(first, a.count, capacity);
     fetch_strip(items, a.tested, first, count);
     await_strip();
-    uint32_t marks = WITH_SIZE(a.tested.size, test_row, items, a.test, count);
+    uint32_t marks = test_row(items, a.test, count, size);
     kept += count_bits(marks);
     if (!a.flags.data) continue;
     sync_warp();
@@ -214,15 +215,16 @@ INLINE void mark_strips(sluice_team *team, mark_arguments a, select_shared *shar
   sluice_team_scan(team, kept, &kept);
   if (this_thread() == 0) a.kept[this_team()] = kept;
 }
-KERNEL(mark_kernel, mark_strips, 0, mark_arguments, select_shared, TEAMS_PER_SM)
+KERNEL_FOR_EACH_SIZE(mark_kernels, mark_strips, mark_arguments, team_strips, STREAMING_TEAMS_PER_SM)
 
 sluice_status gpu_mark(backend *b, const mark_job *job, int64_t *kept) {
   gpu *g = gpu_of(b);
-  mark_arguments a = {view_of(job->tested), view_of(job->flags), job->test, job->tested.count,
+  mark_arguments a = {view_of(job->tested), view_of(job->flags),
+                      line_test_of(job->test, (int)job->tested.item_size), job->tested.count,
                       g->mailbox};
-  int capacity = strip_capacity(max32(a.tested.size, a.flags.size));
-  int teams = teams_for(g, ceil_div(a.count, TEAM_WARPS * capacity), knob[3]);
-  mark_kernel(g->shown.device, teams, &a);
+  int capacity = row_capacity(max32(a.tested.size, a.flags.size));
+  int teams = teams_for(g, ceil_div(a.count, TEAM_WARPS * capacity), STREAMING_TEAMS_PER_SM);
+  mark_kernels(a.tested.size)(g->shown.device, teams, &a);
   *kept = 0;
   for (int team = 0; team < teams; team++) *kept += a.kept[team];
   return SLUICE_OK;

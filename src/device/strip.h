@@ -8,6 +8,10 @@ typedef struct {
   _Alignas(vector) char bytes[STRIP_BYTES];
 } strip;
 
+typedef struct {
+  strip strips[TEAM_WARPS];
+} team_strips;
+
 INLINE int items_per_strip(int size) { return STRIP_BYTES >> __builtin_ctz((unsigned)size); }
 
 // A vector as items of any size.
@@ -90,10 +94,15 @@ INLINE void store_strip(view to, int64_t first, const char *from, int from_size,
     if (at < count * from_size) *(vector *)(target + at) = *(const vector *)(from + mine + at);
 }
 
-// Asks the L2 cache for a strip that some team will want soon.
-INLINE void prefetch_strip(view from, int64_t first, int count) {
-  enum { LINE = STRIP_BYTES / WARP };
-  int at = this_lane() * LINE;
-  if (from.width == 0 && at < count * (int)from.size)
-    prefetch_to_l2(from.data + first * (int)from.size + at);
+// Asks the L2 cache for `capacity` items, or those of them before `end`.
+INLINE void prefetch_strip(view from, int64_t first, int64_t end, int capacity) {
+  int k = this_lane() * (items_per_strip(from.size) / WARP); // one for each line of 128 bytes
+  if (k < capacity && first + k < end) prefetch_to_l2(address_of(from, first + k));
+}
+
+// Fetches a strip of a chained tile, and prefetches the same strip of a later one. Memory then
+// streams at its own pace and not that of the look-back.
+INLINE void stream_strip(char *to, view from, int64_t first, int64_t end, int capacity) {
+  fetch_strip(to, from, first, items_from(first, end, capacity));
+  prefetch_strip(from, first + PREFETCH_TILES * TEAM_WARPS * capacity, end, capacity);
 }

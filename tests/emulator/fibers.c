@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xmmintrin.h>
 
 #pragma omp begin declare target
 
@@ -103,6 +104,8 @@ void run_fibers(int teams, size_t shared_bytes, void (*thread)(void *, const uin
   pthread_mutex_lock(&one_grid);
   if (!pool) pool = aligned_alloc(64, RESIDENT_TEAMS * sizeof *pool);
   if (!pool || shared_bytes > SHARED_BYTES) abort();
+  unsigned callers_mode = _mm_getcsr();
+  _mm_setcsr(_MM_MASK_MASK); // a GPU has a floating-point mode of its own
   kernel_thread = thread, kernel_words = words, current_fiber.teams = teams;
 
   team *resident[RESIDENT_TEAMS];
@@ -118,6 +121,7 @@ void run_fibers(int teams, size_t shared_bytes, void (*thread)(void *, const uin
     else
       *t = resident[--running];
   }
+  _mm_setcsr(callers_mode);
   pthread_mutex_unlock(&one_grid);
 }
 

@@ -11,7 +11,8 @@ enum {
   READ = 1,
   WRITTEN = 2,
   OPTIONAL = 4,
-  IN_PLACE = 8, // an output that may be the call's first operand
+  FLAGS = 8, // may be the very array that is compacted in place
+
 };
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
   sluice_array *array;
   item_kind kind;
   unsigned use;
-  sluice_array home; // the caller's array, while `array` is its stand-in on the GPU
+  const sluice_array *may_be; // the input that this output can replace in place, if any
+  sluice_array home;          // the caller's array, while `array` is its stand-in on the GPU
 } operand;
 
 typedef struct {
@@ -27,12 +29,15 @@ typedef struct {
   const char *name;
   operand *operands;
   int operand_count;
-  bool in_place;
+  bool in_place; // whether the caller asked for that
   backend *backend;
 } call;
 
 #define OPERAND(name_, array_, kind_, use_)                                                        \
   {.name = (name_), .array = (array_), .kind = (kind_), .use = (use_)}
+
+#define IN_PLACE_OPERAND(name_, array_, kind_, use_, input)                                        \
+  {.name = (name_), .array = (array_), .kind = (kind_), .use = (use_), .may_be = (input)}
 
 #define CALL(context_, name_, operands_)                                                           \
   ((call){.context = (context_),                                                                   \
@@ -50,7 +55,11 @@ sluice_status check_same_type(call *, const operand *, const operand *model);
 sluice_status check_same_count(call *, const operand *, const operand *model);
 sluice_status check_holds_index(call *, const operand *, int64_t highest);
 
+sluice_status check_choice(call *, const char *name, unsigned choice, unsigned last); // of an enum
 sluice_status check_ranking(call *, unsigned ranking);
+
+// Integers add into any integers, and floats into floats at least as wide.
+sluice_status check_sum_type(call *, const operand *sums, const operand *items);
 
 // Cuts every output to the room of the shortest, and to `most`. Returns that room, which is `most`
 // if no output is wanted.
@@ -59,7 +68,15 @@ int64_t share_room(call *, int64_t most);
 // Success, or SLUICE_TOO_SMALL.
 sluice_status check_room(call *, int64_t room, int64_t needed);
 
+// ---- explain.c ----
+
 sluice_status fail_no_memory(call *);
+
+sluice_status fail_on_sum(call *, const char *place, int64_t position, sluice_type);
+
+// Reports a back end's failure: no memory, or else the first item of `indices` that is not one of
+// `count` positions.
+sluice_status fail_on_index(call *, sluice_status, const operand *indices, int64_t count);
 
 // ---- place.c ----
 
@@ -73,11 +90,17 @@ sluice_status place_operands(call *);
 void deliver(call *, const operand *, int64_t count);
 void deliver_all(call *, int64_t count);
 
+// Delivers `count` results, reports their number if that is wanted, and checks that they had room.
+sluice_status finish_counted(call *, int64_t room, int64_t count, int64_t *report);
+
 // ---- transfer.c ----
 
 // Copies `count` items between two placed arrays.
 void transfer(sluice_context *, sluice_array from, sluice_array to, int64_t to_first,
               int64_t count);
+
+// Sets one number of a placed array.
+void write_one(sluice_context *, sluice_array to, int64_t i, uint64_t bits);
 
 // Shows the integers of a placed array to `visit` in order, until it returns false, and returns
 // that item's position, or the count. Slow: it explains a failure in one way for both back ends.

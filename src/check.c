@@ -60,16 +60,15 @@ static sluice_status check_layout(call *c, const operand *o) {
 }
 
 static sluice_status check_overlaps(call *c, const operand *output) {
-  const sluice_array *first = c->operands[0].array;
-  bool in_place = (output->use & IN_PLACE) && first->count > 0 && output->array->count > 0 &&
-                  same_layout(output->array, first);
+  bool in_place = output->may_be && is_in_place(output->may_be, output->array);
   c->in_place |= in_place;
   for (const operand *o = c->operands; o < c->operands + c->operand_count; o++) {
     if (o == output || !is_wanted(o->array)) continue;
-    if (in_place && !(o->use & WRITTEN) && same_layout(o->array, first)) continue;
+    bool is_source = o->array == output->may_be || (o->use & FLAGS);
+    if (in_place && is_source && same_layout(o->array, output->may_be)) continue;
     if (arrays_overlap(output->array, o->array))
       return REFUSE(c, "`%s` overlaps `%s`; give it memory of its own%s", output->name, o->name,
-                    output->use & IN_PLACE ? ", or the same address and layout as the input" : "");
+                    output->may_be ? ", or the same address and layout as the input" : "");
   }
   return SLUICE_OK;
 }
@@ -114,9 +113,27 @@ sluice_status check_holds_index(call *c, const operand *o, int64_t highest) {
                 type_name(a->type), highest + a->base);
 }
 
+sluice_status check_choice(call *c, const char *name, unsigned choice, unsigned last) {
+  if (choice <= last) return SLUICE_OK;
+  return REFUSE(c, "`%s` is %d; use one of the constants of its type in sluice.h", name,
+                (int)choice);
+}
+
 sluice_status check_ranking(call *c, unsigned ranking) {
   if (ranking <= (SLUICE_BY_ABS | SLUICE_NAN_WINS)) return SLUICE_OK;
   return REFUSE(c, "`ranking` is %u; use 0, SLUICE_BY_ABS, SLUICE_NAN_WINS or both", ranking);
+}
+
+sluice_status check_sum_type(call *c, const operand *sums, const operand *items) {
+  const sluice_array *to = sums->array, *from = items->array;
+  if (!is_wanted(from) ||
+      (is_integer(from->type) ? is_integer(to->type)
+                              : is_float(to->type) && to->item_size >= from->item_size))
+    return SLUICE_OK;
+  return REFUSE(c,
+                "`%s` has type %s and `%s` %s; add integers into integers, and floats into floats "
+                "at least as wide",
+                items->name, type_name(from->type), sums->name, type_name(to->type));
 }
 
 int64_t share_room(call *c, int64_t most) {
@@ -134,10 +151,4 @@ sluice_status check_room(call *c, int64_t room, int64_t needed) {
   c->context->error.needed = needed;
   return fail(c->context, SLUICE_TOO_SMALL,
               "an output has room for %" PRId64 " items; give it room for %" PRId64, room, needed);
-}
-
-sluice_status fail_no_memory(call *c) {
-  return fail(c->context, SLUICE_NO_MEMORY,
-              "out of %s memory for scratch; free some, or work in smaller pieces",
-              c->context->ran_on == SLUICE_ON_GPU ? "GPU" : "host");
 }

@@ -1,6 +1,7 @@
 // An item's ordinal is its place among the values of its type: an integer itself, or a float's
 // magnitude bits with its sign. Everything here is integer arithmetic, and so exact.
 #include "keys.h"
+#include "common/exact.h"
 #include "number.h"
 
 // `map` gives the ordinals modulo the item's range. NaNs fall outside the two bounds.
@@ -35,12 +36,12 @@ static exact_number take_apart(sluice_number number) {
     return (exact_number){.negative = negative, .digits = negative ? -number.u : number.u};
   }
   uint64_t bits = bits_of_double(number.f), magnitude = bits & (top_bit(8) - 1);
-  int scale = (int)max64((int64_t)(magnitude >> 52) - 1, 0);
+  float_parts parts = parts_of(magnitude, 8);
   return (exact_number){.negative = bits != magnitude,
                         .infinite = magnitude == infinity_bits(8),
                         .nan = magnitude > infinity_bits(8),
-                        .digits = magnitude - ((uint64_t)scale << 52),
-                        .exponent = scale - 1074};
+                        .digits = (uint64_t)parts.digits,
+                        .exponent = parts.exponent};
 }
 
 // The ordinals on either side of a number, which are equal if the type holds it.
@@ -66,7 +67,7 @@ static bracket bracket_magnitude(sluice_type type, exact_number number) {
   int size = size_of_type(type), fraction = fraction_width(size);
   wide infinity = infinity_bits(size);
   if (number.infinite) return (bracket){infinity, infinity};
-  int least_step = size == 4 ? -149 : -1074;
+  int least_step = least_exponent(size);
   int leading = 63 - __builtin_clzll(number.digits) + number.exponent;
   int step = (int)max64(leading - fraction, least_step);
   bracket steps = bracket_shifted(number.digits, number.exponent - step);
@@ -114,4 +115,19 @@ key_ranking make_key_ranking(sluice_type type, unsigned ranking, winner wins) {
   uint64_t floor = is_float(type) && !nan_wins ? every_key - span : 0;
   map.bias = (floor - worst) & every_key;
   return (key_ranking){.map = map, .floor = floor, .ceiling = nan_wins ? span + 1 : every_key};
+}
+
+bool convert_number(sluice_number number, sluice_type type, uint64_t *bits) {
+  exact_number parts = take_apart(number);
+  int size = size_of_type(type);
+  if (is_float(type)) {
+    *bits = parts.nan ? canonical_nan(size)
+                      : round_magnitude(parts.digits, parts.exponent, false, size) |
+                            (parts.negative ? top_bit(size) : 0);
+    return true;
+  }
+  bracket at = bracket_magnitude(type, parts);
+  wide value = parts.negative ? -at.below : at.below;
+  *bits = (uint64_t)value & all_bits(size);
+  return at.below == at.above && fits(value, type);
 }

@@ -15,6 +15,10 @@ static inline bool fits(wide value, sluice_type type) {
   return integer_from_bits(type, (uint64_t)value) == value;
 }
 
+static inline sluice_type total_type(sluice_type integer) {
+  return is_signed_integer(integer) ? SLUICE_I64 : SLUICE_U64;
+}
+
 // A plain conversion would lose a subnormal under denormals-are-zero.
 static inline double widen_float(uint64_t bits) {
   if (bits & infinity_bits(4)) return (double)float_from_bits(bits);

@@ -65,7 +65,7 @@ sluice_status place_operands(call *c) {
     next += staged_bytes(&o->home);
     if (o->use & READ) transfer(context, o->home, *array, 0, array->count);
   }
-  c->in_place = c->in_place && c->operands[0].home.count == 0;
+
   return SLUICE_OK;
 }
 
@@ -76,4 +76,10 @@ void deliver(call *c, const operand *o, int64_t count) {
 void deliver_all(call *c, int64_t count) {
   for (const operand *o = c->operands; o < c->operands + c->operand_count; o++)
     if (o->use & WRITTEN) deliver(c, o, count);
+}
+
+sluice_status finish_counted(call *c, int64_t room, int64_t count, int64_t *report) {
+  deliver_all(c, count);
+  if (report) *report = count;
+  return check_room(c, room, count);
 }

@@ -47,7 +47,5 @@ sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_arr
   sluice_status status = counts.count ? c.backend->ops->repeat(c.backend, &job, &sum) : SLUICE_OK;
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(&c);
   if (status != SLUICE_OK) return explain_bad_count(context, &job.counts);
-  deliver_all(&c, sum);
-  if (total) *total = sum;
-  return check_room(&c, room, sum);
+  return finish_counted(&c, room, sum, total);
 }

@@ -1,20 +1,11 @@
 // Prefix sums.
 #include "call.h"
-
-#include <inttypes.h>
+#include "overlap.h"
 
 static sluice_status check_scan(call *c, const scan_job *job) {
   const sluice_array *in = &job->in, *out = &job->out;
-  if ((unsigned)job->kind > SLUICE_OFFSETS)
-    return fail(c->context, SLUICE_BAD_ARGUMENT,
-                "`kind` is %d; use SLUICE_EXCLUSIVE, SLUICE_INCLUSIVE or SLUICE_OFFSETS",
-                (int)job->kind);
-  if (is_float(in->type) != is_float(out->type) ||
-      (is_float(in->type) && out->item_size < in->item_size))
-    return fail(c->context, SLUICE_BAD_ARGUMENT,
-                "`in` has type %s and `out` %s; scan integers into integers, and floats into "
-                "floats at least as wide",
-                type_name(in->type), type_name(out->type));
+  TRY(check_choice(c, "kind", job->kind, SLUICE_OFFSETS));
+  TRY(check_sum_type(c, &c->operands[1], &c->operands[0]));
   if (is_float(out->type) && job->kind == SLUICE_OFFSETS && out->base != 0)
     return fail(c->context, SLUICE_BAD_ARGUMENT, "float offsets start at 0; leave out.base 0");
   if (c->in_place && out->count < in->count + (job->kind == SLUICE_OFFSETS))
@@ -43,12 +34,6 @@ static bool take_difference(void *state, wide *item) {
   return true;
 }
 
-static void write_one(sluice_context *context, sluice_array to, int64_t i, uint64_t bits) {
-  uint64_t item;
-  store_bits(&item, to.item_size, bits);
-  transfer(context, sluice_numbers(&item, 1, to.type, SLUICE_HOST), to, i, 1);
-}
-
 // The sums wrapped, so their differences are still the items.
 static void undo_scan(sluice_context *context, const scan_job *job, uint64_t last_item) {
   bool inclusive = job->kind == SLUICE_INCLUSIVE;
@@ -59,24 +44,21 @@ static void undo_scan(sluice_context *context, const scan_job *job, uint64_t las
 
 static sluice_status finish_integers(call *c, const scan_job *job, scan_result result,
                                      sluice_number *total) {
-  sluice_type type = job->out.type, total_type = is_signed_integer(type) ? SLUICE_I64 : SLUICE_U64;
+  sluice_type type = job->out.type;
   wide last = integer_from_bits(type, result.before_last) +
               integer_from_bits(job->in.type, result.last_item);
   if (!result.overflowed && (job->kind == SLUICE_EXCLUSIVE || fits(last, type)) &&
-      (!total || fits(last - job->start, total_type))) {
-    if (total) *total = number_from_bits(total_type, (uint64_t)(last - job->start));
+      (!total || fits(last - job->start, total_type(type)))) {
+    if (total) *total = number_from_bits(total_type(type), (uint64_t)(last - job->start));
     return SLUICE_OK;
   }
 
-  if (c->in_place) undo_scan(c->context, job, result.last_item);
+  if (is_in_place(&job->in, &job->out)) undo_scan(c->context, job, result.last_item);
   running_sum running = {job->start, type};
   int64_t position = job->in.count - 1;
   if (result.overflowed)
     position = walk_integers(c->context, &job->in, add_while_it_fits, &running);
-  c->context->error.position = position += job->in.base;
-  return fail(c->context, SLUICE_OVERFLOW,
-              "the sum through item %" PRId64 " does not fit %s; scan into a type that holds it",
-              position, type_name(type));
+  return fail_on_sum(c, "item", position + job->in.base, type);
 }
 
 // ---- The call ----
@@ -85,7 +67,7 @@ sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_
                           sluice_array out, sluice_number *total) {
   scan_job job = {.in = in, .out = out, .kind = kind};
   operand operands[] = {OPERAND("in", &job.in, NUMBERS, READ),
-                        OPERAND("out", &job.out, NUMBERS, WRITTEN | IN_PLACE)};
+                        IN_PLACE_OPERAND("out", &job.out, NUMBERS, WRITTEN, &job.in)};
   call c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_scan(&c, &job));
@@ -106,6 +88,5 @@ sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_
     TRY(finish_integers(&c, &job, result, total));
   else if (total)
     *total = number_from_bits(out.type, result.float_total);
-  deliver_all(&c, room);
-  return check_room(&c, room, needed);
+  return finish_counted(&c, room, needed, NULL);
 }

@@ -1,6 +1,7 @@
 // Select, mark and compact.
-#include "call.h"
+#include "columns.h"
 #include "keys.h"
+#include "overlap.h"
 
 #include <inttypes.h>
 
@@ -10,13 +11,9 @@ static sluice_status check_test(call *c, sluice_test test) {
               "the test has a bad comparison or threshold; make it with sluice_if");
 }
 
-// The operands of select, and of compact.
-enum { IN, VALUES, INDICES_OUT, FLAGS };
-
-static sluice_status place_selection(call *c, int64_t *room) {
-  int64_t count = c->operands[IN].array->count;
-  TRY(check_same_type(c, &c->operands[VALUES], &c->operands[IN]));
-  TRY(check_holds_index(c, &c->operands[INDICES_OUT], count - 1));
+static sluice_status place_selection(call *c, const operand *indices, int64_t count,
+                                     int64_t *room) {
+  TRY(check_holds_index(c, indices, count - 1));
   *room = share_room(c, count);
   if (c->in_place && *room < count)
     return fail(
@@ -26,49 +23,84 @@ static sluice_status place_selection(call *c, int64_t *room) {
   return place_operands(c);
 }
 
-static sluice_status run_selection(call *c, select_job *job, int64_t room, int64_t *kept) {
-  int64_t count = 0;
-  job->in_place = c->in_place;
-  if (job->tested.count > 0 && c->backend->ops->select(c->backend, job, &count) != SLUICE_OK)
-    return fail_no_memory(c);
-  deliver_all(c, count);
-  if (kept) *kept = count;
-  return check_room(c, room, count);
+static sluice_status run_selection(call *c, select_job *job, int64_t *count) {
+  job->in_place = is_in_place(&job->items, &job->values);
+  if (job->tested.count == 0 || c->backend->ops->select(c->backend, job, count) == SLUICE_OK)
+    return SLUICE_OK;
+  return fail_no_memory(c);
 }
 
 sluice_status sluice_select(sluice_context *context, sluice_array in, sluice_test test,
                             sluice_array values, sluice_array indices, int64_t *kept) {
   select_job job = {.items = in, .values = values, .indices = indices};
+  enum { IN, VALUES, INDICES_OUT };
   operand operands[] = {
       [IN] = OPERAND("in", &job.items, NUMBERS, READ),
-      [VALUES] = OPERAND("values", &job.values, NUMBERS, WRITTEN | OPTIONAL | IN_PLACE),
+      [VALUES] = IN_PLACE_OPERAND("values", &job.values, NUMBERS, WRITTEN | OPTIONAL, &job.items),
       [INDICES_OUT] = OPERAND("indices", &job.indices, INDICES, WRITTEN | OPTIONAL)};
   call c = CALL(context, __func__, operands);
-  int64_t room;
+  int64_t room, count = 0;
   TRY(check_operands(&c));
   TRY(check_test(&c, test));
-  TRY(place_selection(&c, &room));
+  TRY(check_same_type(&c, &operands[VALUES], &operands[IN]));
+  TRY(place_selection(&c, &operands[INDICES_OUT], in.count, &room));
   job.tested = job.items;
   job.test = make_key_test(in.type, test);
-  return run_selection(&c, &job, room, kept);
+  TRY(run_selection(&c, &job, &count));
+  return finish_counted(&c, room, count, kept);
+}
+
+// The widest column goes first, so that only it can run out of memory, before any has changed. One
+// that overwrites the flags goes last.
+static sluice_status compact(call *c, const operand *in, const operand *values, int columns,
+                             const operand *flags, const operand *indices, int64_t *kept) {
+  int64_t room, count = 0;
+  TRY(check_columns(c, in, values, columns));
+  TRY(check_same_count(c, flags, in));
+  TRY(place_selection(c, indices, flags->array->count, &room));
+
+  int order[SLUICE_MAX_COLUMNS], last = columns - 1;
+  for (int i = 0; i < columns; i++) order[i] = i;
+  for (int i = 0; i < columns; i++)
+    if (is_in_place(flags->array, values[i].array)) order[i] = columns - 1, order[last--] = i;
+  for (int i = 1; i <= last; i++) {
+    int column = order[i];
+    if (values[column].array->item_size > values[order[0]].array->item_size)
+      order[i] = order[0], order[0] = column;
+  }
+  for (int i = 0; i < columns; i++) {
+    select_job job = {.tested = *flags->array,
+                      .items = *in[order[i]].array,
+                      .test = not_zero(),
+                      .values = *values[order[i]].array,
+                      .indices = i == 0 ? *indices->array : SLUICE_NONE};
+    TRY(run_selection(c, &job, &count));
+  }
+  return finish_counted(c, room, count, kept);
 }
 
 sluice_status sluice_compact(sluice_context *context, sluice_array in, sluice_array flags,
                              sluice_array values, sluice_array indices, int64_t *kept) {
-
-  select_job job = {
-      .tested = flags, .items = in, .test = not_zero(), .values = values, .indices = indices};
-  operand operands[] = {
-      [IN] = OPERAND("in", &job.items, ANY_ITEMS, READ),
-      [VALUES] = OPERAND("values", &job.values, ANY_ITEMS, WRITTEN | OPTIONAL | IN_PLACE),
-      [INDICES_OUT] = OPERAND("indices", &job.indices, INDICES, WRITTEN | OPTIONAL),
-      [FLAGS] = OPERAND("flags", &job.tested, INTEGERS, READ)};
+  operand operands[] = {OPERAND("in", &in, ANY_ITEMS, READ),
+                        IN_PLACE_OPERAND("values", &values, ANY_ITEMS, WRITTEN | OPTIONAL, &in),
+                        OPERAND("flags", &flags, INTEGERS, READ | FLAGS),
+                        OPERAND("indices", &indices, INDICES, WRITTEN | OPTIONAL)};
   call c = CALL(context, __func__, operands);
-  int64_t room;
-  TRY(check_operands(&c));
-  TRY(check_same_count(&c, &operands[FLAGS], &operands[IN]));
-  TRY(place_selection(&c, &room));
-  return run_selection(&c, &job, room, kept);
+  return compact(&c, &operands[0], &operands[1], 1, &operands[2], &operands[3], kept);
+}
+
+sluice_status sluice_compact_columns(sluice_context *context, int columns, const sluice_array *in,
+                                     sluice_array flags, const sluice_array *values,
+                                     sluice_array indices, int64_t *kept) {
+  column_table table;
+  call c = {.context = context, .name = __func__};
+  TRY(list_columns(&c, &table, columns, in, values, "values"));
+  for (int i = 0; i < columns; i++) table.operands[columns + i].may_be = table.operands[i].array;
+  operand *others = &table.operands[c.operand_count];
+  others[0] = (operand)OPERAND("flags", &flags, INTEGERS, READ | FLAGS);
+  others[1] = (operand)OPERAND("indices", &indices, INDICES, WRITTEN | OPTIONAL);
+  c.operand_count += 2;
+  return compact(&c, c.operands, c.operands + columns, columns, &others[0], &others[1], kept);
 }
 
 sluice_status sluice_mark(sluice_context *context, sluice_array in, sluice_test test,

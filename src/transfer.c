@@ -33,6 +33,12 @@ void transfer(sluice_context *context, sluice_array from, sluice_array to, int64
   }
 }
 
+void write_one(sluice_context *context, sluice_array to, int64_t i, uint64_t bits) {
+  uint64_t item;
+  store_bits(&item, to.item_size, bits);
+  transfer(context, sluice_numbers(&item, 1, to.type, SLUICE_HOST), to, i, 1);
+}
+
 static int64_t walk(sluice_context *context, const sluice_array *array, int skip, bool rewrite,
                     visitor *visit, void *state) {
   backend *owner = backend_at(context, array);

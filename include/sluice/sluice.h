@@ -229,6 +229,22 @@ SLUICE_CALL sluice_status sluice_compact(sluice_context *context, sluice_array i
                                          sluice_array flags, sluice_array values,
                                          sluice_array indices, int64_t *kept);
 
+enum { SLUICE_MAX_COLUMNS = 64 };
+
+// Compacts in[c] into values[c] for each of `columns` arrays of one count and any types. All are
+// checked before any is written. Each may be in place, and `flags` may be one of them.
+SLUICE_CALL sluice_status sluice_compact_columns(sluice_context *context, int columns,
+                                                 const sluice_array *in, sluice_array flags,
+                                                 const sluice_array *values, sluice_array indices,
+                                                 int64_t *kept);
+
+// The inverse of repeat: the first item of each run of equal neighbours, its count, and the runs'
+// offsets, of which there is one more. Any output may be SLUICE_NONE. Each NaN is a run of its own.
+// *runs, if not null, is their number, also when the status is SLUICE_TOO_SMALL.
+SLUICE_CALL sluice_status sluice_run_lengths(sluice_context *context, sluice_array in,
+                                             sluice_array values, sluice_array counts,
+                                             sluice_array offsets, int64_t *runs);
+
 // ---- Scans and reductions ----
 
 typedef enum {
@@ -245,6 +261,11 @@ SLUICE_CALL sluice_status sluice_scan(sluice_context *context, sluice_array in,
                                       sluice_scan_kind kind, sluice_array out,
                                       sluice_number *total);
 
+// The exact sum, so the same in any order: a 64-bit integer as signed as `in`, or SLUICE_OVERFLOW;
+// or for floats rounded once, to nearest, to the type of `in`.
+SLUICE_CALL sluice_status sluice_sum(sluice_context *context, sluice_array in,
+                                     sluice_number *total);
+
 // Bits of `ranking`. By default items rank by value, -0 equals +0, and NaN is skipped.
 enum { SLUICE_BY_ABS = 1, SLUICE_NAN_WINS = 2 };
 
@@ -259,6 +280,54 @@ SLUICE_CALL sluice_status sluice_argmax(sluice_context *context, sluice_array in
 SLUICE_CALL sluice_status sluice_argmin(sluice_context *context, sluice_array in, unsigned ranking,
                                         sluice_best *best);
 
+// The k largest or smallest items, best first, with ties in order of index. *found, if not null, is
+// k, or the number of items that qualify if that is less. Either output may be SLUICE_NONE.
+SLUICE_CALL sluice_status sluice_top_k(sluice_context *context, sluice_array in, int64_t k,
+                                       unsigned ranking, sluice_array values, sluice_array indices,
+                                       int64_t *found);
+SLUICE_CALL sluice_status sluice_bottom_k(sluice_context *context, sluice_array in, int64_t k,
+                                          unsigned ranking, sluice_array values,
+                                          sluice_array indices, int64_t *found);
+
+typedef enum { SLUICE_SUM, SLUICE_MIN, SLUICE_MAX, SLUICE_ARGMIN, SLUICE_ARGMAX } sluice_reduction;
+
+// out[s] reduces the items from offsets[s] up to offsets[s + 1], or with SLUICE_NONE for `offsets`
+// row s of an array made by sluice_rows. Sums take the types that a scan does, and `ranking` 0.
+// Floats add in one fixed order that depends only on the segment's length. The arg forms give
+// indices into `in`. A segment with no item that qualifies gets `empty`, as in sluice_number_of(0).
+SLUICE_CALL sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in,
+                                                 sluice_array offsets, sluice_reduction reduction,
+                                                 unsigned ranking, sluice_number empty,
+                                                 sluice_array out);
+
+// ---- Ordering ----
+
+typedef enum { SLUICE_ASCENDING, SLUICE_DESCENDING } sluice_direction;
+
+// A stable sort, with NaN last in either direction: sorted_keys[j] = keys[permutation[j]], and the
+// same for the values, which may be records. Any output may be SLUICE_NONE, and so may `values` if
+// `sorted_values` is.
+SLUICE_CALL sluice_status sluice_sort(sluice_context *context, sluice_array keys,
+                                      sluice_array values, sluice_direction direction,
+                                      sluice_array sorted_keys, sluice_array sorted_values,
+                                      sluice_array permutation);
+
+// Groups integer keys, counted from keys.base, into offsets.count - 1 bins: bin b's items are
+// permutation[offsets[b]] up to permutation[offsets[b + 1]], in order. `permutation` is optional.
+SLUICE_CALL sluice_status sluice_bin(sluice_context *context, sluice_array keys,
+                                     sluice_array offsets, sluice_array permutation);
+
+typedef enum {
+  SLUICE_LEFT,  // the first item that is not below the query
+  SLUICE_RIGHT, // the first item that is above it
+} sluice_side;
+
+// Finds each query's position in an array of the same type that is in sluice_sort's ascending
+// order. Past the last item is the position sorted.count. The order is not checked.
+SLUICE_CALL sluice_status sluice_search(sluice_context *context, sluice_array sorted,
+                                        sluice_array queries, sluice_side side,
+                                        sluice_array positions);
+
 // ---- Expansion and scattering ----
 
 // Repeats in[i] counts[i] times, in order: output j is copy number ranks[j] of in[sources[j]]. Any
@@ -267,6 +336,27 @@ SLUICE_CALL sluice_status sluice_argmin(sluice_context *context, sluice_array in
 SLUICE_CALL sluice_status sluice_repeat(sluice_context *context, sluice_array in,
                                         sluice_array counts, sluice_array values,
                                         sluice_array sources, sluice_array ranks, int64_t *total);
+
+// out[i] = in[indices[i]]. An index out of range is SLUICE_BAD_ELEMENT.
+SLUICE_CALL sluice_status sluice_gather(sluice_context *context, sluice_array in,
+                                        sluice_array indices, sluice_array out);
+
+// Gathers in[c] into out[c] for each of `columns` arrays of one count and any types.
+SLUICE_CALL sluice_status sluice_gather_columns(sluice_context *context, int columns,
+                                                const sluice_array *in, sluice_array indices,
+                                                const sluice_array *out);
+
+typedef enum {
+  SLUICE_REPRODUCIBLE, // a bin's updates are summed exactly, rounded once, and added to it
+  SLUICE_ANY_ORDER,    // floats may round after each update, and subnormals may count as zero
+} sluice_summation;
+
+// bins[indices[i]] += values[i], or += 1 with SLUICE_NONE for `values`. Values and bins take the
+// types that a scan does. No bin changes if an index is out of range (SLUICE_BAD_ELEMENT), or if an
+// integer bin would not hold its result (SLUICE_OVERFLOW, with that bin as the position).
+SLUICE_CALL sluice_status sluice_scatter_add(sluice_context *context, sluice_array values,
+                                             sluice_array indices, sluice_summation summation,
+                                             sluice_array bins);
 
 #ifdef __cplusplus
 }

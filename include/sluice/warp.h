@@ -22,7 +22,14 @@ SLUICE_INLINE uint32_t sluice_warp_shuffle(uint32_t lanes, uint32_t value, int f
 
 SLUICE_INLINE void sluice_warp_barrier(uint32_t lanes) { __nvvm_bar_warp_sync(lanes); }
 
+// Orders memory within a team, which the orderings of C's atomics do not yet do on this target.
+SLUICE_INLINE void sluice_team_fence(void) { __nvvm_membar_cta(); }
+
+SLUICE_INLINE void sluice_pause(void) { __asm__ volatile("nanosleep.u32 100;"); }
+
 #else
+
+#include <sched.h>
 
 #define SLUICE_LANES 1
 
@@ -34,6 +41,10 @@ SLUICE_INLINE uint32_t sluice_warp_shuffle(uint32_t lanes, uint32_t value, int f
 }
 
 SLUICE_INLINE void sluice_warp_barrier(uint32_t lanes) { (void)lanes; }
+
+SLUICE_INLINE void sluice_team_fence(void) {}
+
+SLUICE_INLINE void sluice_pause(void) { sched_yield(); }
 
 #endif
 

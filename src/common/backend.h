@@ -11,7 +11,7 @@
 #include "common/key.h"
 
 // Keeps items[i] where tested[i] passes. `items` is `tested`; or it is of any type and as long,
-// and the test is not_zero().
+// and the test is not_zero(). Once it has run, the same job with smaller items cannot fail.
 typedef struct {
   sluice_array tested, items;
   key_test test;
@@ -60,6 +60,75 @@ typedef struct {
   sluice_array values, sources, ranks;
 } repeat_job;
 
+// The best items, best first: as many as the outputs' room, which is from 1 to in.count, or as
+// reach the ranking's floor.
+typedef struct {
+  sluice_array in;
+  key_ranking ranking;
+  sluice_array values, indices;
+} top_k_job;
+
+// Integers: the exact sum in two's complement. Floats: `low` is that of common/exact.h, in the
+// bits of the input's type.
+typedef struct {
+  uint64_t low, high;
+} sum_result;
+
+// Each float bin whose updates do not sum to exactly zero gets their sum, as common/exact.h rounds
+// it to the bins' type, added to it; a NaN result is canonical. Other bins keep their bits.
+// `bins` is not empty. With SLUICE_BAD_ELEMENT (an index) or SLUICE_OVERFLOW, no bin has changed.
+typedef struct {
+  sluice_array values, indices, bins; // no `values` means ones
+  bool any_order;
+} scatter_add_job;
+
+// `out` is as long as `indices`, and `in` is not empty. SLUICE_BAD_ELEMENT for a bad index.
+typedef struct {
+  sluice_array in, indices, out;
+} gather_job;
+
+// Sorts by rising rank. The outputs' room is from 1 to keys.count, and takes the first results.
+typedef struct {
+  sluice_array keys, values; // `values` is wanted if `sorted_values` is
+  key_ranking order;
+  sluice_array sorted_keys, sorted_values, permutation;
+} sort_job;
+
+// There is at least one bin. `keys` may be empty, and `permutation` shorter than it.
+// SLUICE_BAD_ELEMENT for a key outside the bins.
+typedef struct {
+  sluice_array keys, offsets, permutation;
+} bin_job;
+
+// `sorted` may be empty. `positions` is as long as `queries`.
+typedef struct {
+  sluice_array sorted, queries;
+  key_ranking order;
+  sluice_side side;
+  sluice_array positions;
+} search_job;
+
+// Neighbours are equal if their keys are, and are not below the floor. `offsets` has room for one
+// more than the others, and gets the end of the last run that is written.
+typedef struct {
+  sluice_array in;
+  key_ranking equality;
+  int64_t room;
+  sluice_array values, counts, offsets;
+} run_lengths_job;
+
+// Reduces out.count segments, at least one, of `in`, which may be empty. Float sums follow
+// common/segment_order.h. SLUICE_BAD_ELEMENT if the offsets step down or leave the input.
+typedef enum { SEGMENT_SUM, SEGMENT_BEST_ITEM, SEGMENT_BEST_INDEX } segment_result;
+typedef struct {
+  sluice_array in, offsets;
+  int64_t length; // without `offsets`, of each segment; the last may be cut short
+  segment_result result;
+  key_ranking ranking;
+  uint64_t empty; // in the bits of `out`
+  sluice_array out;
+} segments_job;
+
 typedef struct backend backend;
 
 typedef struct {
@@ -71,6 +140,16 @@ typedef struct {
   sluice_status (*scan)(backend *, const scan_job *, scan_result *);
   sluice_status (*argmax)(backend *, const argmax_job *, argmax_result *);
   sluice_status (*repeat)(backend *, const repeat_job *, int64_t *total);
+  sluice_status (*top_k)(backend *, const top_k_job *, int64_t *found);
+  sluice_status (*sum)(backend *, const sluice_array *in, sum_result *);
+  // These two name the first bin or segment, from 0, when they return SLUICE_OVERFLOW.
+  sluice_status (*scatter_add)(backend *, const scatter_add_job *, int64_t *overflowed);
+  sluice_status (*reduce_segments)(backend *, const segments_job *, int64_t *overflowed);
+  sluice_status (*gather)(backend *, const gather_job *);
+  sluice_status (*sort)(backend *, const sort_job *);
+  sluice_status (*bin)(backend *, const bin_job *);
+  sluice_status (*search)(backend *, const search_job *);
+  sluice_status (*run_lengths)(backend *, const run_lengths_job *, int64_t *runs);
 } backend_ops;
 
 // The first member of each back end's own state.

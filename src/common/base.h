@@ -63,3 +63,6 @@ INLINE uint64_t bits_of_double(double value) { return (double_pun){.value = valu
 INLINE int fraction_width(int64_t size) { return size == 4 ? 23 : 52; }
 INLINE uint64_t infinity_bits(int64_t size) { return size == 4 ? 0x7F800000 : 0x7FF0000000000000; }
 INLINE uint64_t canonical_nan(int64_t size) { return size == 4 ? 0x7FC00000 : 0x7FF8000000000000; }
+INLINE uint64_t canonical_float(uint64_t bits, int64_t size) {
+  return (bits & (top_bit(size) - 1)) > infinity_bits(size) ? canonical_nan(size) : bits;
+}

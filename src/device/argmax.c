@@ -36,7 +36,7 @@ INLINE void argmax_strips(sluice_team *team, argmax_arguments a, team_strips *sh
       best_bits = shuffle(bits, column, size);
     }
   }
-  if (sluice_team_best_warp(team, best).index == best.index && this_lane() == 0)
+  if (sluice_team_best_warp(team, best, false).index == best.index && this_lane() == 0)
     *(vector *)in_global(a.winners + this_team()) =
         (vector_items){.pairs = {(uint64_t)best.index, best_bits}}.whole;
 }
@@ -55,7 +55,7 @@ sluice_status gpu_argmax(backend *b, const argmax_job *job, argmax_result *resul
   for (int team = 0; team < teams; team++) {
     argmax_result winner = a.winners[team];
     sluice_team_slot slot = {rank_of(job->ranking, winner.bits, size), winner.index};
-    if (sluice_slot_beats(slot, best)) best = slot, *result = winner;
+    if (sluice_slot_beats(slot, best, false)) best = slot, *result = winner;
   }
   return SLUICE_OK;
 }

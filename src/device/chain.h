@@ -32,7 +32,7 @@ typedef struct {
   uint32_t tiles;
   uint16_t epoch;
   bool in_place; // tiles write where earlier tiles read, so a link has to order those accesses
-  uint16_t pause, first_pause;
+
 } chain;
 
 typedef struct {
@@ -65,7 +65,8 @@ INLINE link_state read_link(chain c, int64_t tile, uint64_t *sum, sum_kind kind)
 INLINE uint64_t look_back(chain c, chain_memory *memory, int64_t tile, sum_kind kind) {
   uint64_t gathered = 0;
   int passed = 0;
-  if (c.first_pause && tile > 64) pause_for(c.first_pause);
+  bool crowded = tile >= grid_teams();
+  if (crowded) pause_for(CROWDED_HEAD_START_NS);
   for (uint32_t running = 0; !running;) {
     int64_t mine = tile - 1 - passed - this_lane();
     uint64_t sum = 0;
@@ -75,7 +76,7 @@ INLINE uint64_t look_back(chain c, chain_memory *memory, int64_t tile, sum_kind 
     bool out_of_reach = sum_is_float(kind) && !running && passed + WARP == LOOK_BACK_REACH;
     if ((ballot(state == NO_SUM) & needed) || out_of_reach) {
       running = 0;
-      pause_for(c.pause);
+      pause_for(crowded ? CROWDED_PAUSE_NS : PAUSE_NS);
       continue;
     }
     if (sum_is_float(kind))
@@ -107,7 +108,8 @@ INLINE uint64_t tile_prefix(chain c, chain_memory *memory, int64_t tile, uint64_
 // Every team draws until it gets a blank, and the last blank resets the tickets. A team has to
 // pass a barrier between two draws.
 INLINE bool draw_tile(sluice_team *team, chain c, chain_memory *memory, int64_t *tile) {
-  team->thread = this_thread(); // afresh, so that nothing derived from it has to outlive a tile
+  // The handle starts afresh, so that no register has to hold it from tile to tile.
+  team->thread = this_thread(), team->turn = 0;
   if (team->thread == 0)
     memory->tile = count_around(in_global(c.links - 1), c.tiles + (uint32_t)grid_teams() - 1);
   sluice_team_barrier();

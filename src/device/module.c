@@ -42,12 +42,7 @@ bool begin_chain(gpu *g, int64_t tiles, chain *c) {
     gpu_clear(g, g->links.data, g->links.bytes);
     g->epoch = 0;
   }
-  *c = (chain){(uint64_t *)(g->links.data + TICKET_BYTES),
-               (uint32_t)tiles,
-               ++g->epoch,
-               false,
-               (uint16_t)knob[0],
-               (uint16_t)knob[1]};
+  *c = (chain){(uint64_t *)(g->links.data + TICKET_BYTES), (uint32_t)tiles, ++g->epoch, false};
   return true;
 }
 

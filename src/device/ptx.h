@@ -55,6 +55,16 @@ INLINE void prefetch_to_l2(const void *address) {
 #endif
 }
 
+// For output that the L2 cache should pass on first.
+INLINE void store_streaming(vector *to, vector v) {
+#if GPU_ARCH
+  __asm__ volatile("st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(v[0]), "r"(v[1]),
+                   "r"(v[2]), "r"(v[3]));
+#else
+  *to = v;
+#endif
+}
+
 // Words that teams pass to each other within a launch.
 INLINE uint64_t load_relaxed(const uint64_t *from) {
 #if GPU_ARCH

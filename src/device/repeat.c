@@ -40,7 +40,7 @@ INLINE void offset_tiles(sluice_team *team, offset_arguments a, offset_shared *s
     int group = this_lane() / group_lanes, member = this_lane() % group_lanes;
     const vector *mine = (const vector *)(counts + group * REPEAT_GROUP * size) + member;
     uint64_t low = 0, high = 0;
-    UNROLL()
+    UNROLL(2)
     for (int v = 0; v < STRIP_BYTES / WARP / (int)sizeof(vector); v++)
       for (int i = 0; i < (int)sizeof(vector) / size; i++) {
         uint64_t item =
@@ -62,8 +62,8 @@ INLINE void offset_tiles(sluice_team *team, offset_arguments a, offset_shared *s
     if ((index + 1) * REPEAT_GROUP >= a.count) a.report->total = (int64_t)end;
   }
 }
-KERNEL(offsets_4, offset_tiles, 4, offset_arguments, offset_shared, TEAMS_PER_SM)
-KERNEL(offsets_8, offset_tiles, 8, offset_arguments, offset_shared, TEAMS_PER_SM)
+KERNEL(offsets_4, offset_tiles, 4, offset_arguments, offset_shared, ROOMY_TEAMS_PER_SM)
+KERNEL(offsets_8, offset_tiles, 8, offset_arguments, offset_shared, ROOMY_TEAMS_PER_SM)
 
 // ---- Expansion ----
 
@@ -71,7 +71,9 @@ typedef struct {
   view in, counts, values, sources, ranks; // `in` and `values` in words of a record
   int64_t count, room, record_words;
   const int64_t *offsets;
-  int64_t groups, work;
+  int64_t groups;
+  uint32_t *tickets;
+  uint32_t shares;
   int share;
   int skew; // of the first value from a multiple of 32 values in memory
 } expand_arguments;
@@ -84,13 +86,13 @@ typedef struct {
 } piece;
 
 enum { LANE_OUTPUTS = 4, ROW_OUTPUTS = WARP * LANE_OUTPUTS };
-_Static_assert(REPEAT_GROUP == 256 && REPEAT_SHARE / REPEAT_GROUP + 2 < WARP,
+_Static_assert(REPEAT_GROUP == 256 && REPEAT_SHARE / REPEAT_GROUP + 2 <= WARP,
                "a byte names an item of a group, and a warp holds the offsets of a share's groups");
 
 typedef struct {
   _Alignas(vector) char values[REPEAT_GROUP * 8];
-  _Alignas(
-      vector) uint8_t sources[REPEAT_SHARE + ROW_OUTPUTS]; // of each position; first the counts
+  _Alignas(vector) int64_t ends[REPEAT_GROUP];    // of each item's run, among the group's outputs
+  _Alignas(vector) uint8_t sources[REPEAT_PIECE]; // the item at each position of a piece
 } expand_strip;
 
 typedef struct {
@@ -109,40 +111,52 @@ INLINE int64_t find_group(const int64_t *offsets, int64_t groups, int64_t work) 
   return low;
 }
 
-// Replaces the counts with zeros, but for each run's item at its first position in the piece.
-// The piece skips that many of the group's outputs. Returns the lead: how many copies of the first
-// run lie before the piece.
-INLINE int64_t mark_runs(expand_strip *s, piece p, int count, int64_t skipped, int size) {
-  enum { PER_LANE = REPEAT_GROUP / WARP };
-  int lane = this_lane(), first = lane * PER_LANE, per_vector = (int)sizeof(vector) / size;
+// Turns the counts, which were fetched into `ends`, into their running sums.
+enum { LANE_COUNTS = REPEAT_GROUP / WARP };
+INLINE void find_ends(int64_t *ends, int count, int size) {
+  int lane = this_lane(), per_vector = (int)sizeof(vector) / size;
   for (int k = count + lane; k < REPEAT_GROUP; k += WARP)
-    store_bits(s->sources + k * size, size, 0);
+    store_bits((char *)ends + k * size, size, 0);
   sync_warp();
-  uint64_t counts[PER_LANE], sum = 0;
+  uint64_t counts[LANE_COUNTS], sum = 0;
   UNROLL()
-  for (int i = 0; i < PER_LANE; i++) {
-    vector v = ((const vector *)s->sources)[lane * (PER_LANE / per_vector) + i / per_vector];
+  for (int i = 0; i < LANE_COUNTS; i++) {
+    vector v = ((const vector *)ends)[lane * (LANE_COUNTS / per_vector) + i / per_vector];
     sum += counts[i] = vector_item(v, i % per_vector, size);
   }
-  uint64_t before = sluice_warp_scan(UINT32_MAX, lane, sum, true) - sum;
+  uint64_t end = sluice_warp_scan(UINT32_MAX, lane, sum, true) - sum;
   sync_warp();
-  for (int k = lane * (int)sizeof(vector); k < p.end; k += VECTOR_ROW)
-    *(vector *)(s->sources + k) = (vector){0};
-  sync_warp();
-
-  // Before the piece `at` is negative, and so looks far beyond it.
-  int64_t at = (int64_t)before - skipped, lead = -1;
   UNROLL()
-  for (int i = 0; i < PER_LANE; i++) {
-    int64_t next = at + (int64_t)counts[i];
-    if (at < 0 && next > 0) s->sources[p.begin] = (uint8_t)(first + i), lead = -at;
-    if ((uint64_t)at < (uint64_t)(p.end - p.begin) && counts[i])
-      s->sources[p.begin + (int)at] = (uint8_t)(first + i);
-    at = next;
+  for (int i = 0; i < LANE_COUNTS; i += 2) {
+    vector_items pair = {.pairs = {end + counts[i], end + counts[i] + counts[i + 1]}};
+    *(vector *)(ends + lane * LANE_COUNTS + i) = pair.whole;
+    end = pair.pairs[1];
   }
   sync_warp();
-  uint32_t holder = ballot(lead > 0);
-  return holder ? (int64_t)shuffle((uint64_t)lead, __builtin_ctz(holder), 8) : 0;
+}
+
+// The item whose run holds one of the group's outputs.
+INLINE int find_run(const int64_t *ends, int64_t output) {
+  int lane = this_lane();
+  int first = LANE_COUNTS * first_lane(ends[lane * LANE_COUNTS + LANE_COUNTS - 1] > output);
+  return first + first_lane(ends[first + lane % LANE_COUNTS] > output);
+}
+
+// Writes each run's item at its first position in the piece, and zeros elsewhere. The piece begins
+// `skipped` outputs into the group, in the run of `item`.
+INLINE void mark_runs(expand_strip *s, piece p, int64_t skipped, int item) {
+  int lane = this_lane();
+  sync_warp();
+  UNROLL()
+  for (int k = 0; k < REPEAT_PIECE; k += VECTOR_ROW)
+    ((vector *)(s->sources + k))[lane] = (vector){0};
+  sync_warp();
+  if (lane == 0) s->sources[p.begin] = (uint8_t)item;
+  int64_t origin = skipped - p.begin, end = origin + p.end;
+  for (item += 1 + lane; item < REPEAT_GROUP && s->ends[item - 1] < end; item += WARP)
+    if (s->ends[item] != s->ends[item - 1])
+      s->sources[(int)(s->ends[item - 1] - origin)] = (uint8_t)item;
+  sync_warp();
 }
 
 // Carries each item on to the next run. Items only rise, so the last one seen is the highest.
@@ -169,37 +183,48 @@ INLINE void spread_runs(expand_strip *s, int end) {
   sync_warp();
 }
 
+// The sources of a piece: listed in the strip, or if `only` is not negative all that one item.
+INLINE int source_at(const expand_strip *s, int only, int k) {
+  return only < 0 ? s->sources[k] : only;
+}
+
 // Writes whole groups of LANE_OUTPUTS values from `begin` to `end`, each in one or two stores.
-INLINE void write_vectors(char *to, const expand_strip *s, int begin, int end, int size) {
-  for (int k = this_lane() * LANE_OUTPUTS; k < end; k += ROW_OUTPUTS) {
-    uint32_t sources = *(const any32 *)(s->sources + k);
-    _Alignas(vector) char values[LANE_OUTPUTS * 8];
-    UNROLL()
+INLINE void write_vectors(char *to, const expand_strip *s, int only, int begin, int end, int size) {
+  _Alignas(vector) char values[LANE_OUTPUTS * 8];
+  if (only >= 0)
     for (int i = 0; i < LANE_OUTPUTS; i++)
+      store_bits(values + i * size, size, load_bits(s->values + only * size, size));
+  for (int k = this_lane() * LANE_OUTPUTS; k < end; k += ROW_OUTPUTS) {
+    uint32_t sources = only < 0 ? *(const any32 *)(s->sources + k) : 0;
+    UNROLL()
+    for (int i = 0; i < LANE_OUTPUTS && only < 0; i++)
       store_bits(values + i * size, size,
                  load_bits(s->values + (int)(sources >> 8 * i & 0xFF) * size, size));
     if (k < begin) continue;
     if (size < 4)
       store_bits(to + k * size, LANE_OUTPUTS * size, load_bits(values, LANE_OUTPUTS * size));
-    for (int v = 0; v < size / 4; v++) ((vector *)(to + k * size))[v] = ((vector *)values)[v];
+    for (int v = 0; v < size / 4; v++)
+      store_streaming((vector *)(to + k * size) + v, ((vector *)values)[v]);
   }
 }
 
-INLINE void write_value(cursor to, const expand_strip *s, int k, int size) {
-  store_bits(cursor_item(to, k, size), size, load_bits(s->values + s->sources[k] * size, size));
+INLINE void write_value(cursor to, const expand_strip *s, int only, int k, int size) {
+  store_bits(cursor_item(to, k, size), size,
+             load_bits(s->values + source_at(s, only, k) * size, size));
 }
 
-INLINE void write_values(view to, const expand_strip *s, piece p, int size) {
+INLINE void write_values(view to, const expand_strip *s, int only, piece p, int size) {
   if (to.width) {
     cursor c = cursor_at(to, p.origin);
-    for (int k = p.begin + this_lane(); k < p.end; k += WARP) write_value(c, s, k, size);
+    for (int k = p.begin + this_lane(); k < p.end; k += WARP) write_value(c, s, only, k, size);
     return;
   }
   cursor c = {.first = to.data + p.origin * size};
   int begin = (p.begin + LANE_OUTPUTS - 1) & -LANE_OUTPUTS, end = p.end & -LANE_OUTPUTS;
-  write_vectors(in_global(c.first), s, begin, end, size);
+  write_vectors(in_global(c.first), s, only, begin, end, size);
   int lane = this_lane(), k = lane < LANE_OUTPUTS ? begin - 1 - lane : end + lane - LANE_OUTPUTS;
-  if (k >= p.begin && k < p.end && (lane < LANE_OUTPUTS || k >= begin)) write_value(c, s, k, size);
+  if (k >= p.begin && k < p.end && (lane < LANE_OUTPUTS || k >= begin))
+    write_value(c, s, only, k, size);
 }
 
 INLINE void write_sources(view to, const expand_strip *s, piece p) {
@@ -209,19 +234,12 @@ INLINE void write_sources(view to, const expand_strip *s, piece p) {
                (uint64_t)(p.first_item + to.base + s->sources[p.begin + k]));
 }
 
-INLINE void write_ranks(view to, const expand_strip *s, piece p, int64_t lead) {
+INLINE void write_ranks(view to, const expand_strip *s, piece p, int64_t skipped) {
   cursor c = cursor_at(to, p.origin + p.begin);
-  const uint8_t *sources = s->sources + p.begin;
-  int lane = this_lane(), count = p.end - p.begin;
-  int64_t start = -lead; // of the run that is under way
-  for (int first = 0; first < count; first += WARP) {
-    int k = first + lane;
-    uint32_t heads = ballot(k > 0 && k < count && sources[k] != sources[k - 1]);
-    uint32_t mine = heads & ((2u << lane) - 1);
-    int64_t rank = mine ? lane - (last_bit(mine)) : k - start;
-    if (k < count)
-      store_bits(cursor_item(c, k, to.size), to.size == 4 ? 4 : 8, (uint64_t)rank + to.base);
-    if (heads) start = first + last_bit(heads);
+  for (int k = this_lane(); k < p.end - p.begin; k += WARP) {
+    int item = s->sources[p.begin + k];
+    int64_t rank = skipped + k - (item ? s->ends[item - 1] : 0);
+    store_bits(cursor_item(c, k, to.size), to.size == 4 ? 4 : 8, (uint64_t)rank + to.base);
   }
 }
 
@@ -235,22 +253,38 @@ INLINE void write_records(expand_arguments a, const expand_strip *s, piece p) {
   }
 }
 
-// `size` is that of plain values, or 0 for a call that wants anything else.
-INLINE void expand_piece(expand_arguments a, expand_strip *s, piece p, int64_t skipped, int size) {
+// Writes `length` outputs from `first` on, which begin `skipped` outputs into a group. `size` is
+// that of plain values, or 0 for a call that wants anything else.
+INLINE void expand_group(expand_arguments a, expand_strip *s, int64_t first_item, int64_t first,
+                         int length, int64_t skipped, int size) {
   bool moves_words = size || (a.values.data && a.record_words == 1);
-  int count = items_from(p.first_item, a.count, REPEAT_GROUP);
-  fetch_strip((char *)s->sources, a.counts, p.first_item, count);
-  if (moves_words) fetch_strip(s->values, a.in, p.first_item, count);
-  prefetch_strip(a.counts, p.first_item + REPEAT_GROUP, a.count, REPEAT_GROUP);
-  if (moves_words) prefetch_strip(a.in, p.first_item + REPEAT_GROUP, a.count, REPEAT_GROUP);
+  int count = items_from(first_item, a.count, REPEAT_GROUP);
+  fetch_strip((char *)s->ends, a.counts, first_item, count);
+  if (moves_words) fetch_strip(s->values, a.in, first_item, count);
   await_strip();
-  int64_t lead = WITH_INDEX_SIZE(a.counts.size, mark_runs, s, p, count, skipped);
-  spread_runs(s, p.end);
-  if (moves_words) WITH_SIZE(a.values.size, write_values, a.values, s, p);
-  if (size) return;
-  if (a.values.data && !moves_words) write_records(a, s, p);
-  if (a.sources.data) write_sources(a.sources, s, p);
-  if (a.ranks.data) write_ranks(a.ranks, s, p, lead);
+
+  WITH_INDEX_SIZE(a.counts.size, find_ends, s->ends, count);
+
+  while (length > 0) {
+    int item = find_run(s->ends, skipped);
+    int copies_left = (int)min64(s->ends[item] - skipped, length);
+    bool one_run = size && copies_left >= min32(length, REPEAT_LONG_RUN);
+    int skew = (int)(first + a.skew) & (WARP - 1);
+    int taken = one_run ? copies_left : min32(length, REPEAT_PIECE - skew);
+    piece p = {first - skew, first_item, skew, skew + taken};
+    first += taken, skipped += taken, length -= taken;
+    if (one_run) {
+      write_values(a.values, s, item, p, size);
+      continue;
+    }
+    mark_runs(s, p, skipped - taken, item);
+    spread_runs(s, p.end);
+    if (moves_words) WITH_SIZE(a.values.size, write_values, a.values, s, -1, p);
+    if (size) continue;
+    if (a.values.data && !moves_words) write_records(a, s, p);
+    if (a.sources.data) write_sources(a.sources, s, p);
+    if (a.ranks.data) write_ranks(a.ranks, s, p, skipped - taken);
+  }
 }
 
 // A group's work is REPEAT_GROUP units for reading it, and then one for each of its outputs.
@@ -260,7 +294,12 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
     a.in.width = a.counts.width = a.values.width = 0;
   }
   const int64_t *offsets = in_global(a.offsets);
-  for (int64_t work = warp_in_grid() * a.share; work < a.work; work += grid_warps() * a.share) {
+  for (uint32_t share = (uint32_t)warp_in_grid(), drawn = 0; share < a.shares;
+       share = (uint32_t)(grid_warps() + (int64_t)shuffle(drawn, 0, 4))) {
+    // A warp's first share is given, and it draws each next one early. There is a draw for each
+    // share.
+    if (this_lane() == 0) drawn = count_around(in_global(a.tickets), a.shares - 1);
+    int64_t work = (int64_t)share * a.share;
     // Each lane works out the piece of one group.
     int64_t first_group = find_group(offsets, a.groups, work), group = first_group + this_lane();
     int64_t offset = offsets[min64(group, a.groups)], from = work - (group + 1) * REPEAT_GROUP;
@@ -269,12 +308,14 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
     int length = (int)max64(end - begin, 0);
     for (uint32_t pieces = ballot(length); pieces; pieces &= pieces - 1) {
       int i = __builtin_ctz(pieces);
-      int64_t first = (int64_t)shuffle((uint64_t)begin, i, 8);
-      int skew = (int)(first + a.skew) & (WARP - 1);
-      piece p = {first - skew, (first_group + i) * REPEAT_GROUP, skew,
-                 skew + (int)shuffle((uint64_t)length, i, 4)};
-      expand_piece(a, &shared->strips[this_warp()], p, (int64_t)shuffle((uint64_t)skipped, i, 8),
-                   size);
+      int64_t first_item = (first_group + i) * REPEAT_GROUP;
+      if (pieces >> i > 1) {
+        prefetch_strip(a.counts, first_item + REPEAT_GROUP, a.count, REPEAT_GROUP);
+        if (size) prefetch_strip(a.in, first_item + REPEAT_GROUP, a.count, REPEAT_GROUP);
+      }
+      expand_group(a, &shared->strips[this_warp()], first_item,
+                   (int64_t)shuffle((uint64_t)begin, i, 8), (int)shuffle((uint64_t)length, i, 4),
+                   (int64_t)shuffle((uint64_t)skipped, i, 8), size);
     }
   }
 }
@@ -297,11 +338,13 @@ static void expand(gpu *g, const repeat_job *job, const int64_t *offsets, int64_
                                     ? (int)((uintptr_t)job->values.data / (unsigned)word % WARP)
                                     : 0,
                         .groups = ceil_div(job->counts.count, REPEAT_GROUP)};
-  a.work = room + a.groups * REPEAT_GROUP;
+  int64_t work = room + a.groups * REPEAT_GROUP;
+  a.tickets = (uint32_t *)g->links.data;
   // Equal rounds for all warps, in shares that keep rows aligned.
-  int teams = teams_for(g, ceil_div(a.work, TEAM_WARPS * REPEAT_GROUP), STREAMING_TEAMS_PER_SM);
-  int64_t per_warp = ceil_div(a.work, teams * TEAM_WARPS);
+  int teams = teams_for(g, ceil_div(work, TEAM_WARPS * REPEAT_GROUP), STREAMING_TEAMS_PER_SM);
+  int64_t per_warp = ceil_div(work, teams * TEAM_WARPS);
   a.share = (int)round_up(ceil_div(per_warp, ceil_div(per_warp, knob[5])), WARP);
+  a.shares = (uint32_t)ceil_div(work, a.share);
   bool plain = a.record_words == 1 && !a.sources.data && !a.ranks.data &&
                !(a.in.width | a.counts.width | a.values.width);
   (plain ? expand_plain(word) : expand_any)(g->shown.device, teams, &a);
@@ -316,8 +359,8 @@ sluice_status gpu_repeat(backend *b, const repeat_job *job, int64_t *total) {
       reserve(g, &g->work, (ceil_div(a.count, REPEAT_GROUP) + 1) * (int64_t)sizeof *a.offsets);
   if (!a.offsets || !begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
   a.report->bad = false;
-  (a.counts.size == 4 ? offsets_4 : offsets_8)(g->shown.device, teams_for(g, tiles, TEAMS_PER_SM),
-                                               &a);
+  (a.counts.size == 4 ? offsets_4 : offsets_8)(g->shown.device,
+                                               teams_for(g, tiles, ROOMY_TEAMS_PER_SM), &a);
   if (a.report->bad) return SLUICE_BAD_ELEMENT;
 
   *total = a.report->total;

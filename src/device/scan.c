@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
   strip strips[TEAM_WARPS];
   chain_memory chain;
+  uint64_t last_item;
 } scan_shared;
 
 // A lane's part of a row.
@@ -84,9 +85,7 @@ INLINE uint64_t scan_strip(char *items, sum_kind kind) {
 }
 
 INLINE uint64_t canonical(uint64_t sum, sum_kind kind) {
-  int size = sum_size(kind);
-  bool nan = sum_is_float(kind) && (sum & (top_bit(size) - 1)) > infinity_bits(size);
-  return nan ? canonical_nan(size) : sum;
+  return sum_is_float(kind) ? canonical_float(sum, sum_size(kind)) : sum;
 }
 
 // Shifted to start at 0, the output's range is a mask. A step stays inside it if it carries out of
@@ -120,49 +119,82 @@ INLINE bool finish_strip(char *items, uint64_t tile_carry, uint64_t strip_carry,
   return overflow != 0;
 }
 
+INLINE uint64_t fold_strips(const sluice_team_slot *strips, int count, sum_kind kind) {
+  uint64_t sum = 0;
+  UNROLL()
+  for (int i = 0; i < TEAM_WARPS; i++) sum = add(sum, i < count ? strips[i].value : 0, kind);
+  return sum;
+}
+
+// This warp's part of a tile.
+typedef struct {
+  char *items;
+  int64_t first;
+  int count;
+  bool is_last;
+} scan_part;
+
+INLINE scan_part part_of(scan_arguments a, scan_shared *shared, int64_t tile, sum_kind kind) {
+  int capacity = STRIP_BYTES / sum_size(kind), warp = this_warp();
+  int64_t first = (tile * TEAM_WARPS + warp) * capacity;
+  return (scan_part){shared->strips[warp].bytes, first, items_from(first, a.count, capacity),
+                     (uint64_t)(a.count - 1 - first) < (uint64_t)capacity};
+}
+
+// The last integer stays out of the scan, and so out of the overflow check.
+INLINE void read_part(scan_arguments a, scan_shared *shared, scan_part p, sum_kind kind) {
+  int size = sum_size(kind);
+  stream_strip(p.items, a.in, p.first, a.count, STRIP_BYTES / size);
+  await_strip();
+  if ((int)a.in.size < size) widen_strip(p.items, a.in, p.count, kind);
+  if (p.is_last && !sum_is_float(kind)) {
+    p.count--;
+    if (this_lane() == 0) shared->last_item = load_bits(p.items + p.count * size, size);
+  }
+  pad_strip(p.items, p.count, 0, size);
+}
+
+// Reports the sum of all that was scanned, and writes the output that the strips lack.
+INLINE void finish_scan(scan_arguments a, const scan_shared *shared, uint64_t sum, sum_kind kind) {
+  uint64_t last_item = sum_is_float(kind) ? 0 : shared->last_item;
+  a.result->before_last = a.result->float_total = sum;
+  a.result->last_item = last_item;
+  if (a.kind != SLUICE_EXCLUSIVE)
+    store_bits(address_of(a.out, a.count - (a.kind == SLUICE_INCLUSIVE)), a.out.size,
+               sum + last_item);
+}
+
 INLINE void scan_tiles(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
-  int size = sum_size(kind), capacity = STRIP_BYTES / size;
   for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
-    char *items = shared->strips[this_warp()].bytes;
-    int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
-    int count = items_from(first, a.count, capacity);
-    stream_strip(items, a.in, first, a.count, capacity);
-    await_strip();
-    if ((int)a.in.size < size) widen_strip(items, a.in, count, kind);
-
-    // The last integer stays out of the scan, and so out of the overflow check.
-    bool is_last = count > 0 && first + count == a.count,
-         held_back = is_last && !sum_is_float(kind);
-    uint64_t last_item = held_back ? load_bits(items + (count - 1) * size, size) : 0;
-    if (held_back) sync_warp();
-    pad_strip(items, count - held_back, 0, size);
-
+    scan_part p = part_of(a, shared, tile, kind);
+    read_part(a, shared, p, kind);
     const sluice_team_slot *strips =
-        sluice_team_share(team, 0, (sluice_team_slot){.value = scan_strip(items, kind)});
-    uint64_t strip_carry = 0, tile_sum = 0;
-    for (int warp = 0; warp < TEAM_WARPS; warp++) {
-      if (warp == this_warp()) strip_carry = tile_sum;
-      tile_sum = add(tile_sum, strips[warp].value, kind);
-    }
+        sluice_team_share(team, 0, (sluice_team_slot){.value = scan_strip(p.items, kind)});
+    uint64_t tile_sum = fold_strips(strips, TEAM_WARPS, kind);
     uint64_t tile_carry = tile_prefix(a.chain, &shared->chain, tile, tile_sum, kind);
     if (!sum_is_float(kind)) tile_carry = add(tile_carry, (uint64_t)a.start, kind);
-    if (finish_strip(items, tile_carry, strip_carry, a, kind)) a.result->overflowed = true;
-    store_strip(a.out, first, items, size, count - (held_back && a.kind == SLUICE_INCLUSIVE));
 
-    if (is_last && this_lane() == 0) {
-      uint64_t sum = canonical(add(tile_carry, tile_sum, kind), kind);
-      a.result->before_last = a.result->float_total = sum;
-      a.result->last_item = last_item;
-      if (a.kind == SLUICE_OFFSETS || (held_back && a.kind == SLUICE_INCLUSIVE))
-        store_bits(address_of(a.out, a.count - (a.kind == SLUICE_INCLUSIVE)), a.out.size,
-                   sum + last_item);
-    }
+    p = part_of(a, shared, tile, kind); // cheaper than registers held across the look-back
+    if (finish_strip(p.items, tile_carry, fold_strips(strips, this_warp(), kind), a, kind))
+      a.result->overflowed = true;
+    store_strip(a.out, p.first, p.items, sum_size(kind),
+                p.count - (p.is_last && a.kind == SLUICE_INCLUSIVE));
+    if (p.is_last && this_lane() == 0)
+      finish_scan(a, shared, canonical(add(tile_carry, tile_sum, kind), kind), kind);
   }
 }
-KERNEL(scan_u32, scan_tiles, SUM_U32, scan_arguments, scan_shared, TEAMS_PER_SM)
-KERNEL(scan_u64, scan_tiles, SUM_U64, scan_arguments, scan_shared, TEAMS_PER_SM)
-KERNEL(scan_f32, scan_tiles, SUM_F32, scan_arguments, scan_shared, TEAMS_PER_SM)
-KERNEL(scan_f64, scan_tiles, SUM_F64, scan_arguments, scan_shared, TEAMS_PER_SM)
+
+INLINE void scan_alike(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
+  a.in.size = a.out.size = (uint8_t)sum_size(kind);
+  scan_tiles(team, a, shared, kind);
+}
+KERNEL(scan_u32, scan_alike, SUM_U32, scan_arguments, scan_shared, TEAMS_PER_SM)
+KERNEL(scan_u64, scan_alike, SUM_U64, scan_arguments, scan_shared, TEAMS_PER_SM)
+KERNEL(scan_f32, scan_alike, SUM_F32, scan_arguments, scan_shared, TEAMS_PER_SM)
+KERNEL(scan_f64, scan_alike, SUM_F64, scan_arguments, scan_shared, TEAMS_PER_SM)
+KERNEL(scan_as_u32, scan_tiles, SUM_U32, scan_arguments, scan_shared, ROOMY_TEAMS_PER_SM)
+KERNEL(scan_as_u64, scan_tiles, SUM_U64, scan_arguments, scan_shared, ROOMY_TEAMS_PER_SM)
+KERNEL(scan_as_f64, scan_tiles, SUM_F64, scan_arguments, scan_shared, ROOMY_TEAMS_PER_SM)
 
 sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
   gpu *g = gpu_of(b);
@@ -172,13 +204,18 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
                       .result = g->mailbox,
                       .kind = job->kind,
                       .start = job->start};
-  bool wide = a.in.size == 8 || a.out.size == 8;
-  int64_t tiles = ceil_div(a.count, TILE_BYTES / (wide ? 8 : 4));
+  int size = a.in.size == 8 || a.out.size == 8 ? 8 : 4;
+  int64_t tiles = ceil_div(a.count, TILE_BYTES / size);
   if (!begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
+
+  static __typeof__(&scan_u32)
+      const kernels[2][2][2] = {// by float, by size, by conversion
+                                {{scan_u32, scan_as_u32}, {scan_u64, scan_as_u64}},
+                                {{scan_f32, NULL}, {scan_f64, scan_as_f64}}};
+  bool converts = (int)a.in.size != size || (int)a.out.size != size;
   a.result->overflowed = false;
-  (is_float(job->out.type) ? wide ? scan_f64 : scan_f32
-   : wide                  ? scan_u64
-                           : scan_u32)(g->shown.device, teams_for(g, tiles, TEAMS_PER_SM), &a);
+  kernels[is_float(job->out.type)][size == 8][converts](
+      g->shown.device, teams_for(g, tiles, converts ? ROOMY_TEAMS_PER_SM : TEAMS_PER_SM), &a);
   *result = *a.result;
   return SLUICE_OK;
 }

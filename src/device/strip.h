@@ -67,6 +67,7 @@ INLINE void await_strip(void) {
 // Fills a strip from item `count` to its end.
 INLINE void pad_strip(char *items, int count, uint64_t bits, int size) {
   if (count == STRIP_BYTES / size) return;
+  sync_warp();
   for (int k = count + this_lane(); k < STRIP_BYTES / size; k += WARP)
     store_bits(items + k * size, size, bits);
   sync_warp();

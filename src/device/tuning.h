@@ -10,16 +10,23 @@ enum {
   STRIP_BYTES = 4096,
   TILE_BYTES = STRIP_BYTES * TEAM_WARPS,
   TEAMS_PER_SM = 6, // what sm_90's shared memory holds; on smaller GPUs the rest wait their turn
+  ROOMY_TEAMS_PER_SM = 5, // for chained kernels that would spill registers, which costs far more
   STREAMING_TEAMS_PER_SM = 4, // for kernels that wait on nothing but memory, and get more registers
   MOST_TEAMS = 2048,
 
   PREFETCH_TILES = 128, // 256 already costs a scan more in the L2 cache than it gains
 
-  LOOK_BACK_PAUSE_NS = 100,
+  // Polling takes bandwidth from the very loads that it waits for, so past a grid's first tiles a
+  // look-back starts late and retries slowly.
+  PAUSE_NS = 100,
+  CROWDED_HEAD_START_NS = 2000,
+  CROWDED_PAUSE_NS = 500,
   LOOK_BACK_REACH = 6 * WARP, // how many tiles a float scan will fold
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items
 
-  REPEAT_GROUP = 256,  // counts that share one stored offset
-  REPEAT_SHARE = 3584, // the most outputs that a warp takes at once
+  REPEAT_GROUP = 256,    // counts that share one stored offset
+  REPEAT_SHARE = 2048,   // the most work that a warp takes at once; more scatters the writes
+  REPEAT_LONG_RUN = 512, // a run this long is filled, with no list
+  REPEAT_PIECE = 1536,   // the most outputs whose sources it lists at once
 };

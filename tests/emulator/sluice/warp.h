@@ -20,3 +20,5 @@ SLUICE_INLINE uint32_t sluice_warp_shuffle(uint32_t lanes, uint32_t value, int f
 
 SLUICE_INLINE void sluice_warp_barrier(uint32_t lanes) { meet(MEET_IN_WARP, lanes); }
 SLUICE_INLINE void sluice_team_barrier(void) { meet(MEET_IN_TEAM, 0); }
+SLUICE_INLINE void sluice_team_fence(void) {}
+SLUICE_INLINE void sluice_pause(void) {}

@@ -1,0 +1,120 @@
+// The types of team.h, and the parts that its primitives and the library's kernels are built from.
+// Include team.h: the functions here are not a stable interface.
+#ifndef SLUICE_TEAM_PARTS_H
+#define SLUICE_TEAM_PARTS_H
+
+#include <sluice/warp.h>
+
+enum { SLUICE_TEAM_SLOTS = 32 };
+
+typedef struct {
+  uint64_t value;
+  int64_t index;
+} sluice_team_slot;
+
+// Declare one that the team shares. It needs no initial value.
+typedef struct {
+  sluice_team_slot slots[2][SLUICE_TEAM_SLOTS];
+} sluice_team_scratch;
+
+// One thread's handle on its team.
+typedef struct {
+  sluice_team_scratch *scratch;
+  int thread, threads;
+  int turn;         // calls use the two halves of the scratch in turn, which saves each a barrier
+  int solo_appends; // how many more appends each warp makes by itself
+} sluice_team;
+
+SLUICE_INLINE int sluice_lane(const sluice_team *team) { return team->thread & (SLUICE_LANES - 1); }
+SLUICE_INLINE int sluice_warp(const sluice_team *team) {
+  return (int)((unsigned)team->thread / SLUICE_LANES);
+}
+SLUICE_INLINE int sluice_warps(const sluice_team *team) {
+  return (team->threads + SLUICE_LANES - 1) / SLUICE_LANES;
+}
+
+// The last warp of a team may be short.
+SLUICE_INLINE int sluice_warp_size(const sluice_team *team) {
+  bool whole = team->threads % SLUICE_LANES == 0 || sluice_warp(team) + 1 < sluice_warps(team);
+  return whole ? SLUICE_LANES : team->threads % SLUICE_LANES;
+}
+SLUICE_INLINE uint32_t sluice_lanes(const sluice_team *team) {
+  return UINT32_MAX >> (32 - sluice_warp_size(team));
+}
+
+SLUICE_INLINE uint64_t sluice_warp_shuffle64(uint32_t lanes, uint64_t value, int from_lane) {
+  uint64_t high = sluice_warp_shuffle(lanes, (uint32_t)(value >> 32), from_lane);
+  return high << 32 | sluice_warp_shuffle(lanes, (uint32_t)value, from_lane);
+}
+
+// The sum of `value` over this lane and those before it. Unless `wide`, only 32 bits of it count.
+SLUICE_INLINE uint64_t sluice_warp_scan(uint32_t lanes, int lane, uint64_t value, bool wide) {
+  for (int step = 1; step < SLUICE_LANES; step *= 2) {
+    uint64_t before = wide ? sluice_warp_shuffle64(lanes, value, lane - step)
+                           : sluice_warp_shuffle(lanes, (uint32_t)value, lane - step);
+    if (lane >= step) value += before;
+  }
+  return wide ? value : (uint32_t)value;
+}
+
+// Shows the whole team what the last lane of each warp holds, for up to SLUICE_TEAM_SLOTS warps
+// from `first_warp` on. Only a host team can have more. The slots last until the next call.
+SLUICE_INLINE const sluice_team_slot *sluice_team_share(sluice_team *team, int first_warp,
+                                                        sluice_team_slot mine) {
+  sluice_team_slot *slots = team->scratch->slots[team->turn ^= 1];
+  unsigned slot = (unsigned)(sluice_warp(team) - first_warp);
+  if (sluice_lane(team) == sluice_warp_size(team) - 1 && slot < SLUICE_TEAM_SLOTS)
+    slots[slot] = mine;
+  sluice_team_barrier();
+  return slots;
+}
+
+// The sum of the warps before this one, given each warp's sum in its last lane.
+SLUICE_INLINE uint64_t sluice_team_scan_warps(sluice_team *team, uint64_t warp_sum,
+                                              int64_t *total) {
+  sluice_team_slot mine = {warp_sum, 0};
+  uint64_t before = 0, sum = 0;
+  for (int first = 0; first < sluice_warps(team); first += SLUICE_TEAM_SLOTS) {
+    const sluice_team_slot *slots = sluice_team_share(team, first, mine);
+    for (int i = 0; i < SLUICE_TEAM_SLOTS && first + i < sluice_warps(team); i++) {
+      if (first + i == sluice_warp(team)) before = sum;
+      sum += slots[i].value;
+    }
+  }
+  *total = (int64_t)sum;
+  return before;
+}
+
+// Orders scores as integers, whatever the floating-point mode. The zeros tie, and NaN gives 0.
+SLUICE_INLINE uint64_t sluice_score_key(uint64_t bits) {
+  uint64_t sign = UINT64_C(1) << 63, magnitude = bits & ~sign;
+  if (magnitude > UINT64_C(0x7FF0000000000000)) return 0;
+  return bits & sign ? sign - magnitude : sign + magnitude;
+}
+
+SLUICE_INLINE uint64_t sluice_score_bits(double score) {
+  uint64_t bits;
+  __builtin_memcpy(&bits, &score, sizeof bits);
+  return bits;
+}
+
+// The higher value wins, and of equal values the lower index, with -1 last. The values are keys, or
+// if `scores` the bits of doubles.
+SLUICE_INLINE bool sluice_slot_beats(sluice_team_slot a, sluice_team_slot b, bool scores) {
+  if (scores) a.value = sluice_score_key(a.value), b.value = sluice_score_key(b.value);
+  return a.value > b.value || (a.value == b.value && (uint64_t)a.index < (uint64_t)b.index);
+}
+
+// The best slot of the team, to all, given each warp's best in its last lane.
+SLUICE_INLINE sluice_team_slot sluice_team_best_warp(sluice_team *team, sluice_team_slot mine,
+                                                     bool scores) {
+  sluice_team_slot best = mine;
+  for (int first = 0; first < sluice_warps(team); first += SLUICE_TEAM_SLOTS) {
+    const sluice_team_slot *slots = sluice_team_share(team, first, mine);
+    for (int i = 0; i < SLUICE_TEAM_SLOTS && first + i < sluice_warps(team); i++)
+      if (first + i == 0 || sluice_slot_beats(slots[i], best, scores)) best = slots[i];
+  }
+  return best;
+}
+
+#endif

@@ -1,0 +1,33 @@
+#include "columns.h"
+
+#include <stdio.h>
+
+sluice_status list_columns(call *c, column_table *table, int columns, const sluice_array *in,
+                           const sluice_array *out, const char *out_name) {
+  TRY(check_operands(c));
+  if (columns < 1 || columns > SLUICE_MAX_COLUMNS || !in || !out)
+    return fail(c->context, SLUICE_BAD_ARGUMENT,
+                "`columns` is %d, or `in` or `%s` is null; pass from 1 to %d arrays in each",
+                columns, out_name, SLUICE_MAX_COLUMNS);
+  c->operands = table->operands;
+  c->operand_count = 2 * columns;
+  for (int i = 0; i < c->operand_count; i++) {
+    bool is_input = i < columns;
+    uint8_t column = (uint8_t)(is_input ? i : i - columns);
+    table->arrays[i] = is_input ? in[column] : out[column];
+    snprintf(table->names[i], sizeof table->names[i], "%.6s[%d]", is_input ? "in" : out_name,
+             column);
+    table->operands[i] =
+        (operand)OPERAND(table->names[i], &table->arrays[i], ANY_ITEMS, is_input ? READ : WRITTEN);
+  }
+  return SLUICE_OK;
+}
+
+sluice_status check_columns(call *c, const operand *in, const operand *out, int columns) {
+  TRY(check_operands(c));
+  for (int i = 0; i < columns; i++) {
+    TRY(check_same_count(c, &in[i], in));
+    TRY(check_same_type(c, &out[i], &in[i]));
+  }
+  return SLUICE_OK;
+}

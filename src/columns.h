@@ -1,0 +1,18 @@
+// The operands of a call that moves many columns.
+#pragma once
+
+#include "call.h"
+
+// The inputs, then the outputs, then room for the call's other operands.
+typedef struct {
+  sluice_array arrays[2 * SLUICE_MAX_COLUMNS];
+  char names[2 * SLUICE_MAX_COLUMNS][12];
+  operand operands[2 * SLUICE_MAX_COLUMNS + 2];
+} column_table;
+
+// Makes the columns the call's operands.
+sluice_status list_columns(call *, column_table *, int columns, const sluice_array *in,
+                           const sluice_array *out, const char *out_name);
+
+// Checks all of the call's operands, and that the columns have one count and matching types.
+sluice_status check_columns(call *, const operand *in, const operand *out, int columns);

@@ -1,12 +1,13 @@
-target_sources(sluice PRIVATE host.c layout.c team.c)
+set(common_sources host.c layout.c team.c)
+file(GLOB kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM kernel_sources ${common_sources})
+target_sources(sluice PRIVATE ${common_sources})
 target_link_libraries(sluice PRIVATE m) # <fenv.h>
 
 # Compiles the kernels for one instruction set; the other arguments are its compiler flags.
 function(add_instruction_set name)
   string(TOUPPER ${name} macro)
-  add_library(sluice_${name} OBJECT
-    argmax.c convert.c copy.c mark.c mask.c ops.c repeat.c repeat_expand.c scan_floats.c
-    scan_integers.c select.c writer.c)
+  add_library(sluice_${name} OBJECT ${kernel_sources})
   target_link_libraries(sluice_${name} PRIVATE sluice_internal)
   target_compile_definitions(sluice_${name} PRIVATE SET_${macro})
   target_compile_options(sluice_${name} PRIVATE ${ARGN})

@@ -69,6 +69,10 @@ foreach(language ${header_languages})
   add_suite(header-${language} LABELS host COMMAND test-header-${language} ${on_host})
 endforeach()
 
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/team/CMakeLists.txt)
+  add_subdirectory(team)
+endif()
+
 # ---- The GPU ----
 
 set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)

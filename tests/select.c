@@ -86,18 +86,6 @@ static sluice_test any_test(const operand *in, sluice_compare compare, bool by_a
 
 static sluice_test any_comparison(const operand *in) { return any_test(in, below(6), one_in(3)); }
 
-// A true flag may have any one bit set, so a test of only some bytes or of the sign shows.
-static operand *random_flags(int64_t count) {
-  operand *flags = blank(any_integer_type(), count);
-  int64_t size = flags->array.item_size;
-  double density = any_density();
-  memset(flags->items, 0, (size_t)(count * size));
-  for (int64_t i = 0; i < count; i++) {
-    if (chance(density)) item(flags, i)[below(size)] = (char)(1 << below(8));
-  }
-  return flags;
-}
-
 static choice not_zero(const operand *flags) {
   choice chosen = {temporary(flags->count), 0};
   for (int64_t i = 0; i < flags->count; i++) {

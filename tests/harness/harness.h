@@ -139,10 +139,11 @@ operand *contiguous(operand *op);
 operand *placed(operand *op, sluice_place place);
 
 sluice_array use(operand *op);
-void fetch(operand *op);        // sets its items to those of the library's copy
-void *temporary(int64_t bytes); // lasts until the case ends
-void verify_operands(void);     // now, as well as when the case ends
-void discard_operands(void);    // unverified
+sluice_array use_scrap(operand *op); // for the output of a call that fails: it may hold anything
+void fetch(operand *op);             // sets its items to those of the library's copy
+void *temporary(int64_t bytes);      // lasts until the case ends
+void verify_operands(void);          // now, as well as when the case ends
+void discard_operands(void);         // unverified
 
 static inline char *item(const operand *op, int64_t i) {
   return op->items + i * op->array.item_size;
@@ -152,10 +153,14 @@ static inline void copy_item(const operand *from, int64_t i, operand *to, int64_
 }
 exact value_at(const operand *op, int64_t i);
 void set_value(operand *op, int64_t i, exact value);
+double float_at(const operand *op, int64_t i);
+void set_float(operand *op, int64_t i, double value); // NaN becomes the canonical one
 wide integer_at(const operand *op, int64_t i);
 void set_integer(operand *op, int64_t i, wide value);  // modulo the range of its type
 void set_values(operand *op, list numbers);            // from the first item on
 void set_index(operand *op, int64_t i, int64_t index); // counted from its base; null is ignored
+int64_t index_at(const operand *op, int64_t i);        // likewise
+bool holds(sluice_type type, wide value);
 exact value_of(sluice_number number);
 int64_t room_of(const operand *op); // without limit if null
 
@@ -177,8 +182,82 @@ sluice_type any_integer_type(void);
 sluice_type any_float_type(void);
 exact edge_value(sluice_type type); // an extreme, a zero, a power of two, NaN or the like
 
+operand *with_random_bytes(operand *op);
 operand *random_numbers(sluice_type type, int64_t count);
 operand *random_items(int64_t count); // numbers or records; fewer if the records are large
 operand *any_indices(int64_t count);  // blank, of any width and base
 operand *any_base(operand *op);
 operand *maybe(operand *op); // sometimes null
+operand *random_flags(int64_t count);
+
+// ---- Inputs of known shapes (shapes.c) ----
+
+typedef enum {
+  SCATTERED,
+  CLUSTERED, // in a narrow range, so that the keys share their high digits
+  RISING,
+  FALLING,
+  ALL_EQUAL,
+  FEW_VALUES,
+  MOSTLY_NAN, // for integers, mostly one value
+  SPIKED,     // an extreme in every so many items, which misleads a regular sample
+  KEY_SHAPES,
+} key_shape;
+
+operand *shaped_keys(sluice_type type, int64_t count, key_shape shape);
+operand *any_keys(sluice_type type, int64_t count); // of those shapes, or random_numbers()
+
+typedef enum { EVEN, ONE_BIN, HOT_BINS, SKEWED, IN_ORDER, IN_REVERSE, SPREADS } spread;
+
+// Sets every item to an index below `bins`.
+operand *spread_over(operand *indices, int64_t bins, spread how);
+// Puts one or two indices outside `bins`, and returns the position of the first, from 0.
+int64_t spoil_indices(operand *indices, int64_t bins);
+
+typedef enum {
+  WHOLE,      // small integers, which add exactly in any order
+  NARROW,     // a few binades, anywhere in the type's range
+  MODERATE,   // 2^-30 to 2^30
+  FULL_RANGE, // every finite exponent
+  OUTLIERS,   // NARROW, with a few of FULL_RANGE
+  SUBNORMAL,
+  NEAR_OVERFLOW,
+  NOT_FINITE, // MODERATE, with a few infinities and NaNs
+  FLOAT_RANGES,
+} float_range;
+
+operand *ranged_floats(sluice_type type, int64_t count, float_range range);
+operand *integers_within(sluice_type type, int64_t count, int bits); // of either sign if it has one
+
+// ---- References that several groups share (plain.c) ----
+
+typedef struct {
+  int64_t count, *at;
+} positions;
+
+// The positions of the first `most` items in a stable order.
+typedef enum { NAN_FIRST, NAN_LAST, NAN_LEFT_OUT } nan_place;
+positions plain_order(const operand *keys, sluice_direction direction, bool by_abs, nan_place nans,
+                      int64_t most);
+
+// Writes the items at those positions, and the positions, as far as both have room. Null is
+// ignored.
+void plain_pick(const operand *in, positions picked, operand *values, operand *indices);
+
+// Bin b's items are at members[starts[b]] up to members[starts[b + 1]].
+typedef struct {
+  int64_t *starts, *members;
+} groups;
+groups plain_groups(const operand *keys, int64_t bins);
+
+// MPFR's exact sum of the floats at some positions, rounded once to `type`. Zero is +0. Null for
+// `at` means the first `count`.
+double exact_sum(const operand *in, const int64_t *at, int64_t count, sluice_type type);
+
+// The nearest value of a float type.
+static inline double rounded(double x, sluice_type type) {
+  return type == SLUICE_F32 ? (float)x : x;
+}
+static inline double unit_roundoff(sluice_type type) {
+  return type == SLUICE_F32 ? 0x1p-24 : 0x1p-53;
+}

@@ -2,7 +2,7 @@
 #include "runner.h"
 #include <sys/mman.h>
 
-enum { ARENA_BYTES = 1 << 29, FENCE_BYTES = 1 << 16, GUARD_BYTES = 256, MAX_OPERANDS = 64 };
+enum { ARENA_BYTES = 1 << 29, FENCE_BYTES = 1 << 16, GUARD_BYTES = 256, MAX_OPERANDS = 160 };
 
 _Static_assert(LDBL_MANT_DIG >= 64, "`exact` must hold every 64-bit integer");
 
@@ -143,6 +143,19 @@ void set_integer(operand *op, int64_t i, wide value) {
   }
 }
 
+double float_at(const operand *op, int64_t i) {
+  const void *at = item(op, i);
+  return op->array.type == SLUICE_F32 ? *(const float *)at : *(const double *)at;
+}
+
+void set_float(operand *op, int64_t i, double value) {
+  if (isnan(value)) value = NAN;
+  if (op->array.type == SLUICE_F32)
+    *(float *)item(op, i) = (float)value;
+  else
+    *(double *)item(op, i) = value;
+}
+
 exact value_at(const operand *op, int64_t i) {
   switch (op->array.type) {
   case SLUICE_F32: return *(const float *)item(op, i);
@@ -168,6 +181,16 @@ void set_values(operand *op, list numbers) {
 
 void set_index(operand *op, int64_t i, int64_t index) {
   if (op) set_integer(op, i, index + op->array.base);
+}
+
+int64_t index_at(const operand *op, int64_t i) {
+  return (int64_t)(integer_at(op, i) - op->array.base);
+}
+
+bool holds(sluice_type type, wide value) {
+  wide span = (wide)1 << 8 * facts[type].size;
+  wide lowest = facts[type].lowest < 0 ? -span / 2 : 0;
+  return value >= lowest && value < lowest + span;
 }
 
 exact value_of(sluice_number number) {
@@ -233,6 +256,11 @@ sluice_array use(operand *op) {
     harness_arena.used = used;
   }
   return op->array;
+}
+
+sluice_array use_scrap(operand *op) {
+  if (op) op->unspecified_tail = op->count;
+  return use(op);
 }
 
 static void report_difference(const operand *op, const char *actual, const char *expected) {

@@ -30,11 +30,14 @@ int64_t largest_size(void) { return max64(min64(scaled(4 << 20), 4 << 20), 1 << 
 int64_t any_size(void) {
   int64_t limit = one_in(24) ? largest_size() >> below(4) : 1 << 16;
   int64_t nudge = below(3) - 1;
-  if (limit > 1 << 16) return ONE_OF(limit, limit - 4096 * below(16), limit - below(9999)) + nudge;
+  if (limit > 1 << 16) {
+    return nudge + ONE_OF(limit, limit - 4096 * below(16), limit / 6144 * 6144 - 3072 * below(2),
+                          limit - below(9999));
+  }
   switch (below(4)) {
   case 0: return below(300);
   case 1: return (limit >> below(17)) + nudge;
-  case 2: return 4096 * (1 + below(16)) + nudge;
+  case 2: return ONE_OF(3072, 4096, 4096, 6144) * (1 + below(16)) + nudge;
   default: return below(limit >> below(6));
   }
 }
@@ -62,7 +65,7 @@ exact edge_value(sluice_type type) {
   return value == 0 ? 0 : value;
 }
 
-static operand *with_random_bytes(operand *op) {
+operand *with_random_bytes(operand *op) {
   int64_t bytes = op->count * op->array.item_size;
   for (int64_t at = 0; at < bytes; at += 8) {
     uint64_t bits = random_bits();
@@ -102,3 +105,15 @@ operand *any_base(operand *op) {
 }
 
 operand *maybe(operand *op) { return one_in(3) ? NULL : op; }
+
+// A true flag may have any one bit set, so a test of only some bytes or of the sign shows.
+operand *random_flags(int64_t count) {
+  operand *flags = blank(any_integer_type(), count);
+  int64_t size = flags->array.item_size;
+  double density = any_density();
+  memset(flags->items, 0, (size_t)(count * size));
+  for (int64_t i = 0; i < count; i++) {
+    if (chance(density)) item(flags, i)[below(size)] = (char)(1 << below(8));
+  }
+  return flags;
+}

@@ -1,0 +1,134 @@
+// sluice_compact_columns and sluice_gather_columns.
+#include "harness/harness.h"
+
+typedef struct {
+  int columns;
+  operand *in[SLUICE_MAX_COLUMNS], *out[SLUICE_MAX_COLUMNS];
+  sluice_array from[SLUICE_MAX_COLUMNS], to[SLUICE_MAX_COLUMNS];
+} table;
+
+static table any_table(int columns, int64_t count) {
+  table t = {.columns = columns};
+  for (int c = 0; c < columns; c++) {
+    t.in[c] = one_in(4) ? blank_records(ONE_OF(1, 3, 12, 16, 41), count) : blank(any_type(), count);
+    with_random_bytes(t.in[c]);
+  }
+  return t;
+}
+
+static table any_small_table(void) {
+  if (one_in(12)) return any_table(SLUICE_MAX_COLUMNS, below(5000));
+  int64_t count = min64(any_size(), 200000);
+  return any_table(1 + (int)below(6), count);
+}
+
+// Gives room to the columns that have no output yet, and returns the least.
+static int64_t use_table(table *t, int64_t room) {
+  int64_t least = INT64_MAX;
+  for (int c = 0; c < t->columns; c++) {
+    if (!t->out[c]) t->out[c] = blank_like(t->in[c], room + ONE_OF(0, 0, 5));
+    t->from[c] = use(t->in[c]);
+    t->to[c] = use(t->out[c]);
+    least = min64(least, t->out[c]->count);
+  }
+  return least;
+}
+
+static void pick_rows(table *t, positions rows, int64_t room, operand *indices) {
+  rows.count = min64(rows.count, room);
+  for (int c = 0; c < t->columns; c++) plain_pick(t->in[c], rows, t->out[c], indices);
+}
+
+static positions flagged(const operand *flags) {
+  positions kept = {0, temporary(flags->count * 8)};
+  for (int64_t i = 0; i < flags->count; i++) {
+    if (integer_at(flags, i)) kept.at[kept.count++] = i;
+  }
+  return kept;
+}
+
+static void check_compact(table *t, operand *flags, int64_t room, operand *indices) {
+  room = min64(use_table(t, room), room_of(indices));
+  positions rows = flagged(flags);
+  int64_t kept = -1;
+  expect_fit(
+      sluice_compact_columns(context, t->columns, t->from, use(flags), t->to, use(indices), &kept),
+      rows.count, room);
+  expect_equal(kept, rows.count);
+  pick_rows(t, rows, room, indices);
+}
+
+TEST(compact_matches_a_plain_loop) {
+  RANDOM_CASES(60) {
+    table t = any_small_table();
+    operand *flags = random_flags(t.in[0]->count);
+    int64_t room = any_room(flagged(flags).count);
+    check_compact(&t, flags, room, maybe(any_indices(one_in(4) ? any_room(room) : room)));
+  }
+}
+
+TEST(compact_in_place_with_the_flags_as_any_column) {
+  RANDOM_CASES(60) {
+    table t = any_small_table();
+    operand *flags = random_flags(t.in[0]->count);
+    if (!one_in(4)) t.in[below(t.columns)] = flags;
+    for (int c = 0; c < t.columns; c++) t.out[c] = one_in(4) ? NULL : t.in[c];
+    check_compact(&t, flags, flags->count, maybe(any_indices(flags->count)));
+  }
+}
+
+TEST(gather_matches_a_plain_loop) {
+  RANDOM_CASES(60) {
+    table t = any_small_table();
+    int64_t count = t.in[0]->count;
+    operand *indices = spread_over(any_indices(below(2 * count)), count, below(SPREADS));
+    int64_t room = use_table(&t, any_room(indices->count));
+    expect_fit(sluice_gather_columns(context, t.columns, t.from, use(indices), t.to),
+               indices->count, room);
+    positions rows = {indices->count, temporary(indices->count * 8)};
+    for (int64_t j = 0; j < rows.count; j++) rows.at[j] = index_at(indices, j);
+    pick_rows(&t, rows, room, NULL);
+  }
+}
+
+TEST(gather_names_the_first_index_out_of_range) {
+  RANDOM_CASES(16) {
+    table t = any_table(3, 1 + below(9000));
+    operand *indices = spread_over(any_indices(1 + below(9000)), t.in[0]->count, EVEN);
+    int64_t bad = spoil_indices(indices, t.in[0]->count);
+    use_table(&t, indices->count);
+    for (int c = 0; c < t.columns; c++) use_scrap(t.out[c]);
+    expect_error(sluice_gather_columns(context, t.columns, t.from, use(indices), t.to),
+                 SLUICE_BAD_ELEMENT, indices->array.base + bad, 0);
+  }
+}
+
+// Returns words that the refusal has to hold.
+static const char *spoil_last_column(table *t, int flaw) {
+  sluice_array *from = &t->from[t->columns - 1], *to = &t->to[t->columns - 1];
+  switch (flaw) {
+  case 0: from->count--; return "`in[3]`";
+  case 1: from->data = NULL; return "`in[3]`";
+  case 2: *to = sluice_records(to->data, 1, to->item_size + 1, to->place); return "[3]` has type";
+  case 3: *to = SLUICE_NONE; return "[3]` is SLUICE_NONE";
+  case 4: *from = t->from[1], *to = t->to[1]; return "overlaps";
+  default: *from = t->from[1], *to = t->from[1], from->data = t->from[0].data; return "overlaps";
+  }
+}
+
+TEST(a_flaw_in_the_last_column_changes_none) {
+  EACH_CASE(i, 2 * 6 * scaled(3)) {
+    bool compacts = i % 2;
+    table t = any_table(4, 100);
+    operand *ones = filled(SLUICE_I32, 100, 1);
+    set_integer(ones, 0, 0);
+    for (int c = 0; compacts && c < 3; c++) t.out[c] = t.in[c];
+    use_table(&t, 100);
+    const char *words = spoil_last_column(&t, i / 2 % 6);
+    expect_error(
+        compacts ? sluice_compact_columns(context, 4, t.from, use(ones), t.to, SLUICE_NONE, NULL)
+                 : sluice_gather_columns(context, 4, t.from, use(ones), t.to),
+        SLUICE_BAD_ARGUMENT, -1, 0);
+    expect_words(sluice_last_error(context).message, words);
+  }
+}

@@ -1,0 +1,54 @@
+// sluice_gather.
+#include "harness/harness.h"
+
+static void check_gather(operand *in, operand *indices, operand *out) {
+  expect_fit(sluice_gather(context, use(in), use(indices), use(out)), indices->count, out->count);
+  for (int64_t j = 0; j < min64(indices->count, out->count); j++)
+    copy_item(in, index_at(indices, j), out, j);
+}
+
+// Fewer if the items are large.
+static operand *indices_into(const operand *in, int64_t count) {
+  count = in->count ? min64(count, 8 * largest_size() / in->array.item_size) : 0;
+  return spread_over(any_indices(count), in->count, one_in(2) ? EVEN : below(SPREADS));
+}
+
+TEST(known_indices) {
+  RANDOM_CASES(8) {
+    operand *in = listed(any_type(), (list)LIST(10, 20, 30)), *out = blank_like(in, 3);
+    operand *bad = listed(SLUICE_I32, (list)LIST(2, 0, 3, -1));
+    operand *good = listed(SLUICE_I32, (list)LIST(2, 0, 2));
+    expect_error(sluice_gather(context, use(in), use(bad), use_scrap(blank_like(in, 4))),
+                 SLUICE_BAD_ELEMENT, 2, 0);
+    expect_ok(sluice_gather(context, use(in), use(good), use(out)));
+    set_values(out, (list)LIST(30, 10, 30));
+  }
+}
+
+TEST(any_items_and_room_match_a_plain_loop) {
+  RANDOM_CASES(200) {
+    operand *in = any_base(random_items(any_size()));
+    operand *indices = indices_into(in, any_size());
+    check_gather(in, indices, blank_like(in, any_room(indices->count)));
+  }
+}
+
+TEST(indices_may_gather_themselves) {
+  RANDOM_CASES(10) {
+    operand *indices = any_indices(any_size());
+    spread_over(indices, indices->count, EVEN);
+    check_gather(indices, indices, blank_like(indices, indices->count));
+  }
+}
+
+TEST(the_first_index_out_of_range_is_named) {
+  RANDOM_CASES(80) {
+    operand *in = random_items(1 + below(9000));
+    operand *indices = indices_into(in, 1 + any_size());
+    int64_t bad = spoil_indices(indices, in->count);
+    if (one_in(10)) in = blank_like(in, bad = 0);
+    sluice_array out = use_scrap(blank_like(in, indices->count));
+    expect_error(sluice_gather(context, use(in), use(indices), out), SLUICE_BAD_ELEMENT,
+                 indices->array.base + bad, 0);
+  }
+}

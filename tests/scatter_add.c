@@ -1,0 +1,239 @@
+// sluice_scatter_add.
+#include "harness/harness.h"
+
+typedef struct {
+  operand *values, *indices, *bins; // `values` is null for counting
+} updates;
+
+static sluice_status scatter(updates u, sluice_summation summation) {
+  return sluice_scatter_add(context, use(u.values), use(u.indices), summation, use(u.bins));
+}
+
+static void check_integers(updates u) {
+  wide *sums = temporary(u.bins->count * (int64_t)sizeof *sums);
+  for (int64_t b = 0; b < u.bins->count; b++) sums[b] = integer_at(u.bins, b);
+  for (int64_t i = 0; i < u.indices->count; i++)
+    sums[index_at(u.indices, i)] += u.values ? integer_at(u.values, i) : 1;
+  int64_t bad = 0;
+  while (bad < u.bins->count && holds(u.bins->array.type, sums[bad])) bad++;
+  if (bad < u.bins->count) {
+    expect_error(scatter(u, below(2)), SLUICE_OVERFLOW, u.indices->array.base + bad, 0);
+    return;
+  }
+  expect_ok(scatter(u, below(2)));
+  for (int64_t b = 0; b < u.bins->count; b++) set_integer(u.bins, b, sums[b]);
+}
+
+static double sum_of_bin(updates u, groups all, int64_t b, sluice_type type) {
+  int64_t count = all.starts[b + 1] - all.starts[b];
+  if (!u.values || count == 0) return rounded((double)count, type);
+  return exact_sum(u.values, all.members + all.starts[b], count, type);
+}
+
+static void plain_add_floats(updates u) {
+  groups all = plain_groups(u.indices, u.bins->count);
+  for (int64_t b = 0; b < u.bins->count; b++) {
+    double sum = sum_of_bin(u, all, b, u.bins->array.type);
+    if (sum != 0) set_float(u.bins, b, float_at(u.bins, b) + sum);
+  }
+}
+
+static void check_floats(updates u, sluice_summation summation) {
+  expect_ok(scatter(u, summation));
+  plain_add_floats(u);
+}
+
+// Each update may round once, and lose a subnormal. No finite sum here comes near overflow.
+static void check_error_bound(updates u) {
+  expect_ok(scatter(u, SLUICE_ANY_ORDER));
+  sluice_type type = u.bins->array.type;
+  operand *before = blank(type, u.bins->count);
+  memcpy(before->items, u.bins->items, (size_t)(before->count * before->array.item_size));
+  fetch(u.bins);
+  groups all = plain_groups(u.indices, u.bins->count);
+  double least = u.values->array.type == SLUICE_F32 ? FLT_MIN : DBL_MIN;
+  for (int64_t b = 0; b < u.bins->count; b++) {
+    double start = float_at(before, b), actual = float_at(u.bins, b), magnitudes = fabs(start);
+    for (int64_t j = all.starts[b]; j < all.starts[b + 1]; j++)
+      magnitudes += fabs(float_at(u.values, all.members[j]));
+    double expected = start + sum_of_bin(u, all, b, SLUICE_F64);
+    double roundings = (double)(all.starts[b + 1] - all.starts[b] + 2);
+    double bound = roundings * (unit_roundoff(type) * magnitudes + 2 * least);
+    if (!isfinite(expected)) expect_equal(actual, expected);
+    expect(!isfinite(expected) || fabs(actual - expected) <= bound,
+           "bin %" PRId64 " is %a, not within %a of %a", b, actual, bound, expected);
+    if (all.starts[b] == all.starts[b + 1]) copy_item(before, b, u.bins, b);
+  }
+}
+
+// ---- Inputs ----
+
+typedef struct {
+  int64_t updates, bins;
+} extent;
+
+// Fixed, so that every way of adding is reached at any effort.
+static const extent extents[] = {{70001, 1},        {70001, 256},      {70001, 700},  {70001, 5000},
+                                 {200003, 1 << 16}, {140001, 1 << 20}, {300, 1 << 16}};
+
+static extent any_extent(void) {
+  int64_t count = min64(any_size(), 1 << 19);
+  return (extent){count, 1 + ONE_OF(below(4), below(300), below(9000), min64(any_size(), 1 << 19))};
+}
+
+// The fixed extents `times` each, and then random ones.
+static extent extent_number(int i, int times) {
+  return i < times * COUNT_OF(extents) ? extents[i / times] : any_extent();
+}
+
+static operand *indices_for(extent size) {
+  return spread_over(any_indices(size.updates), size.bins, one_in(3) ? EVEN : below(SPREADS));
+}
+
+static sluice_type as_wide_as(sluice_type type) { return one_in(4) ? SLUICE_F64 : type; }
+
+// Zeros show the sums in full, and odd bits show a bin that is written for nothing.
+static operand *any_float_bins(sluice_type type, int64_t count) {
+  return one_in(3) ? random_numbers(type, count) : filled(type, count, one_in(2) ? 0 : -0.0);
+}
+
+static updates float_updates(extent size, sluice_type type, float_range range) {
+  updates u = {.values = ranged_floats(type, size.updates, range)};
+  u.indices = indices_for(size);
+  u.bins = any_float_bins(as_wide_as(type), size.bins);
+  return u;
+}
+
+// ---- Integers ----
+
+TEST(integers_match_a_plain_loop) {
+  EACH_CASE(i, 3 * COUNT_OF(extents) + scaled(80)) {
+    extent size = extent_number(i, 3);
+    updates u = {.indices = indices_for(size)};
+    u.bins = integers_within(one_in(3) ? any_integer_type() : SLUICE_I32 + below(4), size.bins, 7);
+    sluice_type type = one_in(2) ? u.bins->array.type : any_integer_type();
+    int bits = (int)ONE_OF(2, 7, max64(8 * u.bins->array.item_size - 20, 1), 1 + below(64));
+    if (i % 3) u.values = integers_within(type, size.updates, bits);
+    check_integers(u);
+  }
+}
+
+// The updates cancel in pairs, far apart, so that running sums leave the bins' range and come back.
+TEST(only_the_result_of_a_bin_has_to_fit) {
+  EACH_CASE(i, 2 * COUNT_OF(extents) + scaled(30)) {
+    extent size = extent_number(i, 2);
+    int64_t half = size.updates / 2;
+    size.updates = 2 * half + 2;
+    updates u = {.values = shaped_keys(SLUICE_I8 + 2 * below(4), size.updates, SCATTERED)};
+    u.indices = indices_for(size);
+    for (int64_t j = 0; j < half; j++) {
+      set_integer(u.values, j, integer_at(u.values, j) | 1);
+      set_integer(u.values, half + j, -integer_at(u.values, j));
+      copy_item(u.indices, j, u.indices, half + j);
+    }
+    sluice_type type = any_integer_type();
+    int outward = one_in(2) ? 1 : -1;
+    u.bins = filled(type, size.bins, outward > 0 ? facts[type].highest : facts[type].lowest);
+    for (int64_t j = 2 * half; j < size.updates; j++)
+      set_integer(u.values, j, i % 2 ? outward : -outward);
+    check_integers(u);
+  }
+}
+
+TEST(counts_fill_a_narrow_bin_to_the_brim) {
+  EACH_CASE(i, 8 * 2) {
+    sluice_type type = SLUICE_I8 + i / 2;
+    int64_t count = (int64_t)fminl(facts[type].highest - facts[type].lowest, 70000);
+    updates u = {.indices = spread_over(any_indices(count + i % 2), 300, ONE_BIN)};
+    u.bins = filled(type, 300, facts[type].highest - count);
+    check_integers(u);
+  }
+}
+
+// ---- Floats ----
+
+TEST(known_sums) {
+  const struct {
+    sluice_type from, to;
+    list values, indices, before, after;
+  } rows[] = {
+      {SLUICE_F32, SLUICE_F32, NOTHING, NOTHING, LIST(0, 0, 0), LIST(0, 0, 0)},
+      {SLUICE_F32, SLUICE_F32, LIST(1, 1), LIST(0, 0), LIST(0x1p24), LIST(0x1p24 + 2)},
+      {SLUICE_F32, SLUICE_F32, LIST(0x1p24, 1), LIST(0, 0), LIST(1), LIST(0x1p24)},
+      {SLUICE_F32, SLUICE_F32, LIST(0x1p24, 0x1p24, 1, 1, FLT_TRUE_MIN), LIST(0, 1, 0, 1, 1),
+       LIST(0, 0), LIST(0x1p24, 0x1p24 + 2)},
+      {SLUICE_F32, SLUICE_F32, LIST(FLT_MAX, FLT_TRUE_MIN, FLT_MAX, FLT_TRUE_MIN), LIST(0, 1, 0, 1),
+       LIST(-FLT_MAX, 0), LIST(INFINITY, 2 * FLT_TRUE_MIN)},
+      {SLUICE_F32, SLUICE_F64, LIST(FLT_MAX, 0x1p24, FLT_MAX, 1), LIST(0, 1, 0, 1), LIST(0, 0),
+       LIST(2.0 * FLT_MAX, 0x1p24 + 1)},
+      {SLUICE_F64, SLUICE_F64, LIST(1e300, 1, -1e300, DBL_TRUE_MIN), LIST(0, 0, 0, 1), LIST(2, 0),
+       LIST(3, DBL_TRUE_MIN)},
+      {SLUICE_F64, SLUICE_F64, LIST(5, -5, 0, 0, 1), LIST(0, 0, 1, 2, 3),
+       LIST(-0.0, -0.0, -NAN, -NAN), LIST(-0.0, -0.0, -NAN, NAN)},
+      {SLUICE_F64, SLUICE_F64, LIST(INFINITY, -INFINITY, INFINITY, 1, -NAN, INFINITY),
+       LIST(0, 0, 1, 2, 3, 4), LIST(0, 0, 0, 0, -INFINITY), LIST(NAN, INFINITY, 1, NAN, NAN)},
+  };
+  EACH_ROW(row, rows) {
+    updates u = {.values = listed(row->from, row->values)};
+    u.indices = listed(SLUICE_I32, row->indices);
+    u.bins = listed(row->to, row->before);
+    expect_ok(scatter(u, SLUICE_REPRODUCIBLE));
+    set_values(u.bins, row->after);
+  }
+}
+
+TEST(floats_of_every_range_match_mpfr) {
+  const float_range ranges[] = {NARROW, FULL_RANGE, MODERATE};
+  EACH_CASE(i, 6 * COUNT_OF(extents) + scaled(100)) {
+    float_range range = i < 6 * COUNT_OF(extents) ? ranges[i % 3] : below(FLOAT_RANGES);
+    check_floats(float_updates(extent_number(i, 6), SLUICE_F32 + i % 2, range),
+                 SLUICE_REPRODUCIBLE);
+  }
+}
+
+TEST(any_order_is_exact_where_every_order_is) {
+  EACH_CASE(i, 2 * COUNT_OF(extents) + scaled(30)) {
+    extent size = extent_number(i, 2);
+    updates u = float_updates(size, SLUICE_F32 + i % 2, WHOLE);
+    u.bins = ranged_floats(u.bins->array.type, size.bins, WHOLE);
+    check_floats(u, SLUICE_ANY_ORDER);
+  }
+}
+
+TEST(any_order_keeps_to_the_error_bound) {
+  EACH_CASE(i, COUNT_OF(extents) + scaled(30)) {
+    extent size = extent_number(i, 1);
+    updates u = float_updates(size, any_float_type(), ONE_OF(MODERATE, SUBNORMAL, NOT_FINITE));
+    if (one_in(2))
+      u.bins = ranged_floats(u.bins->array.type, size.bins, ONE_OF(SUBNORMAL, NOT_FINITE));
+    else
+      u.bins = filled(u.bins->array.type, size.bins, -0.0);
+    check_error_bound(u);
+  }
+}
+
+TEST(counts_go_into_float_bins) {
+  EACH_CASE(i, 2 * COUNT_OF(extents) + scaled(16)) {
+    extent size = extent_number(i, 2);
+    updates u = {.indices = indices_for(size)};
+    u.bins = i % 2 ? ranged_floats(any_float_type(), size.bins, WHOLE)
+                   : any_float_bins(any_float_type(), size.bins);
+    check_floats(u, i % 2 ? SLUICE_ANY_ORDER : SLUICE_REPRODUCIBLE);
+  }
+}
+
+// ---- Failures ----
+
+TEST(a_bad_index_is_named_and_changes_no_bin) {
+  EACH_CASE(i, 4 * COUNT_OF(extents) + scaled(30)) {
+    extent size = extent_number(i, 4);
+    size.updates++;
+    sluice_type type = i / 2 % 2 ? any_float_type() : any_integer_type();
+    updates u = {.values = maybe(filled(type, size.updates, 1))};
+    u.indices = indices_for(size);
+    int64_t bad = spoil_indices(u.indices, size.bins);
+    if (one_in(16)) size.bins = bad = 0;
+    u.bins = random_numbers(type, size.bins);
+    expect_error(scatter(u, i % 2), SLUICE_BAD_ELEMENT, u.indices->array.base + bad, 0);
+  }
+}

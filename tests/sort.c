@@ -1,0 +1,88 @@
+// sluice_sort.
+#include "harness/harness.h"
+
+typedef struct {
+  operand *keys, *values, *permutation;
+} outputs;
+
+static void check_sort(operand *keys, operand *values, sluice_direction direction, outputs out) {
+  int64_t room = min64(room_of(out.keys), min64(room_of(out.values), room_of(out.permutation)));
+  expect_fit(sluice_sort(context, use(keys), use(values), direction, use(out.keys), use(out.values),
+                         use(out.permutation)),
+             keys->count, room);
+  positions order = plain_order(keys, direction, false, NAN_LAST, room);
+  plain_pick(keys, order, out.keys, out.permutation);
+  plain_pick(values, order, out.values, NULL);
+}
+
+TEST(known_orders) {
+  const struct {
+    sluice_type type;
+    list keys, ascending, descending;
+  } rows[] = {
+      {SLUICE_F32, LIST(0, -0.0, 1, -0.0, 0, -1), LIST(5, 0, 1, 3, 4, 2), LIST(2, 0, 1, 3, 4, 5)},
+      {SLUICE_F64, LIST(NAN, INFINITY, -NAN, -INFINITY), LIST(3, 1, 0, 2), LIST(1, 3, 0, 2)},
+      {SLUICE_I8, LIST(127, -128, 0, -128), LIST(1, 3, 2, 0), LIST(0, 2, 1, 3)},
+      {SLUICE_U64, LIST(UINT64_MAX, 0x1p63L, 0, UINT64_MAX), LIST(2, 1, 0, 3), LIST(0, 3, 1, 2)},
+      {SLUICE_I32, NOTHING, NOTHING, NOTHING},
+  };
+  EACH_ROW(row, rows) {
+    sluice_direction direction = below(2);
+    operand *keys = listed(row->type, row->keys), *sorted_keys = blank_like(keys, keys->count);
+    operand *values = listed(SLUICE_I64, (list){keys->count, {0, 1, 2, 3, 4, 5}});
+    operand *order = blank_like(values, keys->count);
+    expect_ok(sluice_sort(context, use(keys), use(values), direction, use(sorted_keys), use(order),
+                          SLUICE_NONE));
+    set_values(order, direction == SLUICE_ASCENDING ? row->ascending : row->descending);
+    plain_pick(keys, (positions){order->count, (int64_t *)order->items}, sorted_keys, NULL);
+  }
+}
+
+TEST(any_outputs_and_room_match_a_plain_sort) {
+  RANDOM_CASES(150) {
+    operand *values = random_items(min64(any_size(), 1 << 19));
+    operand *keys = any_base(any_keys(any_type(), values->count));
+    int64_t room = one_in(2) ? keys->count : any_room(keys->count);
+    outputs out = {.keys = maybe(blank_like(keys, room))};
+    out.values = maybe(blank_like(values, one_in(8) ? any_room(room) : room));
+    out.permutation = maybe(any_indices(one_in(8) ? any_room(room) : room));
+    check_sort(keys, out.values ? values : maybe(values), below(2), out);
+  }
+}
+
+// Keys alone can be rebuilt from their digits, but for the zeros' signs and the NaNs' payloads.
+TEST(keys_alone_of_every_type_and_shape) {
+  EACH_CASE(i, 10 * KEY_SHAPES) {
+    int64_t count = ONE_OF(300, 3073, 6145, 20000, 70001);
+    operand *keys = shaped_keys(SLUICE_I8 + i % 10, count, i / 10);
+    check_sort(keys, NULL, below(2), (outputs){.keys = blank_like(keys, count)});
+  }
+}
+
+TEST(keys_may_be_their_own_values) {
+  RANDOM_CASES(10) {
+    operand *keys = any_keys(any_type(), below(20000));
+    check_sort(keys, keys, below(2), (outputs){.values = blank_like(keys, keys->count)});
+  }
+}
+
+TEST(millions_of_keys) {
+  const struct {
+    sluice_type type;
+    key_shape shape;
+    bool has_values, has_permutation;
+  } rows[] = {{SLUICE_U32, SCATTERED, false, false},
+              {SLUICE_F32, SCATTERED, true, false},
+              {SLUICE_F64, SCATTERED, false, true},
+              {SLUICE_I64, CLUSTERED, true, true},
+              {SLUICE_I32, SPIKED, true, false}};
+  EACH_CASE(i, COUNT_OF(rows)) {
+    int64_t n = largest_size() / 2 + below(9999);
+    operand *keys = contiguous(shaped_keys(rows[i].type, n, rows[i].shape));
+    operand *values = rows[i].has_values ? shaped_keys(rows[i].type, n, SCATTERED) : NULL;
+    outputs out = {.keys = contiguous(blank_like(keys, n))};
+    if (values) out.values = blank_like(values, n);
+    if (rows[i].has_permutation) out.permutation = any_indices(n);
+    check_sort(keys, values, below(2), out);
+  }
+}

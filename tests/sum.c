@@ -1,0 +1,124 @@
+// sluice_sum.
+#include "harness/harness.h"
+
+static void check_total(operand *in, sluice_type type, exact expected) {
+  sluice_number total = {0};
+  expect_ok(sluice_sum(context, use(in), &total));
+  expect_equal(total.type, type);
+  expect_equal(value_of(total), expected);
+  double as_double = isnan(expected) ? NAN : (double)expected;
+  assert_memory_equal(&total.f, &as_double, sizeof as_double);
+}
+
+static void check_integers(operand *in) {
+  sluice_type type = facts[in->array.type].lowest < 0 ? SLUICE_I64 : SLUICE_U64;
+  wide sum = 0;
+  for (int64_t i = 0; i < in->count; i++) sum += integer_at(in, i);
+  if (holds(type, sum))
+    check_total(in, type, (exact)sum);
+  else
+    expect_error(sluice_sum(context, use(in), &(sluice_number){0}), SLUICE_OVERFLOW, -1, 0);
+}
+
+static void check_floats(operand *in) {
+  check_total(in, in->array.type, exact_sum(in, NULL, in->count, in->array.type));
+}
+
+// The numbers, anywhere among zeros.
+static operand *hidden(sluice_type type, list numbers) {
+  int64_t gap = ONE_OF(1, 1, 33, 5000, 40000);
+  operand *in = filled(type, numbers.count * gap, -0.0);
+  for (int i = 0; i < numbers.count; i++) set_value(in, i * gap + below(gap), numbers.values[i]);
+  return in;
+}
+
+TEST(floats_round_once) {
+  const struct {
+    sluice_type type;
+    list in;
+    exact sum;
+  } rows[] = {
+      {SLUICE_F32, NOTHING, 0},
+      {SLUICE_F32, LIST(-0.0, -0.0), 0},
+      {SLUICE_F32, LIST(0x1p24, 1), 0x1p24},
+      {SLUICE_F32, LIST(0x1p24, 1, 1, 1), 0x1p24 + 4},
+      {SLUICE_F32, LIST(0x1p24, 1, FLT_TRUE_MIN), 0x1p24 + 2},
+      {SLUICE_F32, LIST(-0x1p24, -3, FLT_TRUE_MIN), -0x1p24 - 2},
+      {SLUICE_F32, LIST(FLT_MAX, FLT_MAX, FLT_TRUE_MIN, -FLT_MAX, -FLT_MAX), FLT_TRUE_MIN},
+      {SLUICE_F32, LIST(FLT_MAX, 0x1p103), INFINITY},
+      {SLUICE_F32, LIST(FLT_MAX, 0x1p103, -FLT_TRUE_MIN), FLT_MAX},
+      {SLUICE_F32, LIST(FLT_MAX, FLT_MAX, -INFINITY), -INFINITY},
+      {SLUICE_F32, LIST(1, -NAN), NAN},
+      {SLUICE_F64, LIST(0x1p53, 1, DBL_TRUE_MIN), 0x1p53 + 2},
+      {SLUICE_F64, LIST(0x1p53, 3), 0x1p53 + 4},
+      {SLUICE_F64, LIST(1e300, 1, -1e300), 1},
+      {SLUICE_F64, LIST(DBL_MIN, -DBL_TRUE_MIN), DBL_MIN - DBL_TRUE_MIN},
+      {SLUICE_F64, LIST(DBL_MAX, DBL_MAX, -DBL_MAX), DBL_MAX},
+      {SLUICE_F64, LIST(-DBL_MAX, -0x1p970), -INFINITY},
+      {SLUICE_F64, LIST(-DBL_MAX, -0x1p970, DBL_TRUE_MIN), -DBL_MAX},
+      {SLUICE_F64, LIST(INFINITY, -INFINITY), NAN},
+  };
+  EACH_ROW(row, rows) { check_total(hidden(row->type, row->in), row->type, row->sum); }
+}
+
+TEST(only_the_total_of_integers_has_to_fit) {
+  const struct {
+    sluice_type type;
+    list in;
+  } rows[] = {
+      {SLUICE_I8, NOTHING},
+      {SLUICE_I64, LIST(INT64_MAX, INT64_MAX, INT64_MIN, 1)},
+      {SLUICE_I64, LIST(INT64_MAX, 1)},
+      {SLUICE_I64, LIST(INT64_MIN, -1, 1)},
+      {SLUICE_I64, LIST(INT64_MIN, -1)},
+      {SLUICE_I64, LIST(INT64_MIN, INT64_MIN)},
+      {SLUICE_U64, LIST(UINT64_MAX - 1, 1)},
+      {SLUICE_U64, LIST(UINT64_MAX, 1)},
+  };
+  EACH_ROW(row, rows) { check_integers(hidden(row->type, row->in)); }
+}
+
+TEST(integers_match_a_plain_loop) {
+  RANDOM_CASES(150) {
+    sluice_type type = any_integer_type();
+    int64_t count = any_size();
+    check_integers(one_in(2) ? random_numbers(type, count)
+                             : integers_within(type, count, 1 + (int)below(64)));
+  }
+}
+
+// These fill any partial sums that are narrower than the total.
+TEST(millions_of_equal_extremes) {
+  EACH_CASE(i, 8) {
+    sluice_type type = SLUICE_I8 + i;
+    exact extreme = facts[type].lowest < 0 && one_in(2) ? facts[type].lowest : facts[type].highest;
+    if (type >= SLUICE_I64) extreme = truncl(extreme / largest_size());
+    check_integers(contiguous(filled(type, largest_size(), extreme)));
+  }
+  EACH_CASE(i, 4) {
+    sluice_type type = SLUICE_F32 + i % 2;
+    exact x = ldexpl((i < 2 ? 1 : -1) * (1 - unit_roundoff(type)), (int)below(64));
+    int64_t count = (int64_t)1 << ilogb((double)largest_size());
+    check_total(contiguous(filled(type, count, x)), type, x * count);
+  }
+}
+
+TEST(floats_of_every_range_match_mpfr) {
+  EACH_CASE(i, 2 * FLOAT_RANGES * scaled(10)) {
+    int64_t count = i < 2 * FLOAT_RANGES ? 70001 : min64(any_size(), 1 << 20);
+    check_floats(ranged_floats(SLUICE_F32 + i % 2, count, i / 2 % FLOAT_RANGES));
+  }
+}
+
+TEST(floats_at_the_edges_match_mpfr) {
+  RANDOM_CASES(100) { check_floats(random_numbers(any_float_type(), below(one_in(2) ? 8 : 9000))); }
+}
+
+TEST(all_but_one_item_cancel) {
+  RANDOM_CASES(60) {
+    int64_t half = any_size() / 2;
+    operand *in = ranged_floats(any_float_type(), 2 * half + 1, below(NOT_FINITE));
+    for (int64_t i = 0; i < half; i++) set_float(in, 2 * half - i, -float_at(in, i));
+    check_total(in, in->array.type, float_at(in, half) + 0.0);
+  }
+}

@@ -13,15 +13,6 @@ typedef struct {
   leader *leaders; // of each chunk
 } argmax_work;
 
-INLINE uint64_t highest_key(vec keys, int size) {
-  uint64_t highest = 0;
-  for (int64_t lane = 0; lane < lanes_of(size); lane++) {
-    uint64_t key = lane_at(keys, lane, size) ^ top_bit(size);
-    highest = key > highest ? key : highest;
-  }
-  return highest;
-}
-
 // The keys of a block's highest items, each in some lane.
 INLINE vec block_maxima(const vector_map *map, const char *items, int64_t length, int size) {
   vec maxima = keys_of(map, load_vector(items), size);

@@ -25,12 +25,7 @@ INLINE int64_t fill_mask_of(uint64_t *words, const sluice_array *tested, const k
       passed += __builtin_popcountll(*words++);
     }
   }
-  if (count % WORD_ITEMS) {
-    uint64_t padding = words[-1] & UINT64_MAX << count % WORD_ITEMS;
-    words[-1] ^= padding;
-    passed -= __builtin_popcountll(padding);
-  }
-  return passed;
+  return passed - clear_padding(words - 1, count);
 }
 
 int64_t fill_mask(uint64_t *words, const sluice_array *tested, const key_test *test, int64_t first,

@@ -1,82 +1,19 @@
 // Select and compact: test a chunk into a mask, learn how many items the chunks before it keep,
 // and then pack the chunk's values and indices by the mask.
-#include "host/mask.h"
+#include "host/select.h"
 #include "host/ops.h"
+#include "host/pack.h"
 #include "host/team.h"
-#include "host/writer.h"
-
-typedef enum { PACK_VALUES, PACK_INDICES } packing;
-
-// Which of up to 64 words are not zero. Looping over these bits skips empty words at the cost of
-// one misprediction a block, whatever the density.
-INLINE uint64_t occupied_words(const uint64_t *words, int64_t count) {
-  uint64_t occupied = 0;
-  while (count--) occupied = 2 * occupied + (words[count] != 0);
-  return occupied;
-}
-
-// Packs items[first + i], or the index first + i, for each set bit i.
-INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
-                       int64_t count, packing what, int size) {
-  block spare;
-  for (int64_t done = 0, length; done < count && room_of(out) > 0; done += length) {
-    length = min64(BLOCK_BYTES / size, count - done);
-    if (what == PACK_VALUES) length = block_length(items, first + done, length, WORD_ITEMS);
-    const uint64_t *block_words = words + done / WORD_ITEMS;
-    uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
-    if (!occupied) continue;
-    const char *values = NULL;
-    if (what == PACK_VALUES)
-      values = read_block(items, first + done, length, size, WORD_ITEMS, &spare);
-    char *to = cursor_of(out);
-    for (; occupied; occupied &= occupied - 1) {
-      int64_t at = __builtin_ctzll(occupied);
-      uint64_t word = block_words[at];
-      int64_t i = at * WORD_ITEMS;
-      vec indices = add(splat((uint64_t)(first + done + i), size), lane_numbers(size), size);
-      UNROLLED
-      for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
-        vec v = what == PACK_VALUES ? load_vector(values + (i + lane) * size) : indices;
-        to = append_lanes(to, v, word >> lane, size);
-        indices = add(indices, splat((uint64_t)lanes_of(size), size), size);
-      }
-    }
-    advance_to(out, to);
-  }
-}
-
-static void pack_records(writer *out, const uint64_t *words, const sluice_array *items,
-                         int64_t first, int64_t count) {
-  const sluice_array records = *items; // a copy that the writer's stores cannot alias
-  for (int64_t i = 0; i < count && room_of(out) > 0; i += WORD_ITEMS)
-    for (uint64_t word = words[i / WORD_ITEMS]; word; word &= word - 1)
-      write_record(out, item_address(&records, first + i + __builtin_ctzll(word)),
-                   records.item_size);
-}
-
-static void pack_values(writer *out, const uint64_t *words, const sluice_array *items,
-                        int64_t first, int64_t count) {
-  switch (items->item_size) {
-  case 1: pack_lanes(out, words, items, first, count, PACK_VALUES, 1); break;
-  case 2: pack_lanes(out, words, items, first, count, PACK_VALUES, 2); break;
-  case 4: pack_lanes(out, words, items, first, count, PACK_VALUES, 4); break;
-  case 8: pack_lanes(out, words, items, first, count, PACK_VALUES, 8); break;
-  default: pack_records(out, words, items, first, count); break;
-  }
-}
-
-static void pack_indices(writer *out, const uint64_t *words, int64_t first, int64_t count) {
-  if (out->array->item_size == 4)
-    pack_lanes(out, words, NULL, first, count, PACK_INDICES, 4);
-  else
-    pack_lanes(out, words, NULL, first, count, PACK_INDICES, 8);
-}
 
 typedef struct {
-  const select_job *job;
+  const backend *host;
+  const selection *job;
   // In place, a later chunk may overwrite this one as soon as it has been counted.
   bool saves_items;
 } select_work;
+
+// The words of a chunk's summary. The last index is -1 if nothing is kept or no gaps are wanted.
+enum { KEPT_COUNT, LAST_KEPT };
 
 typedef struct {
   int64_t kept;
@@ -84,40 +21,45 @@ typedef struct {
   alignas(LINE_BYTES) char saved_items[];
 } select_notes;
 
-static int64_t count_passing(const select_job *job, chunk part) {
-  uint64_t words[BLOCK_BYTES / WORD_ITEMS];
-  int64_t kept = 0;
-  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES)
-    kept += fill_mask(words, &job->tested, &job->test, part.first + done,
-                      min64(BLOCK_BYTES, part.count - done));
-  return kept;
+static int64_t last_set_bit(const uint64_t *words, int64_t count) {
+  int64_t at = (count - 1) / WORD_ITEMS;
+  while (!words[at]) at--;
+  return at * WORD_ITEMS + 63 - __builtin_clzll(words[at]);
+}
+
+static summary test_into(uint64_t *mask, const selection *job, chunk part) {
+  int64_t kept = job->fill(mask, job->rule, part.first, part.count);
+  int64_t last = kept && is_wanted(&job->gaps) ? part.first + last_set_bit(mask, part.count) : -1;
+  return (summary){{[KEPT_COUNT] = (uint64_t)kept, [LAST_KEPT] = (uint64_t)last}};
 }
 
 static summary test_chunk(void *context, chunk part, void *own_notes) {
   const select_work *work = context;
-  const select_job *job = work->job;
+  const selection *job = work->job;
   select_notes *notes = own_notes;
-  if (!notes) return (summary){{(uint64_t)count_passing(job, part)}};
-  notes->kept = fill_mask(notes->mask, &job->tested, &job->test, part.first, part.count);
+  if (!notes) {
+    uint64_t mask[CHUNK_BYTES / WORD_ITEMS];
+    return test_into(mask, job, part);
+  }
+  summary tested = test_into(notes->mask, job, part);
+  notes->kept = (int64_t)tested.words[KEPT_COUNT];
   if (work->saves_items) {
     int64_t size = job->items.item_size;
     gather_bytes(notes->saved_items, &job->items, part.first * size, part.count * size);
   }
-  return (summary){{(uint64_t)notes->kept}};
+  return tested;
 }
 
 // In place, the lines to be written are still in cache, unless the output has fallen far behind.
-static write_mode mode_for_values(const select_job *job, int64_t dropped) {
+static write_mode mode_for_values(const selection *job, int64_t dropped) {
   if (!job->in_place) return mode_for(&job->values, job->items.count);
   return mode_for(&job->values, dropped) == WRITE_STREAMING ? WRITE_STREAMING : WRITE_EXACTLY;
 }
 
-static void pack_chunk(void *context, chunk part, uint64_t kept_before, void *own_notes,
-                       chunk next) {
-  const select_work *work = context;
-  const select_job *job = work->job;
-  select_notes *notes = own_notes;
-  int64_t position = (int64_t)kept_before;
+// `position` items are kept before the chunk, the last of them at index `previous`.
+static void pack_chunk(const select_work *work, chunk part, select_notes *notes, int64_t position,
+                       int64_t previous, chunk next) {
+  const selection *job = work->job;
   writer out;
   if (is_wanted(&job->values)) {
     open_writer(&out, &job->values, position, notes->kept,
@@ -133,48 +75,94 @@ static void pack_chunk(void *context, chunk part, uint64_t kept_before, void *ow
   }
   if (is_wanted(&job->indices)) {
     open_writer(&out, &job->indices, position, notes->kept,
-                mode_for(&job->indices, job->tested.count));
-    read_ahead(&out, &job->tested, next.first, next.count);
+                mode_for(&job->indices, job->tested->count));
+    read_ahead(&out, job->tested, next.first, next.count);
     pack_indices(&out, notes->mask, part.first + job->indices.base, part.count);
+    close_writer(&out);
+  }
+  if (is_wanted(&job->gaps)) {
+    int64_t skipped = part.first == 0; // no gap ends at the first item
+    notes->mask[0] &= ~(uint64_t)skipped;
+    open_writer(&out, &job->gaps, position + skipped - 1, notes->kept - skipped,
+                mode_for(&job->gaps, job->items.count));
+    read_ahead(&out, job->tested, next.first, next.count);
+    pack_gaps(&out, notes->mask, part.first, part.count, previous);
     close_writer(&out);
   }
 }
 
-static uint64_t select_alone(select_work *work, const split *parts) {
+static int64_t last_kept_before(const select_work *work, int64_t chunk_index) {
+  int64_t last = -1;
+  while (last < 0 && chunk_index > 0)
+    last = (int64_t)relayed_summary(work->host, --chunk_index).words[LAST_KEPT];
+  return max64(last, 0);
+}
+
+static void finish_chunk(void *context, chunk part, uint64_t kept_before, void *own_notes,
+                         chunk next) {
+  const select_work *work = context;
+  select_notes *notes = own_notes;
+  if (!notes->kept) return;
+  int64_t previous = is_wanted(&work->job->gaps) ? last_kept_before(work, part.index) : 0;
+  pack_chunk(work, part, notes, (int64_t)kept_before, previous, next);
+}
+
+static selected select_alone(select_work *work, const split *parts) {
   select_notes notes;
-  uint64_t kept = 0;
+  selected kept = {0};
   for (int64_t index = 0; index < parts->chunk_count; index++) {
     chunk part = chunk_at(parts, index);
     summary tested = test_chunk(work, part, &notes);
-    pack_chunk(work, part, kept, &notes, chunk_at(parts, index + 1));
-    kept += tested.words[0];
+    if (!notes.kept) continue;
+    pack_chunk(work, part, &notes, kept.count, kept.last, chunk_at(parts, index + 1));
+    kept = (selected){kept.count + notes.kept, (int64_t)tested.words[LAST_KEPT]};
   }
   return kept;
 }
 
-sluice_status host_select(backend *host, const select_job *job, int64_t *kept) {
-  int64_t count = job->tested.count;
+sluice_status select_by_rule(backend *host, const selection *job, selected *kept) {
+  int64_t count = job->tested->count;
   int64_t value_size = is_wanted(&job->values) ? job->items.item_size : 0;
-  int64_t size = max64(job->tested.item_size, value_size);
-  int threads = threads_for(host, count, size + value_size + job->indices.item_size);
+  int64_t size = max64(job->tested->item_size, value_size);
+  int threads =
+      threads_for(host, count, size + value_size + job->indices.item_size + job->gaps.item_size);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
   split parts = split_work(count, items_per_chunk(size), threads);
-  select_work work = {.job = job, .saves_items = job->in_place && parts.threads > 1};
-
-  uint64_t total = 0;
-  sluice_status status = SLUICE_OK;
+  select_work work = {host, job, .saves_items = job->in_place && parts.threads > 1};
   if (parts.threads == 1) {
-    total = select_alone(&work, &parts);
-  } else {
-    relay_plan plan = {
-        .summarize = test_chunk,
-        .extend = add_first_word,
-        .finish = pack_chunk,
-        .notes_bytes = (int64_t)sizeof(select_notes) + (work.saves_items ? CHUNK_BYTES : 0),
-        .in_place = job->in_place,
-    };
-    status = relay_chunks(host, &parts, &plan, &work, &total);
+    *kept = select_alone(&work, &parts);
+    return SLUICE_OK;
   }
-  *kept = (int64_t)total;
+
+  relay_plan plan = {
+      .summarize = test_chunk,
+      .extend = add_first_word,
+      .finish = finish_chunk,
+      .notes_bytes = (int64_t)sizeof(select_notes) + (work.saves_items ? CHUNK_BYTES : 0),
+      .in_place = job->in_place,
+  };
+  uint64_t total = 0;
+  sluice_status status = relay_chunks(host, &parts, &plan, &work, &total);
+  *kept = (selected){.count = (int64_t)total};
+  if (total && is_wanted(&job->gaps)) kept->last = last_kept_before(&work, parts.chunk_count);
+  return status;
+}
+
+static int64_t fill_by_test(uint64_t *words, const void *rule, int64_t first, int64_t count) {
+  const select_job *job = rule;
+  return fill_mask(words, &job->tested, &job->test, first, count);
+}
+
+sluice_status host_select(backend *host, const select_job *job, int64_t *kept) {
+  selection by_test = {fill_by_test,
+                       job,
+                       &job->tested,
+                       job->items,
+                       job->values,
+                       job->indices,
+                       .in_place = job->in_place};
+  selected result;
+  sluice_status status = select_by_rule(host, &by_test, &result);
+  *kept = result.count;
   return status;
 }

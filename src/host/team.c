@@ -7,21 +7,33 @@
 #include <stdlib.h>
 #include <time.h>
 
+static void release(backend *host, allocation *held) {
+  free(held->memory);
+  host->scratch_bytes -= held->bytes;
+  *held = (allocation){0};
+}
+
 void release_scratch(backend *host) {
-  host_state *state = (host_state *)host;
-  free(state->scratch);
-  state->scratch = NULL;
-  host->scratch_bytes = 0;
+  release(host, &((host_state *)host)->scratch);
+  release(host, &((host_state *)host)->outer_scratch);
+}
+
+static void *reserve(backend *host, allocation *held, int64_t bytes) {
+  if (bytes <= held->bytes) return held->memory;
+  release(host, held);
+  bytes = round_up(bytes, LINE_BYTES);
+  held->memory = aligned_alloc(LINE_BYTES, (size_t)bytes);
+  if (held->memory) held->bytes = bytes;
+  host->scratch_bytes += held->bytes;
+  return held->memory;
 }
 
 void *reserve_scratch(backend *host, int64_t bytes) {
-  host_state *state = (host_state *)host;
-  if (bytes <= host->scratch_bytes) return state->scratch;
-  release_scratch(host);
-  bytes = round_up(bytes, LINE_BYTES);
-  state->scratch = aligned_alloc(LINE_BYTES, (size_t)bytes);
-  if (state->scratch) host->scratch_bytes = bytes;
-  return state->scratch;
+  return reserve(host, &((host_state *)host)->scratch, bytes);
+}
+
+void *reserve_outer_scratch(backend *host, int64_t bytes) {
+  return reserve(host, &((host_state *)host)->outer_scratch, bytes);
 }
 
 // Has a line to itself, since every thread writes it.
@@ -72,6 +84,13 @@ static summary summarize_and_publish(const relay *race, chunk part, void *notes)
   return result;
 }
 
+static summary read_mailbox(mailbox *box) {
+  summary result;
+  for (int i = 0; i < SUMMARY_WORDS; i++)
+    result.words[i] = atomic_load_explicit(&box->words[i], memory_order_relaxed);
+  return result;
+}
+
 // A descheduled owner must not hold up the team: do its reading for it, or else free a core for it.
 static summary await_summary(const relay *race, int64_t index) {
   mailbox *box = &race->mailboxes[index];
@@ -86,10 +105,12 @@ static summary await_summary(const relay *race, int64_t index) {
       return summarize_and_publish(race, chunk_at(race->parts, index), NULL);
     }
   }
-  summary result;
-  for (int i = 0; i < SUMMARY_WORDS; i++)
-    result.words[i] = atomic_load_explicit(&box->words[i], memory_order_relaxed);
-  return result;
+  return read_mailbox(box);
+}
+
+summary relayed_summary(const backend *host, int64_t index) {
+  mailbox *mailboxes = ((const host_state *)host)->scratch.memory;
+  return read_mailbox(&mailboxes[index]);
 }
 
 // Each thread folds every summary itself, left to right. So it never waits for another's carry,

@@ -9,13 +9,20 @@
 #include "host/tuning.h"
 
 typedef struct {
+  void *memory;
+  int64_t bytes;
+} allocation;
+
+typedef struct {
   backend base;
   int threads;
-  void *scratch; // of base.scratch_bytes
+  allocation scratch, outer_scratch; // together of base.scratch_bytes
 } host_state;
 
 // Line-aligned memory that lasts until the next reservation, or null.
 void *reserve_scratch(backend *host, int64_t bytes);
+// The same, apart from it, for an operation that calls others.
+void *reserve_outer_scratch(backend *host, int64_t bytes);
 void release_scratch(backend *host);
 
 // Items first to first + count - 1, which are the index-th chunk of their split.
@@ -91,6 +98,9 @@ typedef struct {
 // Takes the carry into the first chunk, and returns the carry out of the last.
 sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *plan, void *work,
                            uint64_t *carry);
+
+// The summary of a chunk before the one being finished, or of any once the relay has returned.
+summary relayed_summary(const backend *host, int64_t index);
 
 // The `extend` of a plan whose summaries are sums.
 uint64_t add_first_word(const void *work, uint64_t carry, const summary *next);

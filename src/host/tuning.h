@@ -20,6 +20,9 @@ enum {
   // How far ahead input is fetched, and into which cache: 3 is the first level, 2 the second.
   PREFETCH_BYTES = 8 << 10,
   PREFETCH_LOCALITY = 2,
+  // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
+  SCATTERED_AHEAD = 32,
+  CACHED_BYTES = 1 << 20,
   // How often a thread polls for another's summary before it takes that thread to be descheduled,
   // and how long it then sleeps if it can do nothing else.
   PATIENCE_POLLS = 1 << 10,

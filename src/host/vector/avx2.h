@@ -95,5 +95,21 @@ INLINE vec add_float_pairs(vec a, vec b, int size) {
   return (vec)_mm256_permute4x64_pd(interleaved, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
+INLINE vec load_first_words(const void *from, int32_t count) {
+  vec wanted = greater(splat((uint32_t)count, 4), lane_numbers(4), 4);
+  return (vec)_mm256_maskload_epi32(from, (__m256i)wanted);
+}
+
+INLINE vec load_pieces(const char *from, const uint32_t *starts, int64_t step) {
+  return (vec)_mm256_loadu2_m128i((const void *)(from + starts[step]),
+                                  (const void *)(from + starts[0]));
+}
+
+INLINE vec interleave(vec a, vec b, int half, int size) {
+  __m256i x = (__m256i)a, y = (__m256i)b;
+  if (size == 4) return (vec)(half ? _mm256_unpackhi_epi32(x, y) : _mm256_unpacklo_epi32(x, y));
+  return (vec)(half ? _mm256_unpackhi_epi64(x, y) : _mm256_unpacklo_epi64(x, y));
+}
+
 INLINE void stream_vector(void *to, vec v) { _mm256_stream_si256(to, (__m256i)v); }
 INLINE void finish_streaming(void) { _mm_sfence(); }

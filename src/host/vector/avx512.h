@@ -80,5 +80,23 @@ INLINE vec add_float_pairs(vec a, vec b, int size) {
   return add_floats(permute_both(a, b, even, size), permute_both(a, b, odd, size), size);
 }
 
+INLINE vec load_first_words(const void *from, int32_t count) {
+  __mmask16 wanted = _mm512_cmpgt_epi32_mask(_mm512_set1_epi32(count), (__m512i)lane_numbers(4));
+  return (vec)_mm512_maskz_loadu_epi32(wanted, from);
+}
+
+INLINE vec load_pieces(const char *from, const uint32_t *starts, int64_t step) {
+  __m512i v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(from + starts[0])));
+  v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(from + starts[step])), 1);
+  v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(from + starts[2 * step])), 2);
+  return (vec)_mm512_inserti32x4(v, _mm_loadu_si128((const void *)(from + starts[3 * step])), 3);
+}
+
+INLINE vec interleave(vec a, vec b, int half, int size) {
+  __m512i x = (__m512i)a, y = (__m512i)b;
+  if (size == 4) return (vec)(half ? _mm512_unpackhi_epi32(x, y) : _mm512_unpacklo_epi32(x, y));
+  return (vec)(half ? _mm512_unpackhi_epi64(x, y) : _mm512_unpacklo_epi64(x, y));
+}
+
 INLINE void stream_vector(void *to, vec v) { _mm512_stream_si512(to, (__m512i)v); }
 INLINE void finish_streaming(void) { _mm_sfence(); }

@@ -125,3 +125,17 @@ INLINE vec keys_of(const vector_map *map, vec items, int size) {
   vec flipped = items ^ (negative & map->flip) ^ map->invert;
   return add(add(flipped, negative & map->step, size), map->bias, size);
 }
+
+// `ceiling` is from splat_key.
+INLINE vec capped(vec keys, vec ceiling, int size) {
+  return blend(greater(keys, ceiling, size), ceiling, keys);
+}
+
+INLINE uint64_t highest_key(vec keys, int size) {
+  uint64_t highest = 0;
+  for (int64_t lane = 0; lane < lanes_of(size); lane++) {
+    uint64_t key = lane_at(keys, lane, size) ^ top_bit(size);
+    highest = key > highest ? key : highest;
+  }
+  return highest;
+}

@@ -1,0 +1,73 @@
+// Gather: check a block of indices, then fetch its items.
+#include "host/fetch.h"
+#include "host/mask.h"
+#include "host/ops.h"
+#include "host/team.h"
+#include "host/writer.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+  const gather_job *job;
+  key_test in_range;
+  bool is_large;
+  atomic_bool met_bad_index;
+} gather_work;
+
+static int64_t number_at(const item_list *list, int64_t i) {
+  return (int64_t)load_bits(list->numbers + i * list->size, list->size) + list->shift;
+}
+
+// Judged by three of them. Items that lie close together share lines, or come in order.
+static bool are_scattered(const item_list *list, int64_t item_size) {
+  int64_t a = number_at(list, 0), b = number_at(list, list->count / 2),
+          c = number_at(list, list->count - 1);
+  return (max64(a, max64(b, c)) - min64(a, min64(b, c))) * item_size > 4 * BLOCK_BYTES;
+}
+
+static void gather_chunk(void *context, chunk part) {
+  gather_work *work = context;
+  const gather_job *job = work->job;
+  int64_t size = job->in.item_size, index_size = job->indices.item_size;
+  int64_t most = max64(1, BLOCK_BYTES / max64(size, index_size));
+  uint64_t mask[BLOCK_BYTES / 4 / WORD_ITEMS];
+  block spare;
+  writer out;
+  open_writer(&out, &job->out, part.first, part.count, mode_for(&job->out, job->out.count));
+  for (int64_t done = 0; done < part.count; done += most) {
+    int64_t length = min64(most, part.count - done);
+    const char *numbers =
+        read_block(&job->indices, part.first + done, length, index_size, 1, &spare);
+    sluice_array indices = {.data = (void *)numbers, .item_size = index_size};
+    if (fill_mask(mask, &indices, &work->in_range, 0, length) < length) {
+      atomic_store_explicit(&work->met_bad_index, true, memory_order_relaxed);
+      break;
+    }
+    item_list list = {numbers, index_size, -job->indices.base, length};
+    if (size > BLOCK_BYTES) {
+      write_record(&out, item_address(&job->in, number_at(&list, 0)), size);
+    } else {
+      fetch_items(cursor_of(&out), &job->in, &list, work->is_large && are_scattered(&list, size));
+      advance_by(&out, length * size);
+    }
+  }
+  close_writer(&out);
+}
+
+sluice_status host_gather(backend *host, const gather_job *job) {
+  int64_t size = job->in.item_size, index_size = job->indices.item_size;
+  uint64_t base = (uint64_t)job->indices.base;
+  uint64_t last_held = (all_bits(index_size) >> is_signed_integer(job->indices.type)) - base;
+  uint64_t last = (uint64_t)job->in.count - 1;
+  gather_work work = {
+      .job = job,
+      .in_range = {.map.bias = -base, .last = last < last_held ? last : last_held},
+      .is_large = job->in.count * size > CACHED_BYTES,
+  };
+  int64_t traffic = index_size + size + (work.is_large ? max64(size, LINE_BYTES) : size);
+  split parts = split_work(job->indices.count, items_per_chunk(traffic / 4 + size),
+                           threads_for(host, job->indices.count, traffic));
+  visit_chunks(&parts, gather_chunk, &work);
+  return atomic_load_explicit(&work.met_bad_index, memory_order_relaxed) ? SLUICE_BAD_ELEMENT
+                                                                         : SLUICE_OK;
+}

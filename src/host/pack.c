@@ -1,0 +1,103 @@
+#include "host/pack.h"
+
+typedef enum { PACK_VALUES, PACK_INDICES } packing;
+
+// Which of up to 64 words are not zero. Looping over these bits skips empty words at the cost of
+// one misprediction a block, whatever the density.
+INLINE uint64_t occupied_words(const uint64_t *words, int64_t count) {
+  uint64_t occupied = 0;
+  while (count--) occupied = 2 * occupied + (words[count] != 0);
+  return occupied;
+}
+
+// Appends the lanes of a block that its occupied words pick: `values`, or indices from `first` on.
+INLINE char *pack_block(char *to, const uint64_t *words, uint64_t occupied, const char *values,
+                        int64_t first, packing what, int size) {
+  for (; occupied; occupied &= occupied - 1) {
+    int64_t at = __builtin_ctzll(occupied);
+    uint64_t word = words[at];
+    int64_t i = at * WORD_ITEMS;
+    vec indices = add(splat((uint64_t)(first + i), size), lane_numbers(size), size);
+    UNROLLED
+    for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
+      vec v = what == PACK_VALUES ? load_vector(values + (i + lane) * size) : indices;
+      to = append_lanes(to, v, word >> lane, size);
+      indices = add(indices, splat((uint64_t)lanes_of(size), size), size);
+    }
+  }
+  return to;
+}
+
+// Packs items[first + i], or the index first + i, for each set bit i.
+INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
+                       int64_t count, packing what, int size) {
+  block spare;
+  for (int64_t done = 0, length; done < count && room_of(out) > 0; done += length) {
+    length = min64(BLOCK_BYTES / size, count - done);
+    if (what == PACK_VALUES) length = block_length(items, first + done, length, WORD_ITEMS);
+    const uint64_t *block_words = words + done / WORD_ITEMS;
+    uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
+    if (!occupied) continue;
+    const char *values = NULL;
+    if (what == PACK_VALUES)
+      values = read_block(items, first + done, length, size, WORD_ITEMS, &spare);
+    advance_to(out,
+               pack_block(cursor_of(out), block_words, occupied, values, first + done, what, size));
+  }
+}
+
+static void pack_records(writer *out, const uint64_t *words, const sluice_array *items,
+                         int64_t first, int64_t count) {
+  const sluice_array records = *items; // a copy that the writer's stores cannot alias
+  for (int64_t i = 0; i < count && room_of(out) > 0; i += WORD_ITEMS)
+    for (uint64_t word = words[i / WORD_ITEMS]; word; word &= word - 1)
+      write_record(out, item_address(&records, first + i + __builtin_ctzll(word)),
+                   records.item_size);
+}
+
+void pack_values(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
+                 int64_t count) {
+  switch (items->item_size) {
+  case 1: pack_lanes(out, words, items, first, count, PACK_VALUES, 1); break;
+  case 2: pack_lanes(out, words, items, first, count, PACK_VALUES, 2); break;
+  case 4: pack_lanes(out, words, items, first, count, PACK_VALUES, 4); break;
+  case 8: pack_lanes(out, words, items, first, count, PACK_VALUES, 8); break;
+  default: pack_records(out, words, items, first, count); break;
+  }
+}
+
+void pack_indices(writer *out, const uint64_t *words, int64_t first, int64_t count) {
+  if (out->array->item_size == 4)
+    pack_lanes(out, words, NULL, first, count, PACK_INDICES, 4);
+  else
+    pack_lanes(out, words, NULL, first, count, PACK_INDICES, 8);
+}
+
+INLINE void pack_gaps_of(writer *out, const uint64_t *words, int64_t first, int64_t count,
+                         int64_t previous, int size) {
+  alignas(LINE_BYTES) char buffer[LINE_BYTES + CURSOR_ROOM];
+  char *indices = buffer + LINE_BYTES; // after the one before them
+  store_bits(indices - size, size, (uint64_t)previous);
+  for (int64_t done = 0; done < count && room_of(out) > 0; done += BLOCK_BYTES / size) {
+    const uint64_t *block_words = words + done / WORD_ITEMS;
+    int64_t length = min64(BLOCK_BYTES / size, count - done);
+    uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
+    if (!occupied) continue;
+    int64_t bytes =
+        pack_block(indices, block_words, occupied, NULL, first + done, PACK_INDICES, size) -
+        indices;
+    char *to = cursor_of(out);
+    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES)
+      store_vector(to + at,
+                   subtract(load_vector(indices + at), load_vector(indices + at - size), size));
+    store_bits(indices - size, size, load_bits(indices + bytes - size, size));
+    advance_by(out, bytes);
+  }
+}
+
+void pack_gaps(writer *out, const uint64_t *words, int64_t first, int64_t count, int64_t previous) {
+  if (out->array->item_size == 4)
+    pack_gaps_of(out, words, first, count, previous, 4);
+  else
+    pack_gaps_of(out, words, first, count, previous, 8);
+}

@@ -1,0 +1,88 @@
+// Run lengths: select the items that start a run. Their indices are the offsets, and the gaps
+// between those are the counts.
+#include "host/layout.h"
+#include "host/ops.h"
+#include "host/select.h"
+
+// Which of a word's items differ from the one before, or are below the floor.
+INLINE uint64_t starts_in_word(const char *items, const vector_map *map, vec floor, bool floats,
+                               int size) {
+  uint64_t starts = 0;
+  UNROLLED
+  for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
+    const char *at = items + lane * size;
+    if (lane * size % LINE_BYTES == 0) prefetch_beyond(at);
+    vec own = load_vector(at), before = load_vector(at - size);
+    if (floats) {
+      own = keys_of(map, own, size);
+      before = keys_of(map, before, size);
+      starts |= greater_bits(floor, own, size) << lane;
+    }
+    starts |= (greater_bits(own, before, size) | greater_bits(before, own, size)) << lane;
+  }
+  return starts;
+}
+
+// Like read_block, with the item before the first in front, if there is one.
+INLINE const char *read_after_neighbour(const sluice_array *in, int64_t first, int64_t length,
+                                        int size, char *spare) {
+  int64_t neighbours = first > 0;
+  int64_t offset = (first - neighbours) * size, bytes = (length + neighbours) * size;
+  stretch row = stretch_at(in, offset);
+  if (neighbours && length % WORD_ITEMS == 0 && bytes <= row.bytes) return row.start + size;
+  char *items = spare + LINE_BYTES;
+  store_bits(items - size, size, 0);
+  gather_bytes(items - neighbours * size, in, offset, bytes);
+  memset(items + length * size, 0, (size_t)((-length & (WORD_ITEMS - 1)) * size));
+  return items;
+}
+
+INLINE int64_t mark_starts_of(uint64_t *words, const run_lengths_job *job, int64_t first,
+                              int64_t count, bool floats, int size) {
+  vector_map map = splat_map(job->equality.map, size);
+  map.invert = (vec){0}; // as it is for equality, but now the compiler knows
+  vec floor = splat_key(job->equality.floor, size);
+  alignas(LINE_BYTES) char spare[LINE_BYTES + BLOCK_BYTES];
+  uint64_t forced = first == 0;
+  int64_t starts = 0;
+  for (int64_t done = 0, length; done < count; done += length) {
+    length =
+        block_length(&job->in, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
+    const char *items = read_after_neighbour(&job->in, first + done, length, size, spare);
+    for (int64_t i = 0; i < length; i += WORD_ITEMS) {
+      *words = starts_in_word(items + i * size, &map, floor, floats, size) | forced;
+      forced = 0;
+      starts += __builtin_popcountll(*words++);
+    }
+  }
+  return starts - clear_padding(words - 1, count);
+}
+
+// Integers are equal if their bits are.
+static int64_t mark_starts(uint64_t *words, const void *rule, int64_t first, int64_t count) {
+  const run_lengths_job *job = rule;
+  if (job->in.type == SLUICE_F32) return mark_starts_of(words, job, first, count, true, 4);
+  if (job->in.type == SLUICE_F64) return mark_starts_of(words, job, first, count, true, 8);
+  switch (job->in.item_size) {
+  case 1: return mark_starts_of(words, job, first, count, false, 1);
+  case 2: return mark_starts_of(words, job, first, count, false, 2);
+  case 4: return mark_starts_of(words, job, first, count, false, 4);
+  default: return mark_starts_of(words, job, first, count, false, 8);
+  }
+}
+
+static void store_if_room(const sluice_array *out, int64_t i, int64_t value) {
+  if (i < out->count) store_bits(item_address(out, i), out->item_size, (uint64_t)value);
+}
+
+sluice_status host_run_lengths(backend *host, const run_lengths_job *job, int64_t *runs) {
+  selection starts = {mark_starts, job,          &job->in,           job->in,
+                      job->values, job->offsets, .gaps = job->counts};
+  selected kept;
+  sluice_status status = select_by_rule(host, &starts, &kept);
+  if (status != SLUICE_OK) return status;
+  store_if_room(&job->counts, kept.count - 1, job->in.count - kept.last);
+  store_if_room(&job->offsets, kept.count, job->in.count + job->offsets.base);
+  *runs = kept.count;
+  return SLUICE_OK;
+}

@@ -1,0 +1,40 @@
+// What the two halves of segmented reduction share: segments.c shares out the work, and
+// segments_fold.c does the arithmetic, in lanes of 4 or 8 bytes.
+#pragma once
+
+#include "common/backend.h"
+#include "common/segment_order.h"
+#include "host/vector.h"
+
+#define make_folder PER_SET(make_folder)
+#define fold_segments PER_SET(fold_segments)
+#define fold_piece PER_SET(fold_piece)
+#define join_pieces PER_SET(join_pieces)
+
+enum { BATCH_SEGMENTS = 256 };
+
+typedef enum { ADD_FLOATS, ADD_INTEGERS, FIND_BEST } fold_kind;
+
+typedef struct {
+  const segments_job *job;
+  fold_kind kind;
+  int lane_size;
+  key_ranking ranking; // of items that have been widened to a lane
+} folder;
+
+folder make_folder(const segments_job *job);
+
+// Reduces the segments between count + 1 bounds, which span at most SEGMENT_CHUNK items, to the
+// bits of their outputs. Returns the first that overflows, or `count`.
+int64_t fold_segments(const folder *how, const int64_t *bounds, int64_t count, uint64_t *results);
+
+// A longer segment is folded in pieces of SEGMENT_CHUNK items, to one of these each.
+typedef struct {
+  uint64_t value; // a float, an integer's low word, or a rank
+  int64_t extra;  // the integer's high word, or the best item's index
+} partial;
+
+partial fold_piece(const folder *how, int64_t first, int64_t count);
+
+// Overwrites the pieces. False if the result overflows.
+bool join_pieces(const folder *how, partial *pieces, int64_t count, uint64_t *result);

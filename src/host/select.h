@@ -1,0 +1,28 @@
+// Compaction by any rule that can fill a mask. Select, run lengths and top-k each bring their own.
+#pragma once
+
+#include "common/backend.h"
+#include "host/mask.h"
+
+#define select_by_rule PER_SET(select_by_rule)
+
+// Does as fill_mask does, for a chunk at most. `first` is a multiple of WORD_ITEMS if items are
+// numbers.
+typedef int64_t mask_filler(uint64_t *words, const void *rule, int64_t first, int64_t count);
+
+// As select_job, with `tested` being what the rule reads.
+typedef struct {
+  mask_filler *fill;
+  const void *rule;
+  const sluice_array *tested;
+  sluice_array items, values, indices;
+  sluice_array gaps; // from each kept item to the next; the rule has to keep the first of all
+  bool in_place;
+} selection;
+
+typedef struct {
+  int64_t count;
+  int64_t last; // the index of the last, if gaps are wanted
+} selected;
+
+sluice_status select_by_rule(backend *host, const selection *job, selected *kept);

@@ -81,8 +81,9 @@ sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in, s
   sluice_status status =
       room ? c.backend->ops->reduce_segments(c.backend, &job, &overflowed) : SLUICE_OK;
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(&c);
+  // A bad offset comes before an overflow, whichever the back end met first.
+  if (is_wanted(&offsets) && (status != SLUICE_OK || room == 0)) TRY(check_offsets(&c, &job));
   if (status == SLUICE_OVERFLOW)
     return fail_on_sum(&c, "segment", overflowed + offsets.base, out.type);
-  if (status != SLUICE_OK || (room == 0 && is_wanted(&offsets))) TRY(check_offsets(&c, &job));
   return finish_counted(&c, room, segments, NULL);
 }

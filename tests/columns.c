@@ -112,7 +112,7 @@ static const char *spoil_last_column(table *t, int flaw) {
   case 2: *to = sluice_records(to->data, 1, to->item_size + 1, to->place); return "[3]` has type";
   case 3: *to = SLUICE_NONE; return "[3]` is SLUICE_NONE";
   case 4: *from = t->from[1], *to = t->to[1]; return "overlaps";
-  default: *from = t->from[1], *to = t->from[1], from->data = t->from[0].data; return "overlaps";
+  default: *from = t->to[1]; return "overlaps";
   }
 }
 

@@ -14,25 +14,48 @@ static unsigned current_mode(void) { return (unsigned)fegetround(); }
 static void flush_subnormals(void) {}
 #endif
 
+enum { KEPT, BEST_K, SORTED, RUNS, MINIMA, SCANNED, BINS, SEGMENT_SUMS, FOUND, OUTPUTS };
+
 typedef struct {
-  operand *kept, *sums;
+  sluice_array in, indices, offsets;
+  sluice_test test;
+} inputs;
+
+typedef struct {
+  operand *out[OUTPUTS];
   sluice_best best;
-  sluice_number total;
+  sluice_number total, sum;
   int failures;
 } results;
 
-static results room_for_results(const operand *in, sluice_type sum_type) {
-  results r = {.kept = filled(in->array.type, in->count, 0), .sums = blank(sum_type, in->count)};
-  use(r.kept);
-  use(r.sums);
+static results room_for_results(const operand *in, sluice_type sum_type, double unit) {
+  results r = {0};
+  for (int i = 0; i < OUTPUTS; i++) {
+    sluice_type type = i < SCANNED ? in->array.type : i < FOUND ? sum_type : SLUICE_I32;
+    use(r.out[i] = filled(type, in->count + 2, i == BINS ? 7 * unit : 0));
+  }
   return r;
 }
 
 // Asserts nothing, so that a failure cannot leave the mode changed.
-static void compute(sluice_array in, sluice_test test, results *r) {
-  r->failures += sluice_select(context, in, test, r->kept->array, SLUICE_NONE, NULL) != SLUICE_OK;
-  r->failures += sluice_scan(context, in, SLUICE_INCLUSIVE, r->sums->array, &r->total) != SLUICE_OK;
-  r->failures += sluice_argmax(context, in, 0, &r->best) != SLUICE_OK;
+static void compute(inputs x, results *r) {
+  sluice_array out[OUTPUTS], none = SLUICE_NONE;
+  for (int i = 0; i < OUTPUTS; i++) out[i] = r->out[i]->array;
+  sluice_number tenth = sluice_f64(0.1);
+  r->failures += !!sluice_select(context, x.in, x.test, out[KEPT], none, NULL);
+  r->failures += !!sluice_scan(context, x.in, SLUICE_INCLUSIVE, out[SCANNED], &r->total);
+  r->failures += !!sluice_argmax(context, x.in, 0, &r->best);
+  r->failures += !!sluice_top_k(context, x.in, 50, 0, out[BEST_K], none, NULL);
+  r->failures += !!sluice_sum(context, x.in, &r->sum);
+  r->failures += !!sluice_scatter_add(context, x.in, x.indices, SLUICE_REPRODUCIBLE, out[BINS]);
+  r->failures +=
+      !!sluice_reduce_segments(context, x.in, x.offsets, SLUICE_SUM, 0, tenth, out[SEGMENT_SUMS]);
+  r->failures +=
+      !!sluice_reduce_segments(context, x.in, x.offsets, SLUICE_MIN, 0, tenth, out[MINIMA]);
+  r->failures += !!sluice_run_lengths(context, x.in, out[RUNS], none, none, NULL);
+  r->failures += !!sluice_sort(context, x.in, none, SLUICE_ASCENDING, out[SORTED], none, none);
+  out[SORTED].count = x.in.count;
+  r->failures += !!sluice_search(context, out[SORTED], x.in, SLUICE_LEFT, out[FOUND]);
 }
 
 static void expect_same_items(operand *actual, operand *expected) {
@@ -47,18 +70,20 @@ TEST(results_are_those_of_the_default_mode) {
     double subnormal = in->array.type == SLUICE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     double unit = one_in(3) ? 0.1 : subnormal;
     for (int64_t i = 0; i < in->count; i++) set_value(in, i, (double)(below(2001) - 1000) * unit);
-    sluice_test test = sluice_if(below(6), 3 * unit);
+    inputs x = {.in = use(in), .test = sluice_if(below(6), 3 * unit)};
+    x.indices = use(spread_over(any_indices(in->count), 1 + (below(in->count) >> below(12)), EVEN));
+    x.offsets = use(listed(SLUICE_I32, (list)LIST(0, 0, min64(in->count, 20), in->count)));
     sluice_type sum_type = one_in(3) ? SLUICE_F64 : in->array.type;
-    results usual = room_for_results(in, sum_type);
-    results unusual = room_for_results(in, sum_type);
-    compute(use(in), test, &usual);
+    results usual = room_for_results(in, sum_type, unit);
+    results unusual = room_for_results(in, sum_type, unit);
+    compute(x, &usual);
 
     fenv_t saved;
     fegetenv(&saved);
     fesetround(roundings[turn % 4]);
     if (turn % 4 == 0 || one_in(2)) flush_subnormals();
     unsigned before = current_mode();
-    compute(use(in), test, &unusual);
+    compute(x, &unusual);
     unsigned after = current_mode();
     fesetenv(&saved);
 
@@ -67,7 +92,7 @@ TEST(results_are_those_of_the_default_mode) {
     expect_equal(unusual.best.index, usual.best.index);
     expect_equal(unusual.best.value.f, usual.best.value.f);
     expect_equal(unusual.total.f, usual.total.f);
-    expect_same_items(unusual.kept, usual.kept);
-    expect_same_items(unusual.sums, usual.sums);
+    expect_equal(unusual.sum.f, usual.sum.f);
+    for (int i = 0; i < OUTPUTS; i++) expect_same_items(unusual.out[i], usual.out[i]);
   }
 }

@@ -87,3 +87,73 @@ TEST(repeat_past_two_to_the_32) {
   expect_ramp(part(out, many, 9999), 7, 0);
   sluice_free(context, out.data);
 }
+
+// Ones, then 9999 twos from item 2^32 + 5 on.
+TEST(a_step_past_two_to_the_32) {
+  const int64_t step = (1LL << 32) + 5, n = step + 9999;
+  sluice_array in = large_array(SLUICE_U8, n, 1), none = SLUICE_NONE;
+  expect_ok(sluice_copy(context, use(filled(SLUICE_U8, 9999, 2)), part(in, step, 9999)));
+  operand *out[7];
+  for (int i = 0; i < COUNT_OF(out); i++) out[i] = blank(SLUICE_I64, 4);
+
+  sluice_number total;
+  expect_ok(sluice_sum(context, in, &total));
+  expect_equal(total.u, n + 9999);
+  expect_ok(sluice_top_k(context, in, 3, 0, none, use(out[0]), NULL));
+  set_values(out[0], (list)LIST(step, step + 1, step + 2));
+  expect_ok(sluice_run_lengths(context, in, none, use(out[1]), use(out[2]), NULL));
+  set_values(out[1], (list)LIST(step, 9999));
+  set_values(out[2], (list)LIST(0, step, n));
+  expect_ok(sluice_bin(context, in, use(out[3]), none));
+  set_values(out[3], (list)LIST(0, 0, step, n));
+  operand *queries = listed(SLUICE_U8, (list)LIST(1, 2, 3));
+  expect_ok(sluice_search(context, in, use(queries), SLUICE_LEFT, use(out[4])));
+  set_values(out[4], (list)LIST(0, step, n));
+
+  sluice_array offsets = use(listed(SLUICE_I64, (list)LIST(1, step + 1, n - 1)));
+  expect_ok(sluice_reduce_segments(context, in, offsets, SLUICE_SUM, 0, total, use(out[5])));
+  set_values(out[5], (list)LIST(step + 1, 2 * 9997));
+  expect_ok(sluice_reduce_segments(context, in, offsets, SLUICE_ARGMAX, 0, total, use(out[6])));
+  set_values(out[6], (list)LIST(step, step + 1));
+  operand *gathered = blank(SLUICE_U8, 3);
+  expect_ok(sluice_gather(context, in, offsets, use(gathered)));
+  set_values(gathered, (list)LIST(1, 2, 2));
+  sluice_free(context, in.data);
+}
+
+// One array of ones serves as indices and values, and read as floats, as subnormals.
+TEST(sums_of_more_than_two_to_the_31) {
+  int64_t n = (1LL << 31) + (1 << 20);
+  sluice_array in = large_array(SLUICE_U32, n, 1);
+  operand *counts = filled(SLUICE_U32, 2, 0);
+  expect_ok(sluice_scatter_add(context, SLUICE_NONE, in, SLUICE_REPRODUCIBLE, use(counts)));
+  set_value(counts, 1, n);
+  expect_error(sluice_scatter_add(context, in, in, SLUICE_REPRODUCIBLE, use(counts)),
+               SLUICE_OVERFLOW, 1, 0);
+
+  sluice_array subnormals = sluice_device((float *)in.data, n);
+  operand *bins = filled(SLUICE_F32, 2, 0);
+  expect_ok(sluice_scatter_add(context, subnormals, in, SLUICE_REPRODUCIBLE, use(bins)));
+  set_value(bins, 1, (exact)n * FLT_TRUE_MIN);
+  sluice_free(context, in.data);
+
+  in = large_array(SLUICE_F32, n, FLT_MAX / 0x1p40);
+  sluice_number total;
+  expect_ok(sluice_sum(context, in, &total));
+  expect_equal(total.f, (float)(FLT_MAX / 0x1p40 * (double)n));
+  sluice_free(context, in.data);
+}
+
+TEST(sort_past_two_to_the_31) {
+  int64_t n = (1LL << 31) + 9999;
+  sluice_array keys = large_array(SLUICE_U8, n, 5), sorted = large_array(SLUICE_U8, n, 0);
+  put(keys, 3, 6);
+  put(keys, n - 3, 4);
+  expect_ok(
+      sluice_sort(context, keys, SLUICE_NONE, SLUICE_ASCENDING, sorted, SLUICE_NONE, SLUICE_NONE));
+  expect_ramp(part(sorted, 0, 2), 4, 1);
+  expect_ramp(part(sorted, 1, n - 2), 5, 0);
+  expect_ramp(part(sorted, n - 1, 1), 6, 0);
+  sluice_free(context, keys.data);
+  sluice_free(context, sorted.data);
+}

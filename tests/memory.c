@@ -34,8 +34,8 @@ TEST(impossible_allocations_fail_and_the_context_goes_on) {
   }
 }
 
-// Every operation on the first `count` ones, each checked by its total.
-static void run_everything(operand *ones, operand *out, int64_t count) {
+// The operations that need next to no scratch, on the first `count` ones, checked by their totals.
+static void run_streaming(operand *ones, operand *out, int64_t count) {
   sluice_array in = use(ones), none = SLUICE_NONE;
   in.count = count;
   sluice_test test = sluice_if(SLUICE_EQ, 1);
@@ -52,18 +52,39 @@ static void run_everything(operand *ones, operand *out, int64_t count) {
   for (int i = 0; i < COUNT_OF(totals); i++) expect_equal(totals[i], count);
   expect_equal(sum.i, count);
   expect_equal(best.index, 0);
+  expect_ok(sluice_sum(context, in, &sum));
+  expect_equal(sum.i, count);
+  expect_ok(sluice_gather(context, in, in, use(out)));
+  expect_ok(sluice_search(context, in, in, SLUICE_LEFT, use(out)));
+  expect_ok(sluice_run_lengths(context, in, none, use(out), none, NULL));
   out->unspecified_tail = out->count;
 }
+
+// The others, on indices into `out`.
+static void run_ordering(operand *indices, operand *floats, operand *out) {
+  sluice_array in = use(indices), none = SLUICE_NONE, to = use_scrap(out), bins = to;
+  bins.type = SLUICE_F32;
+  expect_ok(sluice_top_k(context, in, 100, 0, none, to, NULL));
+  expect_ok(sluice_top_k(context, in, in.count / 2, 0, none, to, NULL));
+  expect_ok(sluice_sort(context, in, none, SLUICE_ASCENDING, none, none, to));
+  expect_ok(sluice_bin(context, in, to, none));
+  expect_ok(sluice_scatter_add(context, none, in, SLUICE_REPRODUCIBLE, to));
+  expect_ok(sluice_scatter_add(context, use(floats), in, SLUICE_REPRODUCIBLE, bins));
+  expect_ok(sluice_reduce_segments(context, sluice_rows(in, 50, 200), none, SLUICE_MAX, 0,
+                                   sluice_i64(0), to));
+}
+
+static operand *on_device(operand *op) { return placed(contiguous(op), SLUICE_DEVICE); }
 
 TEST(scratch_is_a_constant_and_two_percent_of_the_input) {
   context = open_context((sluice_options){.threads = 2});
   int64_t n = largest_size();
-  operand *ones = placed(contiguous(filled(SLUICE_I32, n, 1)), SLUICE_DEVICE);
-  operand *out = placed(contiguous(blank(SLUICE_I32, n)), SLUICE_DEVICE);
-  run_everything(ones, out, n / 4);
+  operand *ones = on_device(filled(SLUICE_I32, n, 1));
+  operand *out = on_device(blank(SLUICE_I32, n));
+  run_streaming(ones, out, n / 4);
   int64_t before = sluice_scratch_bytes(context);
   assert_in_range(before, 0, 16 << 20);
-  run_everything(ones, out, n);
+  run_streaming(ones, out, n);
   assert_in_range(sluice_scratch_bytes(context) - before, 0, 4 * n / 50);
 }
 
@@ -74,13 +95,42 @@ TEST(scratch_grows_once_and_can_be_released) {
     int64_t n = largest_size() / 4;
     operand *ones = placed(filled(SLUICE_I32, n, 1), place);
     operand *out = placed(blank(SLUICE_I32, n), place);
-    run_everything(ones, out, n);
+    run_streaming(ones, out, n);
     int64_t grown = sluice_scratch_bytes(context);
-    run_everything(ones, out, n / 3);
-    run_everything(ones, out, n);
+    run_streaming(ones, out, n / 3);
+    run_streaming(ones, out, n);
     expect_equal(sluice_scratch_bytes(context), grown);
     sluice_release_scratch(context);
     assert_in_range(sluice_scratch_bytes(context), 0, at_first);
-    run_everything(ones, out, n);
+    run_streaming(ones, out, n);
   }
+}
+
+// A table of exact sums for each bin, or a table for each thread, would be far over the limit.
+TEST(scratch_for_ordering_and_scattering_is_linear_and_grows_once) {
+  context = open_context((sluice_options){.threads = 64});
+  int64_t at_first = sluice_scratch_bytes(context), n = largest_size() / 4;
+  operand *indices = on_device(spread_over(blank(SLUICE_I32, n), n - 1, EVEN));
+  operand *floats = on_device(ranged_floats(SLUICE_F32, n, FULL_RANGE));
+  operand *out = on_device(blank(SLUICE_I32, n));
+  run_ordering(indices, floats, out);
+  int64_t grown = sluice_scratch_bytes(context);
+  assert_in_range(grown, 0, (32 << 20) + 48 * n);
+  run_ordering(indices, floats, out);
+  expect_equal(sluice_scratch_bytes(context), grown);
+  sluice_release_scratch(context);
+  assert_in_range(sluice_scratch_bytes(context), 0, at_first);
+  run_ordering(indices, floats, out);
+}
+
+TEST(few_updates_need_no_scratch_for_each_bin) {
+  enum { BINS = 1 << 24 };
+  context = open_context((sluice_options){.threads = 2});
+  sluice_array indices = use(on_device(spread_over(blank(SLUICE_I32, 1000), BINS, EVEN)));
+  sluice_array values = use(on_device(ranged_floats(SLUICE_F32, 1000, MODERATE)));
+  sluice_array bins = use_scrap(on_device(filled(SLUICE_I32, BINS, 0)));
+  expect_ok(sluice_scatter_add(context, SLUICE_NONE, indices, SLUICE_REPRODUCIBLE, bins));
+  bins.type = SLUICE_F32;
+  expect_ok(sluice_scatter_add(context, values, indices, SLUICE_REPRODUCIBLE, bins));
+  assert_in_range(sluice_scratch_bytes(context), 0, BINS);
 }

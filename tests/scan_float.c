@@ -156,9 +156,7 @@ TEST(each_error_is_bounded_by_its_own_items) {
 }
 
 TEST(the_bits_are_those_of_the_host_on_every_run_and_thread_count) {
-  operand *in = placed(blank(SLUICE_F32, 1 << 20), SLUICE_HOST);
-  for (int64_t i = 0; i < in->count; i++)
-    set_value(in, i, ldexp((double)(7919 * i % 2001 - 1000), (int)(i % 24 - 12)));
+  operand *in = placed(lopsided_floats(), SLUICE_HOST);
   operand *on_host = placed(blank(SLUICE_F32, in->count), SLUICE_HOST);
   context = host_context();
   check_scan(in, SLUICE_INCLUSIVE, on_host);

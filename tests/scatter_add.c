@@ -191,6 +191,91 @@ TEST(floats_of_every_range_match_mpfr) {
   }
 }
 
+TEST(huge_and_tiny_bins_lie_side_by_side) {
+  EACH_CASE(i, 2 * COUNT_OF(extents)) {
+    updates u = float_updates(extents[i / 2], SLUICE_F32 + i % 2, MODERATE);
+    const double scales[] = {i % 2 ? 0x1p990 : 0x1p95, i % 2 ? 0x1p-1040 : 0x1p-130, 1};
+    for (int64_t j = 0; j < u.values->count; j++)
+      set_float(u.values, j, float_at(u.values, j) * scales[index_at(u.indices, j) % 3]);
+    check_floats(u, SLUICE_REPRODUCIBLE);
+  }
+}
+
+TEST(all_but_a_few_updates_cancel) {
+  EACH_CASE(i, COUNT_OF(extents) + scaled(16)) {
+    updates u = float_updates(extent_number(i, 1), any_float_type(), below(NOT_FINITE));
+    for (int64_t j = 0, mirror = u.values->count - 1; j < mirror; j++, mirror--) {
+      if (one_in(500)) continue;
+      set_float(u.values, mirror, -float_at(u.values, j));
+      copy_item(u.indices, j, u.indices, mirror);
+    }
+    check_floats(u, SLUICE_REPRODUCIBLE);
+  }
+}
+
+TEST(the_bits_are_the_same_in_any_order_on_any_number_of_threads) {
+  const double sums[] = {69604713994 / 4096.0, 55428906422 / 4096.0, 124972766018 / 4096.0};
+  updates u = {lopsided_floats(), blank(SLUICE_I32, 1 << 20), NULL};
+  for (int64_t i = 0; i < u.indices->count; i++) set_index(u.indices, i, i / 5 % 3);
+  for (int i = 0; i < THREAD_COUNTS; i++) {
+    context = context_number(i);
+    u.bins = filled(SLUICE_F32, 3, 0);
+    expect_ok(scatter(u, SLUICE_REPRODUCIBLE));
+    for (int b = 0; b < 3; b++) set_float(u.bins, b, sums[b]);
+    positions order = shuffled(u.values->count);
+    u.values = picked_from(u.values, order);
+    u.indices = picked_from(u.indices, order);
+  }
+}
+
+// At full effort there are 2^24. Items with every digit set fill an accumulator soonest.
+TEST(millions_of_updates_into_one_bin) {
+  const struct {
+    sluice_type type;
+    sluice_summation summation;
+    double value;
+  } rows[] = {{SLUICE_F32, SLUICE_REPRODUCIBLE, 1},
+              {SLUICE_F32, SLUICE_ANY_ORDER, 1},
+              {SLUICE_F32, SLUICE_REPRODUCIBLE, -0x1.fffffep30},
+              {SLUICE_F64, SLUICE_REPRODUCIBLE, 0x1.fffffffffffffp13}};
+  EACH_CASE(i, COUNT_OF(rows)) {
+    int64_t count = (i < 2 ? 4 : 1) * largest_size();
+    updates u = {.values = contiguous(filled(rows[i].type, count, rows[i].value))};
+    u.indices = contiguous(filled(SLUICE_I32, count, 7));
+    u.bins = filled(rows[i].type, 1024, 0);
+    expect_ok(scatter(u, rows[i].summation));
+    set_float(u.bins, 7, rows[i].value * (double)count);
+  }
+}
+
+TEST(millions_of_updates_into_many_bins) {
+  EACH_CASE(i, 3) {
+    extent size = {largest_size() / 2, 1 << (12 + 4 * i)};
+    check_floats(float_updates(size, any_float_type(), ONE_OF(NARROW, MODERATE)),
+                 SLUICE_REPRODUCIBLE);
+  }
+}
+
+// The few bins that are hit are checked as a small problem of their own.
+TEST(few_updates_into_two_to_the_24_bins) {
+  enum { BINS = 1 << 24, HIT = 128, GAP = BINS / HIT };
+  const sluice_type types[] = {SLUICE_F32, SLUICE_F32, SLUICE_F64, SLUICE_I32};
+  EACH_CASE(i, COUNT_OF(types)) {
+    sluice_summation summation = i == 0 ? SLUICE_ANY_ORDER : SLUICE_REPRODUCIBLE;
+    updates few = {.indices = indices_for((extent){1000, HIT}), .bins = filled(types[i], HIT, 3)};
+    if (is_float(types[i])) few.values = ranged_floats(types[i], 1000, i ? FULL_RANGE : WHOLE);
+    updates u = {few.values, any_indices(1000), contiguous(filled(types[i], BINS, 3))};
+    for (int64_t j = 0; j < 1000; j++)
+      set_index(u.indices, j, (index_at(few.indices, j) + 1) * GAP - 1);
+    expect_ok(scatter(u, summation));
+    if (few.values)
+      plain_add_floats(few);
+    else
+      check_integers(few);
+    for (int64_t b = 0; b < HIT; b++) copy_item(few.bins, b, u.bins, (b + 1) * GAP - 1);
+  }
+}
+
 TEST(any_order_is_exact_where_every_order_is) {
   EACH_CASE(i, 2 * COUNT_OF(extents) + scaled(30)) {
     extent size = extent_number(i, 2);

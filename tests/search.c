@@ -30,9 +30,7 @@ static void check_search(operand *sorted, operand *queries, sluice_side side, op
 }
 
 static operand *in_order(const operand *keys) {
-  operand *sorted = blank_like(keys, keys->count);
-  plain_pick(keys, plain_order(keys, SLUICE_ASCENDING, false, NAN_LAST, keys->count), sorted, NULL);
-  return sorted;
+  return picked_from(keys, plain_order(keys, SLUICE_ASCENDING, false, NAN_LAST, keys->count));
 }
 
 // Most are on an item, or one bit pattern away.

@@ -144,12 +144,14 @@ static segments any_segments_or_rows(operand *in) {
 
 static int64_t usual_room(segments all) { return one_in(4) ? any_room(all.count) : all.count; }
 
-// Makes `items` items that suit the reduction, for the segments to cut up.
-static void check_any_items(int64_t items, segments all, int which) {
-  if (which == 0) {
+typedef enum { FLOAT_SUMS, INTEGER_SUMS, BEST, KINDS } kind;
+
+static void check_any_items(segments all, kind which) {
+  int64_t items = all.bounds[all.count];
+  if (which == FLOAT_SUMS) {
     operand *in = ranged_floats(any_float_type(), items, MODERATE);
     check_float_sums(in, all, blank(one_in(4) ? SLUICE_F64 : in->array.type, all.count));
-  } else if (which == 1) {
+  } else if (which == INTEGER_SUMS) {
     operand *in = integers_within(any_integer_type(), items, 40);
     check_integer_sums(in, all, blank(SLUICE_I64, all.count));
   } else {
@@ -159,11 +161,109 @@ static void check_any_items(int64_t items, segments all, int which) {
 
 // ---- Tests ----
 
+TEST(known_results) {
+  const list items = LIST(2, -7, 7, NAN, NAN, -0.0, 0, 5, NAN), offsets = LIST(0, 3, 3, 5, 7, 9);
+  const struct {
+    sluice_reduction reduction;
+    unsigned ranking;
+    list out;
+  } rows[] = {
+      {SLUICE_SUM, 0, LIST(2, EMPTY, NAN, 0, NAN)},
+      {SLUICE_MIN, 0, LIST(-7, EMPTY, EMPTY, -0.0, 5)},
+      {SLUICE_MAX, 0, LIST(7, EMPTY, EMPTY, -0.0, 5)},
+      {SLUICE_MAX, SLUICE_BY_ABS | SLUICE_NAN_WINS, LIST(-7, EMPTY, NAN, -0.0, NAN)},
+      {SLUICE_ARGMIN, SLUICE_BY_ABS, LIST(0, EMPTY, EMPTY, 5, 7)},
+      {SLUICE_ARGMAX, SLUICE_NAN_WINS, LIST(2, EMPTY, 3, 5, 8)},
+  };
+  EACH_ROW(row, rows) {
+    operand *in = listed(any_float_type(), items);
+    operand *out = row->reduction >= SLUICE_ARGMIN ? blank(SLUICE_I32, 5) : blank_like(in, 5);
+    segments all = {.offsets = listed(SLUICE_I32 + below(4), offsets)};
+    expect_ok(reduce(in, all, row->reduction, row->ranking, out));
+    set_values(out, row->out);
+  }
+}
+
+TEST(the_empty_value_is_converted_or_refused) {
+  const struct {
+    sluice_number empty;
+    sluice_type type;
+    list out; // nothing if it is refused
+  } rows[] = {
+      {sluice_number_of(-128), SLUICE_I8, LIST(-128)},
+      {sluice_number_of(128), SLUICE_I8, NOTHING},
+      {sluice_number_of(-1), SLUICE_U64, NOTHING},
+      {sluice_number_of(UINT64_MAX), SLUICE_U64, LIST(UINT64_MAX)},
+      {sluice_number_of(UINT64_MAX), SLUICE_I64, NOTHING},
+      {sluice_number_of(-0x1p63), SLUICE_I64, LIST(INT64_MIN)},
+      {sluice_number_of(0x1p64), SLUICE_U64, NOTHING},
+      {sluice_number_of(1e300), SLUICE_I64, NOTHING},
+      {sluice_number_of(-0.0), SLUICE_U8, LIST(0)},
+      {sluice_number_of(0.5), SLUICE_I32, NOTHING},
+      {sluice_number_of(NAN), SLUICE_I32, NOTHING},
+      {sluice_number_of(INFINITY), SLUICE_I64, NOTHING},
+      {sluice_number_of((1 << 24) + 1), SLUICE_F32, LIST(0x1p24)},
+      {sluice_number_of(UINT64_MAX), SLUICE_F64, LIST(0x1p64)},
+      {sluice_number_of(0.1), SLUICE_F32, LIST(0.1F)},
+      {sluice_number_of(-0.0), SLUICE_F32, LIST(-0.0)},
+      {sluice_number_of(0x1.8p-150), SLUICE_F32, LIST(FLT_TRUE_MIN)},
+      {sluice_number_of(FLT_TRUE_MIN), SLUICE_F64, LIST(FLT_TRUE_MIN)},
+      {sluice_number_of(1e300), SLUICE_F32, LIST(INFINITY)},
+      {sluice_number_of(-INFINITY), SLUICE_F64, LIST(-INFINITY)},
+      {sluice_number_of(NAN), SLUICE_F32, LIST(NAN)},
+      {{0}, SLUICE_F32, NOTHING},
+  };
+  EACH_ROW(row, rows) {
+    operand *in = blank(row->type, below(3)), *out = blank(row->type, 1);
+    sluice_array offsets = use(filled(SLUICE_I32, 2, 0));
+    expect_error(sluice_reduce_segments(context, use(in), offsets, below(SLUICE_ARGMIN), 0,
+                                        row->empty, use(out)),
+                 row->out.count ? SLUICE_OK : SLUICE_BAD_ARGUMENT, -1, 0);
+    set_values(out, row->out);
+  }
+}
+
 TEST(float_sums_follow_the_fixed_order) {
   RANDOM_CASES(150) {
     operand *in = ranged_floats(any_float_type(), any_size(), below(FLOAT_RANGES));
     segments all = any_segments_or_rows(in);
     check_float_sums(in, all, blank(one_in(4) ? SLUICE_F64 : in->array.type, usual_room(all)));
+  }
+}
+
+TEST(each_error_is_bounded_by_its_own_items) {
+  RANDOM_CASES(20) {
+    operand *in = ranged_floats(any_float_type(), 1 + below(100000), MODERATE);
+    set_float(in, below(in->count), 1e30);
+    segments all = any_segments_or_rows(in);
+    operand *out = blank_like(in, all.count);
+    expect_ok(reduce(in, all, SLUICE_SUM, 0, out));
+    fetch(out);
+    for (int64_t s = 0; s < all.count; s++) {
+      int64_t length = all.bounds[s + 1] - all.bounds[s];
+      exact sum = length ? 0 : EMPTY, magnitudes = 0;
+      for (int64_t i = all.bounds[s]; i < all.bounds[s + 1]; i++)
+        sum += value_at(in, i), magnitudes += fabsl(value_at(in, i));
+      exact error = fabsl(value_at(out, s) - sum);
+      expect(error <= length * (exact)unit_roundoff(in->array.type) * magnitudes,
+             "sum %" PRId64 " is off by %Lg", s, error);
+    }
+  }
+}
+
+// Each segment climbs far out of range and comes back, to the brim or one past it.
+TEST(only_the_sum_of_a_segment_has_to_fit) {
+  const int64_t halves[] = {1, 15, 500, 3 * CHUNK, 20 * CHUNK};
+  EACH_CASE(i, 2 * COUNT_OF(halves) * scaled(3)) {
+    int64_t half = halves[i / 2 % COUNT_OF(halves)], length = 2 * half + 1;
+    segments all = of_lengths((int64_t[]){length, 0, length}, 3);
+    sluice_type type = one_in(2) ? SLUICE_I64 : SLUICE_I8 + 2 * below(3);
+    operand *in = filled(type, 2 * length, facts[type].highest);
+    for (int64_t j = 0; j < in->count; j++) {
+      if (j % length > half) set_integer(in, j, -integer_at(in, j));
+    }
+    if (i % 2) set_value(in, in->count - 1, 1 - facts[type].highest);
+    check_integer_sums(in, all, blank(type, all.count));
   }
 }
 
@@ -201,15 +301,40 @@ TEST(lengths_on_either_side_of_every_rule) {
                              LANES * CHUNK,
                              LANES * CHUNK + 1,
                              34 * CHUNK + 7};
-  EACH_CASE(i, 3 * scaled(8)) {
+  EACH_CASE(i, KINDS * scaled(8)) {
     segments all = of_lengths(lengths, COUNT_OF(lengths));
-    check_any_items(all.bounds[all.count], all, i % 3);
+    check_any_items(all, i % KINDS);
   }
 }
 
-TEST(bad_offsets_are_named) {
+// At full effort the first has 4096 chunks, or so many that their sums are cut into chunks.
+TEST(one_huge_segment_among_small_ones) {
+  EACH_CASE(i, 2) {
+    int64_t ones = largest_size() / 4, *lengths = (int64_t *)filled(SLUICE_I64, ones + 3, 1)->items;
+    lengths[0] = lengths[ones + 2] = 0;
+    lengths[1] = 16 * ones + i * (40 * CHUNK + 1);
+    segments all = of_lengths(lengths, ones + 3);
+    int64_t items = all.bounds[all.count];
+    if (i == 0)
+      check_integer_sums(contiguous(filled(SLUICE_I32, items, 1)), all,
+                         blank(SLUICE_I32, all.count));
+    else
+      check_float_sums(contiguous(ranged_floats(SLUICE_F32, items, MODERATE)), all,
+                       blank(SLUICE_F32, all.count));
+  }
+}
+
+TEST(millions_of_empty_segments) {
+  EACH_CASE(i, KINDS) {
+    operand *lengths = filled(SLUICE_I64, largest_size() / 2, 0);
+    for (int n = 0; n < 9; n++) set_integer(lengths, below(lengths->count), ONE_OF(1, 40, 9000));
+    check_any_items(of_lengths((int64_t *)lengths->items, lengths->count), i);
+  }
+}
+
+TEST(bad_offsets_are_named_before_any_overflow) {
   RANDOM_CASES(80) {
-    operand *in = filled(any_type(), min64(any_size(), 200000), 0);
+    operand *in = filled(any_type(), min64(any_size(), 200000), 100);
     segments all = any_segments(in->count);
     int64_t bad = ONE_OF(0, all.count, below(all.count + 1));
     int64_t lower = bad ? all.bounds[bad - 1] - 1 : -1;

@@ -122,3 +122,23 @@ TEST(all_but_one_item_cancel) {
     check_total(in, in->array.type, float_at(in, half) + 0.0);
   }
 }
+
+TEST(the_bits_are_the_same_in_any_order_on_any_number_of_threads) {
+  operand *in = lopsided_floats();
+  for (int i = 0; i < THREAD_COUNTS; i++) {
+    context = context_number(i);
+    check_total(in, SLUICE_F32, (float)(125003193217 / 2048.0));
+    in = picked_from(in, shuffled(in->count));
+  }
+}
+
+// An accumulator that follows the items' size has to move again and again.
+TEST(magnitudes_that_drift_across_the_whole_range) {
+  RANDOM_CASES(16) {
+    operand *in = ranged_floats(any_float_type(), 1 + below(100000), MODERATE);
+    int64_t reach = (in->array.type == SLUICE_F32 ? 90 : 990) * (one_in(2) ? 1 : -1);
+    for (int64_t i = 0; i < in->count; i++)
+      set_float(in, i, ldexp(float_at(in, i), (int)(reach - 2 * reach * i / in->count)));
+    check_floats(in);
+  }
+}

@@ -227,6 +227,7 @@ typedef enum {
 } float_range;
 
 operand *ranged_floats(sluice_type type, int64_t count, float_range range);
+operand *lopsided_floats(void); // 2^20 of f32, which plain loops add badly in either direction
 operand *integers_within(sluice_type type, int64_t count, int bits); // of either sign if it has one
 
 // ---- References that several groups share (plain.c) ----
@@ -234,6 +235,8 @@ operand *integers_within(sluice_type type, int64_t count, int bits); // of eithe
 typedef struct {
   int64_t count, *at;
 } positions;
+
+positions shuffled(int64_t count);
 
 // The positions of the first `most` items in a stable order.
 typedef enum { NAN_FIRST, NAN_LAST, NAN_LEFT_OUT } nan_place;
@@ -243,6 +246,9 @@ positions plain_order(const operand *keys, sluice_direction direction, bool by_a
 // Writes the items at those positions, and the positions, as far as both have room. Null is
 // ignored.
 void plain_pick(const operand *in, positions picked, operand *values, operand *indices);
+
+// A new operand of the items at those positions.
+operand *picked_from(const operand *in, positions picked);
 
 // Bin b's items are at members[starts[b]] up to members[starts[b + 1]].
 typedef struct {

@@ -68,6 +68,23 @@ void plain_pick(const operand *in, positions picked, operand *values, operand *i
   }
 }
 
+operand *picked_from(const operand *in, positions picked) {
+  operand *out = blank_like(in, picked.count);
+  out->array.base = in->array.base;
+  plain_pick(in, picked, out, NULL);
+  return out;
+}
+
+positions shuffled(int64_t count) {
+  positions order = {count, temporary(count * 8)};
+  for (int64_t i = 0; i < count; i++) {
+    int64_t j = below(i + 1);
+    order.at[i] = order.at[j];
+    order.at[j] = i;
+  }
+  return order;
+}
+
 groups plain_groups(const operand *keys, int64_t bins) {
   groups all = {temporary((bins + 1) * 8), temporary(keys->count * 8)};
   memset(all.starts, 0, (size_t)(bins + 1) * 8);

@@ -149,6 +149,13 @@ operand *ranged_floats(sluice_type type, int64_t count, float_range range) {
   return op;
 }
 
+operand *lopsided_floats(void) {
+  operand *op = blank(SLUICE_F32, 1 << 20);
+  for (int64_t i = 0; i < op->count; i++)
+    set_float(op, i, ldexp((double)(7919 * i % 2001 - 1000), (int)(i % 24 - 12)));
+  return op;
+}
+
 operand *integers_within(sluice_type type, int64_t count, int bits) {
   operand *op = blank(type, count);
   bool has_sign = facts[type].lowest < 0;

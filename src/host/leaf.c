@@ -1,0 +1,165 @@
+// Sorts by the leading bits of the ranks, as one digit or two, the lower first. That leaves few
+// ties however wide the keys are, and each run of those is sorted again.
+#include "host/leaf.h"
+
+enum { POSITION_BITS = 32 - LEAF_DIGIT_BITS, MOST_VALUES = 1 << LEAF_DIGIT_BITS };
+_Static_assert(LEAF_ENTRIES <= 1 << POSITION_BITS, "a ticket holds a digit and a position");
+
+typedef struct {
+  uint32_t lower[MOST_VALUES], upper[MOST_VALUES];
+} digit_places;
+
+// All but `places` have an item for each entry.
+typedef struct {
+  digit_places *places;
+  uint32_t *prefixes; // the leading bits of the ranks
+  uint32_t *tickets;  // upper digit and position, in the order of the lower digit
+  char *sorted;
+} leaf_memory;
+
+static int64_t padded(int64_t count) { return round_up(count, LINE_BYTES); }
+
+int64_t leaf_bytes(int64_t count, int entry_size) {
+  return (int64_t)sizeof(digit_places) + padded(count) * (8 + entry_size);
+}
+
+// Each entry goes after those that rank lower, and those that tie and come before it.
+static void sort_few(const pile *p, char *sorted) {
+  const entry_source *source = p->source;
+  const char *entries = entries_of(p);
+  int64_t size = source->entry_size;
+  uint64_t ranks[INSERTION_ENTRIES];
+  for (int64_t i = 0; i < p->count; i++)
+    ranks[i] = rank_at(source->order, source->rank_mask, entries + i * size, source->word_size);
+  for (int64_t i = 0; i < p->count; i++) {
+    int64_t place = 0;
+    for (int64_t j = 0; j < p->count; j++)
+      place += j < i ? ranks[j] <= ranks[i] : ranks[j] < ranks[i];
+    copy_bytes(sorted + place * size, entries + i * size, size);
+  }
+}
+
+static void turn_counts_into_places(uint32_t *counts, int64_t values) {
+  uint32_t place = 0;
+  for (int64_t value = 0; value < values; value++) {
+    uint32_t count = counts[value];
+    counts[value] = place;
+    place += count;
+  }
+}
+
+INLINE void move_entries(char *restrict sorted, const char *entries, int64_t count,
+                         const uint32_t *guide, uint32_t *restrict places, bool by_ticket,
+                         size_t size) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    uint32_t value = by_ticket ? guide[i] >> POSITION_BITS : guide[i];
+    size_t position = by_ticket ? guide[i] % (1 << POSITION_BITS) : (size_t)i;
+    memcpy(sorted + places[value]++ * size, entries + position * size, size);
+  }
+}
+
+INLINE void move_pile(const pile *p, char *sorted, const uint32_t *guide, uint32_t *places,
+                      bool by_ticket) {
+  switch (p->source->entry_size) {
+  case 4: move_entries(sorted, entries_of(p), p->count, guide, places, by_ticket, 4); break;
+  case 8: move_entries(sorted, entries_of(p), p->count, guide, places, by_ticket, 8); break;
+  default: move_entries(sorted, entries_of(p), p->count, guide, places, by_ticket, 16); break;
+  }
+}
+
+static void sort_by_one_digit(const pile *p, int64_t values, leaf_memory memory) {
+  uint32_t *places = memory.places->upper;
+  memset(places, 0, (size_t)values * sizeof *places);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < p->count; i++) places[memory.prefixes[i]]++;
+  turn_counts_into_places(places, values);
+  move_pile(p, memory.sorted, memory.prefixes, places, false);
+}
+
+static void sort_by_two_digits(const pile *p, int64_t values, leaf_memory memory) {
+  int lower_bits = bit_length((uint64_t)values - 1) / 2;
+  uint32_t *lower = memory.places->lower, *upper = memory.places->upper;
+  uint32_t lower_mask = (1U << lower_bits) - 1, count = (uint32_t)p->count;
+  int64_t upper_values = ((values - 1) >> lower_bits) + 1;
+  memset(lower, 0, (lower_mask + 1) * sizeof *lower);
+  memset(upper, 0, (size_t)upper_values * sizeof *upper);
+#pragma GCC unroll 4
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t prefix = memory.prefixes[i];
+    lower[prefix & lower_mask]++;
+    upper[prefix >> lower_bits]++;
+  }
+  turn_counts_into_places(lower, lower_mask + 1);
+  turn_counts_into_places(upper, upper_values);
+#pragma GCC unroll 4
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t prefix = memory.prefixes[i];
+    memory.tickets[lower[prefix & lower_mask]++] = prefix >> lower_bits << POSITION_BITS | i;
+  }
+  move_pile(p, memory.sorted, memory.tickets, upper, true);
+}
+
+// The first prefix from `first` on that equals the next, or `count`. Prefixes never step down.
+static int64_t find_tie(const uint32_t *prefixes, int64_t first, int64_t count) {
+  int64_t i = first;
+  for (; i + lanes_of(4) < count; i += lanes_of(4)) {
+    uint64_t rises = greater_bits(load_vector(prefixes + i + 1), load_vector(prefixes + i), 4);
+    int64_t lane = __builtin_ctzll(~rises);
+    if (lane < lanes_of(4)) return i + lane;
+  }
+  for (; i + 1 < count; i++)
+    if (prefixes[i] == prefixes[i + 1]) return i;
+  return count;
+}
+
+static void sort_by_prefixes(const pile *p, rank_survey ranks, leaf_memory memory);
+
+// Goes through the pile's own buffer, which is free by now.
+static void sort_ties(const pile *p, digit prefix, leaf_memory memory) {
+  int64_t size = p->source->entry_size;
+  pile sorted = {.source = p->source, .buffer = memory.sorted, .count = p->count};
+  find_digits(&sorted, prefix, memory.prefixes);
+  for (int64_t first = 0, end = 0; (first = find_tie(memory.prefixes, end, p->count)) < p->count;) {
+    for (end = first + 2; end < p->count && memory.prefixes[end] == memory.prefixes[first];) end++;
+    pile run = part_of(*p, first, end - first);
+    leaf_memory own = {memory.places, memory.prefixes + first, memory.tickets,
+                       memory.sorted + first * size};
+    copy_bytes(entries_of(&run), own.sorted, run.count * size);
+    if (run.count <= INSERTION_ENTRIES) {
+      sort_few(&run, own.sorted);
+      continue;
+    }
+    rank_survey ranks = survey_ranks(&run);
+    if (ranks.least < ranks.greatest) sort_by_prefixes(&run, ranks, own);
+  }
+}
+
+static void sort_by_prefixes(const pile *p, rank_survey ranks, leaf_memory memory) {
+  // Digits have about as many values as there are entries, or fewer.
+  int digit_bits = (int)min64(LEAF_DIGIT_BITS, bit_length((uint64_t)p->count));
+  int agreed_bits = __builtin_ctzll(ranks.any ^ ranks.all);
+  digit prefix = leading_digit(ranks.least, ranks.greatest, 2 * digit_bits);
+  prefix.shift = (int)max64(prefix.shift, agreed_bits);
+  find_digits(p, prefix, memory.prefixes);
+  if (values_of(prefix) <= 1 << digit_bits)
+    sort_by_one_digit(p, values_of(prefix), memory);
+  else
+    sort_by_two_digits(p, values_of(prefix), memory);
+  if (prefix.shift > agreed_bits) sort_ties(p, prefix, memory);
+}
+
+pile sort_leaf(const pile *p, rank_survey ranks, const crew *team) {
+  pile leaf = in_a_buffer(*p, team);
+  if (ranks.least >= ranks.greatest) return leaf;
+  digit_places *places = (digit_places *)team->desks;
+  uint32_t *prefixes = (uint32_t *)(places + 1), *tickets = prefixes + padded(p->count);
+  char *sorted = (char *)(tickets + padded(p->count));
+  if (p->count <= INSERTION_ENTRIES)
+    sort_few(&leaf, sorted);
+  else
+    sort_by_prefixes(&leaf, ranks, (leaf_memory){places, prefixes, tickets, sorted});
+  leaf.buffer = sorted;
+  leaf.first = 0;
+  return leaf;
+}

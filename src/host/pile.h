@@ -1,0 +1,128 @@
+// What radix passes work on. An entry is a key in a word of 4 or 8 bytes, and perhaps a load in a
+// second such word. Keys keep their own bits, since ranks cannot be turned back into them.
+#pragma once
+
+#include "host/convert.h"
+
+#define survey_ranks PER_SET(survey_ranks)
+#define find_digits PER_SET(find_digits)
+#define read_loads PER_SET(read_loads)
+#define pack_entries PER_SET(pack_entries)
+#define unpack_words PER_SET(unpack_words)
+
+// How many entries are read at once.
+enum { BATCH = BLOCK_BYTES / 8 };
+
+// The arrays that entries are made from.
+typedef struct {
+  sluice_array keys; // of integers. Any that is too wide for a word becomes all ones
+  key_ranking order;
+  uint64_t rank_mask;
+  sluice_array loads; // if not wanted, any loads count up from loads.base
+  int word_size, entry_size;
+} entry_source;
+
+INLINE bool has_loads(const entry_source *source) { return source->entry_size > source->word_size; }
+
+// Entries first to first + count - 1 of a buffer, or of the source if that is null. No other pile
+// has ranks from `lowest` to `highest`.
+typedef struct {
+  const entry_source *source;
+  char *buffer;
+  int64_t first, count;
+  uint64_t lowest, highest;
+} pile;
+
+// Entries whose ranks count indices from their base, with loads of `load_size` bytes or none.
+// The pile's ranks are those of valid indices below `limit`, which its keys have yet to be held to.
+pile PER_SET(pile_of_indices)(entry_source *source, const sluice_array *indices, int64_t limit,
+                              int64_t load_size);
+#define pile_of_indices PER_SET(pile_of_indices)
+
+INLINE pile part_of(pile whole, int64_t first, int64_t count) {
+  whole.first += first;
+  whole.count = min64(count, whole.count - first);
+  return whole;
+}
+
+INLINE char *entries_of(const pile *p) { return p->buffer + p->first * p->source->entry_size; }
+
+// The rank of the key at an address. Spelt out so that narrow words vectorize as such.
+INLINE uint64_t rank_at(key_ranking order, uint64_t mask, const char *word, int word_size) {
+  if (word_size == 8) {
+    uint64_t key = key_of(order.map, load_bits(word, 8), 8) & mask;
+    return key < order.ceiling ? key : order.ceiling;
+  }
+  uint32_t bits = (uint32_t)load_bits(word, 4), negative = (uint32_t)((int32_t)bits >> 31);
+  uint32_t key = bits ^ (negative & (uint32_t)order.map.flip) ^ (uint32_t)order.map.invert;
+  key = (key + (negative & (uint32_t)order.map.step) + (uint32_t)order.map.bias) & (uint32_t)mask;
+  return key < (uint32_t)order.ceiling ? key : (uint32_t)order.ceiling;
+}
+
+// Of some ranks: the least, the greatest, and the bits that any has and that all have.
+typedef struct {
+  uint64_t least, greatest, any, all;
+} rank_survey;
+
+INLINE rank_survey no_ranks(void) { return (rank_survey){UINT64_MAX, 0, 0, UINT64_MAX}; }
+
+INLINE rank_survey merge_surveys(rank_survey a, rank_survey b) {
+  return (rank_survey){a.least < b.least ? a.least : b.least,
+                       a.greatest > b.greatest ? a.greatest : b.greatest, a.any | b.any,
+                       a.all & b.all};
+}
+
+rank_survey survey_ranks(const pile *p);
+
+INLINE int bit_length(uint64_t n) { return n ? 64 - __builtin_clzll(n) : 0; }
+
+// The digit of a rank from `least` to `greatest` is (rank - least) >> shift.
+typedef struct {
+  uint64_t least, greatest;
+  int shift;
+} digit;
+
+INLINE digit leading_digit(uint64_t least, uint64_t greatest, int bits) {
+  return (digit){least, greatest, (int)max64(0, bit_length(greatest - least) - bits)};
+}
+
+INLINE int64_t values_of(digit d) { return (int64_t)((d.greatest - d.least) >> d.shift) + 1; }
+
+// Returns whether all ranks have a digit. The others get values_of(d).
+bool find_digits(const pile *p, digit d, uint32_t *digits);
+
+// The loads of at most a BATCH, a word each.
+const char *read_loads(const pile *batch, block_pair *spare);
+
+// Makes the entries of at most a BATCH that is still in its source.
+void pack_entries(const pile *batch, char *entries);
+
+// Copies the keys (word 0) or the loads (word 1) out of a buffer.
+void unpack_words(const pile *p, int word, char *words);
+
+// Prefetches the line that lies a fixed way beyond an entry, in each array that holds a part of it.
+typedef struct {
+  uintptr_t keys, loads;
+  int64_t key_size, load_size;
+} lookahead;
+
+INLINE lookahead look_beyond(const pile *p, bool with_loads) {
+  const entry_source *source = p->source;
+  if (p->buffer) {
+    uintptr_t entries = (uintptr_t)entries_of(p);
+    return (lookahead){entries, entries + LINE_BYTES, source->entry_size, source->entry_size};
+  }
+  const sluice_array *loads =
+      with_loads && is_wanted(&source->loads) ? &source->loads : &source->keys;
+  return (lookahead){(uintptr_t)item_address(&source->keys, p->first),
+                     (uintptr_t)item_address(loads, p->first), source->keys.item_size,
+                     loads->item_size};
+}
+
+// Scalar loops call this every LOOK_EVERY entries, so that memory is busy while they are.
+enum { LOOK_EVERY = 8 };
+
+INLINE void look_ahead(lookahead ahead, int64_t entry) {
+  prefetch_beyond((const char *)(ahead.keys + (uintptr_t)(entry * ahead.key_size)));
+  prefetch_beyond((const char *)(ahead.loads + (uintptr_t)(entry * ahead.load_size)));
+}

@@ -1,0 +1,240 @@
+// A pass counts each stripe's digits, and then moves its entries. These wait in a tray for each
+// bucket, so that memory is written in whole lines.
+#include "host/radix.h"
+
+#include <omp.h>
+
+enum { MOST_BUCKETS = 1 << MOST_DIGIT_BITS };
+
+// The start of a desk, during a pass. Places are byte offsets in the buffer that is written.
+typedef struct {
+  alignas(TRAY_BYTES) char trays[MOST_BUCKETS * TRAY_BYTES];
+  uint32_t cursors[MOST_BUCKETS]; // in `trays`, at the next place modulo TRAY_BYTES
+} tray_rack;
+
+// The end of a desk, which only passes use.
+typedef struct {
+  int64_t places[STRIPES_PER_THREAD][MOST_BUCKETS]; // counts at first
+  // The digits of nested passes have 64 bits in all, and each pass needs one more than its buckets.
+  int64_t bounds[(64 / MOST_DIGIT_BITS + 1) * MOST_BUCKETS + 64];
+} ledger;
+
+static crew_needs with_room_for_passes(crew_needs needs) {
+  if (needs.deals)
+    needs.desk_bytes = max64(needs.desk_bytes, sizeof(tray_rack)) + (int64_t)sizeof(ledger);
+  needs.desk_bytes = round_up(needs.desk_bytes, TRAY_BYTES);
+  needs.buffer_bytes = round_up(needs.buffer_bytes, TRAY_BYTES);
+  return needs;
+}
+
+int64_t crew_bytes(crew_needs needs) {
+  needs = with_room_for_passes(needs);
+  return TRAY_BYTES + needs.threads * needs.desk_bytes + (1 + needs.deals) * needs.buffer_bytes;
+}
+
+crew seat_crew(crew_needs needs, void *memory) {
+  needs = with_room_for_passes(needs);
+  char *desks = (char *)memory + -(uintptr_t)memory % TRAY_BYTES;
+  char *buffer = desks + needs.threads * needs.desk_bytes;
+  return (crew){needs.threads, desks, needs.desk_bytes, {buffer, buffer + needs.buffer_bytes}, 0};
+}
+
+char *own_desk(const crew *team, int threads) {
+  return team->desks + (threads > 1 ? omp_get_thread_num() : 0) * team->desk_bytes;
+}
+
+static ledger *ledger_at(const crew *team, int64_t desk) {
+  return (ledger *)(team->desks + (desk + 1) * team->desk_bytes) - 1;
+}
+
+typedef struct {
+  const pile *from;
+  digit d;
+  const crew *team;
+  split stripes, buckets;
+  char *to;
+  bool streams;
+  _Atomic bool has_strays;
+  int64_t *bounds;
+  pile_visitor *visit;
+  void *work;
+} pass;
+
+static int64_t *places_of(const pass *deal, int64_t stripe) {
+  return ledger_at(deal->team, stripe / STRIPES_PER_THREAD)->places[stripe % STRIPES_PER_THREAD];
+}
+
+static void count_stripe(void *context, chunk stripe) {
+  pass *deal = context;
+  int64_t *counts = places_of(deal, stripe.index);
+  memset(counts, 0, (size_t)deal->buckets.count * sizeof *counts);
+  pile own = part_of(*deal->from, stripe.first, stripe.count);
+  for (int64_t done = 0; done < own.count; done += BATCH) {
+    pile batch = part_of(own, done, BATCH);
+    alignas(LINE_BYTES) uint32_t digits[BATCH];
+    if (!find_digits(&batch, deal->d, digits)) {
+      deal->has_strays = true;
+      return;
+    }
+    lookahead ahead = look_beyond(&batch, false);
+    int64_t i = 0;
+    for (; i + LOOK_EVERY <= batch.count; i += LOOK_EVERY) {
+      look_ahead(ahead, i);
+      UNROLLED
+      for (int k = 0; k < LOOK_EVERY; k++) counts[digits[i + k]]++;
+    }
+    for (; i < batch.count; i++) counts[digits[i]]++;
+  }
+}
+
+static void turn_counts_into_places(const pass *deal) {
+  int64_t first = deal->from->first, size = deal->from->source->entry_size;
+  for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++) {
+    deal->bounds[bucket] = first;
+    for (int64_t stripe = 0; stripe < deal->stripes.chunk_count; stripe++) {
+      int64_t *place = &places_of(deal, stripe)[bucket], count = *place;
+      *place = first * size;
+      first += count;
+    }
+  }
+  deal->bounds[deal->buckets.count] = first;
+}
+
+// Writes a tray up to byte `end`. Its start is another stripe's or bucket's, the first time.
+static void empty_part_of_tray(char *to, int64_t *place, const char *tray, int64_t end) {
+  int64_t start = *place % TRAY_BYTES;
+  memcpy(to + *place, tray + start, (size_t)(end - start));
+  *place += end - start;
+}
+
+INLINE void empty_tray(const pass *deal, int64_t *place, const char *tray) {
+  if (*place % TRAY_BYTES) {
+    empty_part_of_tray(deal->to, place, tray, TRAY_BYTES);
+    return;
+  }
+  char *to = deal->to + *place;
+  *place += TRAY_BYTES;
+  if (deal->streams) {
+    UNROLLED
+    for (int at = 0; at < TRAY_BYTES; at += VECTOR_BYTES)
+      stream_vector(to + at, load_vector(tray + at));
+  } else {
+    memcpy(to, tray, TRAY_BYTES);
+  }
+}
+
+INLINE void move_entry(const pass *deal, tray_rack *rack, int64_t *places, uint32_t bucket,
+                       const char *entry, uint32_t size) {
+  uint32_t cursor = rack->cursors[bucket];
+  memcpy(rack->trays + cursor, entry, size);
+  cursor += size;
+  if (__builtin_expect(cursor % TRAY_BYTES == 0, 0)) {
+    cursor -= TRAY_BYTES;
+    empty_tray(deal, &places[bucket], rack->trays + cursor);
+  }
+  rack->cursors[bucket] = cursor;
+}
+
+INLINE void move_batch(const pass *deal, tray_rack *rack, int64_t *places, const pile *batch,
+                       const uint32_t *digits, const char *entries, uint32_t size) {
+  lookahead ahead = look_beyond(batch, true);
+  int64_t i = 0, count = batch->count;
+  for (; i + LOOK_EVERY <= count; i += LOOK_EVERY) {
+    look_ahead(ahead, i);
+    UNROLLED
+    for (int k = 0; k < LOOK_EVERY; k++)
+      move_entry(deal, rack, places, digits[i + k], entries + (i + k) * size, size);
+  }
+  for (; i < count; i++) move_entry(deal, rack, places, digits[i], entries + i * size, size);
+}
+
+static void move_stripe(void *context, chunk stripe) {
+  const pass *deal = context;
+  tray_rack *rack = (tray_rack *)own_desk(deal->team, deal->stripes.threads);
+  int64_t *places = places_of(deal, stripe.index);
+  for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++)
+    rack->cursors[bucket] = (uint32_t)(bucket * TRAY_BYTES + places[bucket] % TRAY_BYTES);
+
+  pile own = part_of(*deal->from, stripe.first, stripe.count);
+  for (int64_t done = 0; done < own.count; done += BATCH) {
+    pile batch = part_of(own, done, BATCH);
+    alignas(LINE_BYTES) uint32_t digits[BATCH];
+    alignas(LINE_BYTES) char packed[BATCH * 16];
+    find_digits(&batch, deal->d, digits);
+    if (!batch.buffer) pack_entries(&batch, packed);
+    const char *entries = batch.buffer ? entries_of(&batch) : packed;
+    switch (batch.source->entry_size) {
+    case 4: move_batch(deal, rack, places, &batch, digits, entries, 4); break;
+    case 8: move_batch(deal, rack, places, &batch, digits, entries, 8); break;
+    default: move_batch(deal, rack, places, &batch, digits, entries, 16); break;
+    }
+  }
+
+  for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++)
+    empty_part_of_tray(deal->to, &places[bucket], rack->trays + bucket * TRAY_BYTES,
+                       rack->cursors[bucket] % TRAY_BYTES);
+  if (deal->streams) finish_streaming();
+}
+
+static pile bucket_at(const pass *deal, int64_t index) {
+  pile bucket = *deal->from;
+  bucket.buffer = deal->to;
+  bucket.first = deal->bounds[index];
+  bucket.count = deal->bounds[index + 1] - bucket.first;
+  uint64_t lowest = deal->d.least + ((uint64_t)index << deal->d.shift);
+  if (index > 0) bucket.lowest = lowest;
+  if (index + 1 < deal->buckets.count) bucket.highest = lowest + ((uint64_t)1 << deal->d.shift) - 1;
+  return bucket;
+}
+
+// Whether one thread would hold up the others.
+static bool needs_team(const pass *deal, const pile *bucket) {
+  int threads = deal->team->threads;
+  return threads > 1 && bucket->count > max64(LEAF_ENTRIES, deal->from->count / threads / 2);
+}
+
+static void visit_bucket_alone(void *context, chunk part) {
+  const pass *deal = context;
+  pile bucket = bucket_at(deal, part.index);
+  crew alone = *deal->team;
+  alone.threads = 1;
+  alone.desks = own_desk(deal->team, deal->buckets.threads);
+  if (!needs_team(deal, &bucket)) deal->visit(deal->work, &bucket, &alone);
+}
+
+bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, void *work) {
+  crew inner = *team;
+  inner.stacked += values_of(d) + 1;
+  pass deal = {.from = p,
+               .d = d,
+               .team = &inner,
+               .stripes = split_into_stripes(p->count, team->threads),
+               .buckets = split_work(values_of(d), 1, team->threads),
+               .to = other_buffer(team, p),
+               .streams = p->count * p->source->entry_size >= STREAMING_BYTES,
+               .bounds = ledger_at(team, 0)->bounds + team->stacked,
+               .visit = visit,
+               .work = work};
+  visit_chunks(&deal.stripes, count_stripe, &deal);
+  if (deal.has_strays) return false;
+  turn_counts_into_places(&deal);
+  visit_chunks(&deal.stripes, move_stripe, &deal);
+
+  visit_chunks(&deal.buckets, visit_bucket_alone, &deal);
+  for (int64_t index = 0; index < deal.buckets.count; index++) {
+    pile bucket = bucket_at(&deal, index);
+    if (needs_team(&deal, &bucket)) visit(work, &bucket, &inner);
+  }
+  return true;
+}
+
+pile in_a_buffer(pile p, const crew *team) {
+  if (p.buffer) return p;
+  pile packed = p;
+  packed.buffer = team->buffers[0];
+  for (int64_t done = 0; done < p.count; done += BATCH) {
+    pile batch = part_of(p, done, BATCH);
+    pack_entries(&batch, entries_of(&packed) + done * p.source->entry_size);
+  }
+  return packed;
+}

@@ -1,0 +1,39 @@
+// The sizes that sort, bin, sum and scatter-add are tuned by. None of them changes a result.
+#pragma once
+
+enum {
+  // A radix pass makes at most 2^this buckets, and collects so many bytes for each before it
+  // writes.
+  MOST_DIGIT_BITS = 11,
+  TRAY_BYTES = 256,
+  // Each stripe of a pass has counts of its own, and several a thread even out the work.
+  STRIPES_PER_THREAD = 4,
+  // The most entries that are sorted in cache, and how many a radix pass aims to leave in a bucket.
+  LEAF_ENTRIES = 96 << 10,
+  BUCKET_ENTRIES = 8 << 10,
+  // The widest digit of a sort in cache, and the most entries that are sorted by insertion.
+  LEAF_DIGIT_BITS = 11,
+  INSERTION_ENTRIES = 16,
+  // How many records are being fetched at once, where values follow their positions.
+  GATHER_LEAD = 32,
+  // The memory traffic that takes as long as sorting an item.
+  SORT_TRAFFIC = 32,
+
+  // The largest table that scatter-add sums in, and the size that a radix pass aims for.
+  TABLE_BYTES = 2 << 20,
+  BUCKET_TABLE_BYTES = 128 << 10,
+  // With more bins than this, sorting the updates is quicker than going through a cell for each.
+  SPARSE_BINS_PER_UPDATE = 16,
+  // A window of bins gets a table if it has so many hits in a sample of the updates.
+  WINDOW_SAMPLE = 64,
+  WINDOW_HITS = 44,
+  // In each batch, so many cells are tried, and are hot if a sample has so many of their updates.
+  HOT_CANDIDATES = 6,
+  HOT_SAMPLE = 64,
+  HOT_MATCHES = 8,
+  // The memory traffic that takes as long as an update.
+  SCATTER_TRAFFIC = 16,
+
+  // A block whose sum needs more limbs than this for each lane is added an item at a time.
+  PEELED_LIMBS_PER_LANE = 3,
+};

@@ -1,0 +1,243 @@
+// Sort and bin. Radix passes deal the entries by their leading digit until a pile fits the cache,
+// where it is sorted and written out: for most inputs, one trip through memory.
+#include "host/sort.h"
+#include "host/leaf.h"
+#include "host/radix.h"
+#include "host/writer.h"
+
+// Outputs that are not wanted have no room.
+typedef struct {
+  sluice_array keys, loads;
+  sluice_array values, gathered; // if the loads are positions: gathered[j] = values[loads[j]]
+  sluice_array offsets;          // of each rank
+  int64_t wanted;                // how many of the first entries matter
+} sort_outputs;
+
+// ---- Writing sorted entries, which go to the outputs from `place` on ----
+
+static void write_words(const sluice_array *to, int64_t place, const pile *sorted, int word) {
+  if (place >= to->count) return;
+  int size = sorted->source->word_size, to_size = (int)to->item_size;
+  writer out;
+  open_writer(&out, to, place, sorted->count, mode_for(to, to->count));
+  for (int64_t done = 0; done < sorted->count; done += BATCH) {
+    pile batch = part_of(*sorted, done, BATCH);
+    block words;
+    unpack_words(&batch, word, to_size == size ? cursor_of(&out) : words.bytes);
+    if (to_size < size) narrow_integers(cursor_of(&out), to_size, words.bytes, size, batch.count);
+    if (to_size > size) widen_numbers(cursor_of(&out), 8, words.bytes, SLUICE_U32, batch.count);
+    advance_by(&out, batch.count * to_size);
+  }
+  close_writer(&out);
+}
+
+static void write_gathered(const sort_outputs *to, int64_t place, const pile *sorted) {
+  if (place >= to->gathered.count) return;
+  const entry_source *source = sorted->source;
+  int64_t size = source->word_size, count = min64(sorted->count, to->gathered.count - place);
+  const char *positions = entries_of(sorted) + size, *records[GATHER_LEAD];
+  writer out;
+  open_writer(&out, &to->gathered, place, count, mode_for(&to->gathered, to->gathered.count));
+  for (int64_t i = 0; i < count + GATHER_LEAD; i++) {
+    const char **record = &records[i % GATHER_LEAD];
+    if (i >= GATHER_LEAD) write_record(&out, *record, to->values.item_size);
+    if (i >= count) continue;
+    int64_t position = (int64_t)load_bits(positions + 2 * i * size, size) - source->loads.base;
+    *record = item_address(&to->values, position);
+    prefetch_line(*record);
+    prefetch_line(*record + to->values.item_size - 1);
+  }
+  close_writer(&out);
+}
+
+// The offsets of the pile's ranks, a batch at a time: each is where the rank before it ends.
+static void write_offsets(const sluice_array *to, int64_t place, const pile *sorted) {
+  const entry_source *source = sorted->source;
+  int64_t ranks = (int64_t)(sorted->highest + 1 - sorted->lowest), passed = 0;
+  int64_t size = source->word_size, stride = source->entry_size;
+  const char *keys = entries_of(sorted);
+  writer out;
+  open_writer(&out, to, (int64_t)sorted->lowest + 1, ranks, mode_for(to, to->count));
+  for (int64_t done = 0; done < ranks; done += BATCH) {
+    int64_t length = min64(BATCH, ranks - done), ends[BATCH];
+    uint64_t first_key = sorted->lowest + (uint64_t)(done + source->keys.base);
+    for (int64_t i = 0; i < length; i++) ends[i] = passed;
+    for (uint64_t i; passed < sorted->count &&
+                     (i = load_bits(keys + passed * stride, size) - first_key) < (uint64_t)length;)
+      ends[i] = ++passed;
+    for (int64_t i = 0, end = 0; i < length; i++) {
+      end = max64(end, ends[i]);
+      store_bits(cursor_of(&out) + i * to->item_size, to->item_size,
+                 (uint64_t)(to->base + place + end));
+    }
+    advance_by(&out, length * to->item_size);
+  }
+  close_writer(&out);
+}
+
+static void write_sorted(const sort_outputs *to, int64_t place, const pile *sorted) {
+  write_words(&to->keys, place, sorted, 0);
+  write_words(&to->loads, place, sorted, 1);
+  write_gathered(to, place, sorted);
+  if (to->offsets.count) write_offsets(&to->offsets, place, sorted);
+}
+
+// ---- Sorting ----
+
+typedef struct {
+  const sort_outputs *to;
+  const pile *p;
+  const crew *team;
+  uint64_t rank; // that all the entries have
+} tied_pile;
+
+// The first chunk answers for the ranks below the entries' own, and the last for all the others.
+static void write_tied_chunk(void *context, chunk part) {
+  const tied_pile *tied = context;
+  pile own = in_a_buffer(part_of(*tied->p, part.first, part.count), tied->team);
+  if (part.first > 0) own.lowest = tied->rank;
+  if (part.first + part.count < tied->p->count) own.highest = tied->rank - 1;
+  write_sorted(tied->to, own.first, &own);
+}
+
+typedef struct {
+  const pile *p;
+  const crew *team;
+} survey_work;
+
+static rank_survey *survey_slot(const crew *team, int64_t stripe) {
+  return (rank_survey *)(team->desks + stripe / STRIPES_PER_THREAD * team->desk_bytes) +
+         stripe % STRIPES_PER_THREAD;
+}
+
+static void survey_stripe(void *context, chunk stripe) {
+  const survey_work *work = context;
+  pile own = part_of(*work->p, stripe.first, stripe.count);
+  *survey_slot(work->team, stripe.index) = survey_ranks(&own);
+}
+
+static rank_survey survey_together(const pile *p, const crew *team) {
+  if (team->threads == 1) return survey_ranks(p);
+  split stripes = split_into_stripes(p->count, team->threads);
+  visit_chunks(&stripes, survey_stripe, &(survey_work){p, team});
+  rank_survey ranks = no_ranks();
+  for (int64_t stripe = 0; stripe < stripes.chunk_count; stripe++)
+    ranks = merge_surveys(ranks, *survey_slot(team, stripe));
+  return ranks;
+}
+
+static pile_visitor sort_pile;
+
+static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, const crew *team) {
+  if (p->count <= LEAF_ENTRIES) {
+    pile sorted = sort_leaf(p, ranks, team);
+    write_sorted(to, p->first, &sorted);
+  } else if (ranks.least == ranks.greatest) {
+    split parts = split_work(p->count, BUCKET_ENTRIES, team->threads);
+    visit_chunks(&parts, write_tied_chunk, &(tied_pile){to, p, team, ranks.least});
+  } else {
+    int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)(p->count - 1) / BUCKET_ENTRIES));
+    deal_pile(p, leading_digit(ranks.least, ranks.greatest, bits), team, sort_pile, to);
+  }
+}
+
+static void sort_pile(void *context, const pile *p, const crew *team) {
+  sort_outputs *to = context;
+  if (p->first < to->wanted) sort_surveyed(to, p, survey_together(p, team), team);
+}
+
+static crew_needs needs_of(const backend *host, int64_t count, int entry_size) {
+  bool deals = count > LEAF_ENTRIES;
+  return (crew_needs){.threads = deals ? threads_for(host, count, SORT_TRAFFIC) : 1,
+                      .desk_bytes = leaf_bytes(min64(count, LEAF_ENTRIES), entry_size),
+                      .buffer_bytes = count * entry_size,
+                      .deals = deals};
+}
+
+// ---- Sort ----
+
+static int64_t position_size(int64_t count) { return count < UINT32_MAX ? 4 : 8; }
+
+// The same bits, in a type whose sign survives widening.
+static sluice_array as_integers(sluice_array array) {
+  static const sluice_type by_size[] = {
+      [1] = SLUICE_I8, [2] = SLUICE_I16, [4] = SLUICE_I32, [8] = SLUICE_I64};
+  array.type = by_size[array.item_size];
+  return array;
+}
+
+static bool fit_words(const sluice_array *values) {
+  int64_t size = values->item_size;
+  return size <= 8 && (size & (size - 1)) == 0;
+}
+
+// Values travel as the loads if they can and nothing else has to. Else their positions do.
+static bool carries_values(const sort_job *job) {
+  const sluice_array *values = &job->values, *sorted = &job->sorted_values;
+  if (!is_wanted(sorted) || is_wanted(&job->permutation) || !fit_words(values)) return false;
+  uintptr_t addresses = (uintptr_t)values->data | (uintptr_t)values->pitch |
+                        (uintptr_t)sorted->data | (uintptr_t)sorted->pitch;
+  return addresses % (uintptr_t)values->item_size == 0;
+}
+
+// Words hold the values or their positions, whichever turn out to be the loads.
+static entry_source source_of(const sort_job *job) {
+  bool has_values = is_wanted(&job->sorted_values), has_positions = is_wanted(&job->permutation);
+  int64_t widest = max64(4, job->keys.item_size);
+  if (has_values || has_positions) widest = max64(widest, position_size(job->keys.count));
+  if (has_values && !has_positions && job->values.item_size == 8) widest = 8;
+  return (entry_source){.keys = as_integers(job->keys),
+                        .order = job->order,
+                        .rank_mask = all_bits(job->keys.item_size),
+                        .loads.base = job->permutation.base,
+                        .word_size = (int)widest,
+                        .entry_size = (int)widest * (1 + (has_values || has_positions))};
+}
+
+int64_t sort_bytes(const backend *host, const sort_job *job) {
+  return crew_bytes(needs_of(host, job->keys.count, source_of(job).entry_size));
+}
+
+void sort_within(const backend *host, const sort_job *job, void *memory) {
+  entry_source source = source_of(job);
+  sort_outputs to = {.keys = job->sorted_keys, .loads = job->permutation};
+  if (carries_values(job)) {
+    source.loads = as_integers(job->values);
+    to.loads = job->sorted_values;
+  } else {
+    to.values = job->values;
+    to.gathered = job->sorted_values;
+  }
+  to.wanted = max64(to.keys.count, max64(to.loads.count, to.gathered.count));
+  crew team = seat_crew(needs_of(host, job->keys.count, source.entry_size), memory);
+  sort_pile(&to, &(pile){.source = &source, .count = job->keys.count}, &team);
+}
+
+sluice_status host_sort(backend *host, const sort_job *job) {
+  void *memory = reserve_scratch(host, sort_bytes(host, job));
+  if (!memory) return SLUICE_NO_MEMORY;
+  sort_within(host, job, memory);
+  return SLUICE_OK;
+}
+
+// ---- Bin ----
+
+sluice_status host_bin(backend *host, const bin_job *job) {
+  entry_source source;
+  int64_t count = job->keys.count, bins = job->offsets.count - 1;
+  pile all =
+      pile_of_indices(&source, &job->keys, bins, job->permutation.count ? position_size(count) : 0);
+  source.loads.base = job->permutation.base;
+  crew_needs needs = needs_of(host, count, source.entry_size);
+  void *memory = reserve_scratch(host, crew_bytes(needs));
+  if (!memory) return SLUICE_NO_MEMORY;
+  crew team = seat_crew(needs, memory);
+
+  rank_survey ranks = survey_together(&all, &team);
+  if (ranks.greatest > all.highest) return SLUICE_BAD_ELEMENT;
+  all.highest = (uint64_t)bins - 1;
+  store_bits(job->offsets.data, job->offsets.item_size, (uint64_t)job->offsets.base);
+  sort_outputs to = {.loads = job->permutation, .offsets = job->offsets, .wanted = INT64_MAX};
+  sort_surveyed(&to, &all, ranks, &team);
+  return SLUICE_OK;
+}

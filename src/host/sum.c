@@ -1,0 +1,166 @@
+// Sum. Each block is summed exactly in vectors, and the result goes into limbs that hold any sum.
+#include "host/limbs.h"
+#include "host/ops.h"
+#include "host/processor.h"
+#include "host/radix.h"
+
+// From the least double to 2^64 times the greatest.
+enum { TOTAL_WIDTH = 32, TOTAL_LIMBS = (1074 + 1024 + 64) / TOTAL_WIDTH + 1 };
+static const limb_format total_format = {-1074, TOTAL_WIDTH, TOTAL_LIMBS};
+
+__extension__ typedef unsigned __int128 uint128;
+
+typedef struct {
+  alignas(LINE_BYTES) int64_t limbs[TOTAL_LIMBS + SPARE_LIMBS];
+  uint32_t specials;
+  uint128 integer; // in two's complement
+} total;
+
+// ---- Integers ----
+
+// Adds up fields of `bits` bits, from 16 to 64.
+INLINE uint64_t sum_of_fields(vec fields, int bits) {
+  if (bits <= 16) fields = (fields & 0x0000FFFF0000FFFF) + (fields >> 16 & 0x0000FFFF0000FFFF);
+  if (bits <= 32) fields = (fields & UINT32_MAX) + (fields >> 32);
+  return sum_of_lanes(fields, 8);
+}
+
+_Static_assert(BLOCK_BYTES / VECTOR_BYTES <= 256, "a block's bytes sum in fields of 16 bits");
+
+// Makes the items unsigned, and sums the even and the odd ones, or the halves of 64-bit ones, in
+// fields of twice their width.
+static void add_integers(total *sum, const char *items, int64_t count, sluice_type type) {
+  int size = size_of_type(type), piece = (int)min64(size, 4), bits = 8 * piece;
+  uint64_t bias = is_signed_integer(type) ? top_bit(size) : 0;
+  vec biases = splat(bias, size), mask = splat(all_bits(piece), 2 * piece), even = {0}, odd = {0};
+#pragma GCC unroll 4
+  for (int64_t at = 0; at < count * size; at += VECTOR_BYTES) {
+    prefetch_beyond(items + at);
+    vec v = load_vector(items + at) ^ biases;
+    even += v & mask;
+    odd += v >> bits & mask;
+  }
+  sum->integer += sum_of_fields(even, 2 * bits) +
+                  ((uint128)sum_of_fields(odd, 2 * bits) << (size == 8 ? 32 : 0)) -
+                  (uint128)bias * (uint64_t)count;
+}
+
+// ---- Floats ----
+
+static void add_digits(total *sum, vec anchored, limb_format format, int limb, int64_t count) {
+  uint64_t digits = sum_of_lanes(anchored, 8) - (uint64_t)count * anchor_of(format, limb);
+  add_exactly(sum->limbs, total_format,
+              (float_parts){(int64_t)digits, exponent_of_limb(format, limb)}, 63);
+}
+
+// Sums `limbs` limbs, one or two, from `limb` down. What is left goes to `rests` unless it is null.
+INLINE void peel_block(total *sum, const char *items, int64_t count, int size, limb_format format,
+                       int limb, int limbs, double *rests) {
+  vec upper = {0}, upper_anchor = splat(anchor_of(format, limb), 8);
+  vec lower = {0}, lower_anchor = splat(anchor_of(format, limb - limbs + 1), 8);
+  for (int64_t i = 0; i < count; i += 2 * lanes_of(8)) {
+    prefetch_beyond(items + (count + i) * size / 2); // range_of_floats() fetched the first half
+    UNROLLED
+    for (int64_t k = i; k < i + 2 * lanes_of(8); k += lanes_of(8)) {
+      vec_f64 rest = load_doubles(items + k * size, size);
+      upper += peel(&rest, upper_anchor);
+      if (limbs == 2) lower += peel(&rest, lower_anchor);
+      if (rests) store_vector(rests + k, (vec)rest);
+    }
+  }
+  add_digits(sum, upper, format, limb, count);
+  if (limbs == 2) add_digits(sum, lower, format, limb - 1, count);
+}
+
+INLINE void add_one_by_one(total *sum, const char *items, int64_t count, int size) {
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t bits = load_bits(items + i * size, size);
+    if (is_finite(bits, size))
+      add_exactly(sum->limbs, total_format, parts_of(bits, size), fraction_width(size) + 1);
+    else
+      sum->specials |= special_of(bits, size);
+  }
+}
+
+INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size) {
+  bit_range range = range_of_floats(items, count, size);
+  limb_format format = format_for(range, BLOCK_BYTES / 4);
+  if (range.has_specials || !can_peel(format) ||
+      format.count > PEELED_LIMBS_PER_LANE * lanes_of(8)) {
+    add_one_by_one(sum, items, count, size);
+  } else if (format.count == 1) {
+    peel_block(sum, items, count, size, format, 0, 1, NULL);
+  } else if (format.count == 2) {
+    peel_block(sum, items, count, size, format, 1, 2, NULL);
+  } else {
+    alignas(LINE_BYTES) double rests[BLOCK_BYTES / 4];
+    peel_block(sum, items, count, size, format, format.count - 1, 2, rests);
+    for (int limb = format.count - 3; limb > 0; limb -= 2)
+      peel_block(sum, (const char *)rests, count, 8, format, limb, 2, rests);
+    if (format.count % 2) peel_block(sum, (const char *)rests, count, 8, format, 0, 1, NULL);
+  }
+}
+
+// Leaves room in every limb for 2^30 more digits.
+static void carry_limbs(total *sum) {
+  for (int limb = 0; limb + 1 < TOTAL_LIMBS; limb++) {
+    sum->limbs[limb + 1] += sum->limbs[limb] >> TOTAL_WIDTH;
+    sum->limbs[limb] &= UINT32_MAX;
+  }
+}
+
+// ---- Both ----
+
+typedef struct {
+  const sluice_array *in;
+  total *totals; // of each stripe
+} sum_work;
+
+static void sum_stripe(void *context, chunk stripe) {
+  enum { CARRY_EVERY = 1 << 18 }; // blocks
+  const sum_work *work = context;
+  const sluice_array *in = work->in;
+  total *sum = &work->totals[stripe.index];
+  *sum = (total){0};
+  int64_t size = in->item_size, granule = 2 * VECTOR_BYTES / size;
+  int64_t end = stripe.first + stripe.count, block_items = BLOCK_BYTES / size;
+  block spare;
+  for (int64_t first = stripe.first, length, blocks = 1; first < end; first += length, blocks++) {
+    length = block_length(in, first, min64(block_items, end - first), granule);
+    const char *items = read_block(in, first, length, size, granule, &spare);
+    int64_t padded = length + (-length & (granule - 1));
+    switch (in->type) {
+    case SLUICE_F32: add_floats_of(sum, items, padded, 4); break;
+    case SLUICE_F64: add_floats_of(sum, items, padded, 8); break;
+    default: add_integers(sum, items, padded, in->type); break;
+    }
+    if (blocks % CARRY_EVERY == 0) carry_limbs(sum);
+  }
+}
+
+static void merge_totals(total *sum, const total *more) {
+  carry_limbs(sum);
+  for (int limb = 0; limb < TOTAL_LIMBS; limb++) sum->limbs[limb] += more->limbs[limb];
+  sum->specials |= more->specials;
+  sum->integer += more->integer;
+}
+
+sluice_status host_sum(backend *host, const sluice_array *in, sum_result *sum) {
+  int size = (int)in->item_size;
+  split stripes = split_into_stripes(in->count, threads_for(host, in->count, size));
+  total only, *totals = &only;
+  if (stripes.chunk_count > 1)
+    totals = reserve_scratch(host, stripes.chunk_count * (int64_t)sizeof only);
+  if (!totals) return SLUICE_NO_MEMORY;
+  float_mode saved = enter_default_float_mode();
+  visit_chunks(&stripes, sum_stripe, &(sum_work){in, totals});
+  restore_float_mode(saved);
+
+  for (int64_t i = 1; i < stripes.chunk_count; i++) merge_totals(totals, &totals[i]);
+  if (!is_float(in->type))
+    *sum = (sum_result){(uint64_t)totals->integer, (uint64_t)(totals->integer >> 64)};
+  else
+    *sum = (sum_result){.low = totals->specials ? special_sum(totals->specials, size)
+                                                : round_limbs(totals->limbs, total_format, size)};
+  return SLUICE_OK;
+}

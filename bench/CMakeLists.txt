@@ -24,6 +24,7 @@ set(SLUICE_BENCH_ISAS "${isas}" CACHE STRING
 find_path(SLUICE_BENCH_CCCL thrust/version.h HINTS ${SLUICE_CCCL_PATH} PATHS /usr/local/cuda
           PATH_SUFFIXES include/cccl include cccl)
 find_path(SLUICE_BENCH_HIGHWAY hwy/highway.h)
+find_library(SLUICE_BENCH_VQSORT hwy_contrib)
 find_library(SLUICE_BENCH_TBB tbb)
 find_program(SLUICE_BENCH_NVCC nvcc PATHS /usr/local/cuda/bin)
 
@@ -40,7 +41,7 @@ include_directories(. ${PROJECT_SOURCE_DIR}/include)
 link_libraries(OpenMP::OpenMP_CXX)
 
 # In the order of the table.
-set(workloads compaction scan argmax repeat)
+set(workloads compaction scan argmax repeat top_k sums segments ordering)
 list(TRANSFORM workloads REPLACE "(.+)" "workloads/\\1.cpp")
 file(GLOB driver CONFIGURE_DEPENDS driver/*.cpp)
 add_executable(sluice-bench ${driver} ${workloads})
@@ -56,22 +57,29 @@ endfunction()
 
 # ---- Host peers ----
 
+set(host_peers machine loops top_k reductions scatter ordering)
+list(TRANSFORM host_peers REPLACE "(.+)" "peers/host/\\1.cpp")
 foreach(isa IN LISTS SLUICE_BENCH_ISAS)
   set(flags "")
   if(NOT isa STREQUAL generic)
     # Highway's AVX2 and AVX-512 targets also ask for AES and carry-less multiplication.
     set(flags -march=${isa} -maes -mpclmul -mprefer-vector-width=512)
   endif()
-  add_bench_module(host-${isa} peers/host/machine.cpp peers/host/loops.cpp)
+  add_bench_module(host-${isa} ${host_peers})
   target_compile_options(sluice-bench-host-${isa} PRIVATE ${flags})
   if(SLUICE_BENCH_HIGHWAY)
     target_sources(sluice-bench-host-${isa} PRIVATE peers/host/highway.cpp)
     target_include_directories(sluice-bench-host-${isa} SYSTEM PRIVATE ${SLUICE_BENCH_HIGHWAY})
   endif()
+  if(SLUICE_BENCH_HIGHWAY AND SLUICE_BENCH_VQSORT)
+    target_sources(sluice-bench-host-${isa} PRIVATE peers/host/vqsort.cpp)
+    target_link_libraries(sluice-bench-host-${isa} PRIVATE ${SLUICE_BENCH_VQSORT})
+  endif()
   if(SLUICE_BENCH_CCCL AND SLUICE_BENCH_TBB)
     add_bench_module(thrust-${isa} peers/host/thrust.cpp)
     target_compile_options(sluice-bench-thrust-${isa} PRIVATE
-                           ${flags} -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+                           ${flags} -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP
+                           -Wno-deprecated-declarations) # in libstdc++ 12's own stable_sort
     target_include_directories(sluice-bench-thrust-${isa} SYSTEM PRIVATE ${SLUICE_BENCH_CCCL})
     target_link_libraries(sluice-bench-thrust-${isa} PRIVATE ${SLUICE_BENCH_TBB})
   endif()
@@ -112,7 +120,11 @@ if(SLUICE_OFFLOAD AND SLUICE_BENCH_NVCC AND SLUICE_BENCH_CCCL)
                         PRIVATE ${SLUICE_BENCH_CUDART} ${CMAKE_DL_LIBS} rt pthread)
 endif()
 
-foreach(need CCCL HIGHWAY TBB NVCC)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/team/CMakeLists.txt)
+  add_subdirectory(team)
+endif()
+
+foreach(need CCCL HIGHWAY VQSORT TBB NVCC)
   if(NOT SLUICE_BENCH_${need})
     message(STATUS "Sluice: the benchmark lacks the peers that need ${need}")
   endif()

@@ -36,6 +36,7 @@ public:
   ~Buffers();
 
   Block reserve(size_t slot, size_t bytes);
+  size_t bytes() const;
   template <class T> T *get(size_t slot, size_t count) {
     return static_cast<T *>(reserve(slot, count * sizeof(T)).data);
   }
@@ -52,9 +53,10 @@ private:
 struct Job {
   const char *operation;
   int64_t n;                 // peers run only where every count fits an int
-  sluice_array in, control;  // `control` is flags or counts
-  sluice_array out, indices; // indices are 32-bit
+  sluice_array in, control;  // `control` is the second input, such as flags, counts or offsets
+  sluice_array out, indices; // `indices` is the second output: 32-bit, or a sort's values
   double threshold;          // of the test |x| >= threshold; exact in the items' type
+  int key_bits;              // every key or bin number is below 2^key_bits
   bool checked;              // this call is verified instead of timed, as the first is
   Buffers *scratch;          // in the same place as the arrays
 };
@@ -68,11 +70,14 @@ struct Answer {
   double seconds = 0; // set only by a contestant that has to time itself
 };
 
+inline Answer float_answer(double value) { return same_bits<int64_t>(value); }
+
 // ---- Peers ----
 
 enum Traits : uint8_t {
-  USUAL = 1,     // often the fastest, so run by --peers usual
-  UNORDERED = 2, // its output may come in any order
+  USUAL = 1, // often the fastest, so run by --peers usual
+  SMALL = 2, // the same, but only with few items or a single thread
+  LOOSE = 4, // its output may come in any order, with other ties or rounded otherwise
 };
 
 struct Peer {
@@ -95,6 +100,10 @@ struct Record {
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a template
 #define FLOATS(f) {{SLUICE_F32, f<float>}}
+#define REALS(f) {{SLUICE_F32, f<float>}, {SLUICE_F64, f<double>}}
+#define INTS(f) {{SLUICE_I32, f<int32_t>}}
+#define INTEGERS(f) {{SLUICE_I32, f<int32_t>}, {SLUICE_I64, f<int64_t>}}
+#define KEYS(f) {{SLUICE_U32, f<uint32_t>}, {SLUICE_U64, f<uint64_t>}}
 #define NUMBER_CASES(f) {SLUICE_I8, f<int8_t>}, {SLUICE_I16, f<int16_t>}, \
                         {SLUICE_F32, f<float>}, {SLUICE_F64, f<double>}
 #define NUMBERS(f) {NUMBER_CASES(f)}
@@ -113,6 +122,14 @@ template <class T> struct AtLeast {
   T threshold;
 };
 
+// A binary search without branches, of at least one item.
+template <class T> ANYWHERE int lower_bound(const T *sorted, int length, T query) {
+  int first = 0;
+  for (int half = length / 2; half; length -= half, half = length / 2)
+    first += sorted[first + half] < query ? half : 0;
+  return first + (sorted[first] < query);
+}
+
 // ---- Machines ----
 
 // What the driver does to memory in one place. Each function returns when its work is done.
@@ -125,6 +142,7 @@ public:
   virtual void generate(const sluice_array &array, const Source &source) = 0;
   virtual Digest digest(const sluice_array &array) = 0;
   virtual void poison(void *data, size_t bytes) = 0;
+  virtual void download(void * /*to*/, const void * /*from*/, size_t /*bytes*/) {}
 
   // The fastest ways to do nothing and to move a multiple of a MiB, whose rates set the floor.
   virtual void launch() = 0;

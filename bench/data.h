@@ -69,8 +69,17 @@ enum class Shape : uint8_t {
   FLAGS,      // 1 where a uniform float's magnitude is at least `parameter`
   ONES,
   UP_TO_8,
-  ZIPF,  // 2^20 / k for a uniform k from 1 to 2^20: 14 on average
-  GIANT, // ones, and a single count of 8 * `parameter`, which is the number of counts
+  ZIPF,      // 2^20 / k for a uniform k from 1 to 2^20: 14 on average
+  GIANT,     // ones, and a single count of 8 * `parameter`, which is the number of counts
+  DENSE,     // floats in [-1, 1] with full mantissas, doubles too: multiples of 2^-62
+  RISING,    // consecutive floats
+  BITS,      // integers of `parameter` random bits
+  BELOW,     // integers from 0 up to `parameter`
+  SKEWED,    // the same range, with half at 0, a sixth at 1, a twelfth at 2, ...
+  QUOTIENTS, // i / `parameter`
+  MULTIPLES, // i * `parameter`
+  RULER,     // running sums of 1, 2, 1, 4, 1, 2, 1, 8, ...: one step in k is k or more
+  JITTERED,  // one of the four integers from 4 i
 };
 
 struct Source {
@@ -79,6 +88,7 @@ struct Source {
   int64_t size;
   uint64_t seed;
   double parameter;
+  double most = HUGE_VAL; // where MULTIPLES and RULER stop
 
   ANYWHERE uint32_t random(int64_t i) const {
     uint64_t x = (uint64_t(i) + (seed << 40) + 1) * 0x9E3779B97F4A7C15;
@@ -95,6 +105,22 @@ struct Source {
     return double(llrint(x * top));
   }
 
+  ANYWHERE uint64_t random64(int64_t i) const { return uint64_t{random(~i)} << 32 | random(i); }
+
+  ANYWHERE uint32_t below(int64_t i) const { return random(i + 5) % uint32_t(parameter); }
+
+  ANYWHERE uint64_t word_of_bits(int64_t i) const {
+    return random64(i + 9) & ~uint64_t{0} >> (64 - int(parameter));
+  }
+
+  ANYWHERE double capped(double x) const { return x < most ? x : most; }
+
+  ANYWHERE static int64_t ruler(int64_t i) {
+    int64_t sum = 0;
+    for (int k = 0; i >> k; k++) sum += ((i >> k) - (i >> (k + 1))) << k;
+    return sum;
+  }
+
   ANYWHERE double value(int64_t i) const {
     switch (shape) {
     case Shape::UNIFORM: return scaled(uniform(i));
@@ -105,11 +131,22 @@ struct Source {
     case Shape::UP_TO_8: return random(i + 77) % 9;
     case Shape::ZIPF: return int((1U << 20) / (random(i + 77) % (1U << 20) + 1));
     case Shape::GIANT: return i == (parameter > 12345 ? 12345 : 0) ? 8 * parameter : 1;
+    case Shape::DENSE: return size == 4 ? uniform(i) : double(int64_t(random64(i)) / 2) * 0x1p-62;
+    case Shape::RISING: return same_bits<float>(uint32_t((1 << 29) + i % (1 << 30)));
+    case Shape::BITS: return double(word_of_bits(i));
+    case Shape::BELOW: return below(i);
+    case Shape::SKEWED: return int(uint32_t(parameter) / (below(i) + 1) - 1);
+    case Shape::QUOTIENTS: return floor(double(i) / parameter);
+    case Shape::MULTIPLES: return capped(double(i) * parameter);
+    case Shape::RULER: return capped(double(ruler(i)));
+    case Shape::JITTERED: return double(4 * i + random(i) % 4);
     }
     return 0;
   }
 
-  ANYWHERE uint64_t word(int64_t i) const { return encode(value(i), type, size); }
+  ANYWHERE uint64_t word(int64_t i) const {
+    return shape == Shape::BITS ? word_of_bits(i) : encode(value(i), type, size);
+  }
 };
 
 // ---- Checksums ----

@@ -54,7 +54,7 @@ struct Timing {
   std::string failure; // empty if the output was right
 };
 
-Timing measure(Row &row, const std::string &name, const std::function<Answer()> &call, bool ordered,
+Timing measure(Row &row, const std::string &name, const std::function<Answer()> &call, bool strict,
                double budget);
 
 // The time of a launch, and rates in bytes a second. A copy's bytes count twice.

@@ -7,6 +7,8 @@
 namespace bench {
 namespace {
 
+constexpr int64_t FEW_ITEMS = 1 << 20; // up to which a SMALL peer may win
+
 using Context = std::unique_ptr<sluice_context, decltype(&sluice_close)>;
 
 // Null if a GPU was asked for and there is none.
@@ -25,7 +27,8 @@ bool wanted(const Names &names, const std::string &name) {
 bool suits(const Form &form, const Operation &operation, sluice_place place) {
   unsigned layouts = operation.layouts | CONTIGUOUS | PITCHED;
   if (place == SLUICE_DEVICE) layouts |= STAGED;
-  return (form.layout & layouts) && (operation.takes_records || !form.records);
+  return (form.layout & layouts) && (operation.takes_records || !form.records) &&
+         form.size >= operation.narrowest;
 }
 
 std::vector<int64_t> sizes_of(const Operation &operation, const Options &options,
@@ -39,14 +42,15 @@ std::vector<int64_t> sizes_of(const Operation &operation, const Options &options
 std::vector<Timing> measure_peers(Row &row, const Options &options, sluice_place place) {
   std::vector<Timing> timings;
   if (std::max(row.n, row.out.count) > INT32_MAX) return timings;
+  unsigned usual = row.n <= FEW_ITEMS || omp_get_max_threads() == 1 ? USUAL | SMALL : USUAL;
   for (const Peer &peer : peers_on(place)) {
     bool chosen = has(options.peers, "all") || has(options.peers, peer.name) ||
-                  (has(options.peers, "usual") && (peer.traits & USUAL));
+                  (has(options.peers, "usual") && (peer.traits & usual));
     auto call = peer.for_type.find(row.in.type);
     if (chosen && peer.operation == row.operation && (peer.layouts & row.form.layout) &&
         call != peer.for_type.end())
       timings.push_back(measure(
-          row, peer.name, [&] { return call->second(row); }, !(peer.traits & UNORDERED),
+          row, peer.name, [&] { return call->second(row); }, !(peer.traits & LOOSE),
           options.seconds));
   }
   return timings;
@@ -61,7 +65,7 @@ void run_rows(Site &site, const Operation &operation, const Form &form, const Op
       Row row(site, operation.name, form, n, options.seed);
       operation.build(row, which);
       if (!row.call) continue; // the case has no such form
-      Timing own = measure(row, "Sluice", row.call, true, options.seconds);
+      Timing own = measure(row, "Sluice", row.call, row.strict, options.seconds);
       report.add(row, name, floor.seconds(row), own, measure_peers(row, options, site.place));
     }
 }
@@ -84,7 +88,7 @@ bool run(Options options) {
   if (!context) throw std::runtime_error(sluice_last_error(nullptr).message);
   Site site{context.get(), sluice_describe(context.get()).gpu ? SLUICE_DEVICE : SLUICE_HOST};
   bool gpu = site.place == SLUICE_DEVICE;
-  if (options.seconds == 0) options.seconds = gpu ? 0.015 : 0.1;
+  if (options.seconds == 0) options.seconds = gpu ? 0.015 : 0.025;
 
   Report report(options.csv);
   Names notes = load_peers(options, site.place);

@@ -9,7 +9,7 @@ namespace bench {
 namespace {
 
 constexpr size_t FEWEST_RUNS = 7, MOST_RUNS = 1001;
-constexpr double PATIENCE = 0.5; // seconds after which fewer runs will do
+constexpr double PATIENCE = 3; // budgets after which fewer runs will do
 
 double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -32,7 +32,7 @@ template <class Sample> double median(double budget, Sample sample) {
   double start = now();
   do times.push_back(sample());
   while (times.size() < MOST_RUNS &&
-         now() - start < (times.size() < FEWEST_RUNS ? std::max(budget, PATIENCE) : budget));
+         now() - start < (times.size() < FEWEST_RUNS ? PATIENCE * budget : budget));
   std::sort(times.begin(), times.end());
   return times[(times.size() - 1) / 2];
 }
@@ -40,8 +40,9 @@ template <class Sample> double median(double budget, Sample sample) {
 } // namespace
 
 // The first call touches the pages and grows the scratch. It is verified, and so is a last one,
-// which finds whatever state the timed calls left behind.
-Timing measure(Row &row, const std::string &name, const std::function<Answer()> &call, bool ordered,
+// which finds whatever state the timed calls left behind. A slow contestant is spared the last,
+// and on the host, where nothing is loaded lazily, the first is its time if no scratch grew.
+Timing measure(Row &row, const std::string &name, const std::function<Answer()> &call, bool strict,
                double budget) {
   auto run = [&](bool checked) {
     row.checked = checked;
@@ -49,13 +50,16 @@ Timing measure(Row &row, const std::string &name, const std::function<Answer()> 
     row.restore_inputs();
     Answer answer;
     double seconds = seconds_of([&] { answer = call(); });
-    if (checked && !row.verify(answer.value, ordered)) throw std::runtime_error("wrong output");
+    if (checked && !row.verify(answer.value, strict)) throw std::runtime_error("wrong output");
     return answer.seconds > 0 ? answer.seconds : seconds;
   };
   try {
-    run(true);
-    double seconds = median(budget, [&] { return run(false); });
-    if (seconds < PATIENCE) run(true);
+    size_t scratch = row.scratch_bytes();
+    double seconds = run(true);
+    if (seconds > PATIENCE * budget && row.runs_on_host() && row.scratch_bytes() == scratch)
+      return {name, seconds, ""};
+    seconds = median(budget, [&] { return run(false); });
+    if (seconds < budget) run(true);
     return {name, seconds, ""};
   } catch (const std::exception &error) {
     return {name, 0, error.what()};

@@ -83,6 +83,12 @@ bool start_numpy() {
                                      {"scan", "NumPy", SUMMANDS(any_type), 0, PLAIN},
                                      {"argmax", "NumPy", NUMBERS(any_type), 0, PLAIN},
                                      {"repeat", "NumPy", MOVABLES(any_type), 0, PLAIN},
+                                     {"top-k", "NumPy", REALS(any_type), LOOSE, PLAIN},
+                                     {"sum", "NumPy", REALS(any_type), LOOSE, PLAIN},
+                                     {"scatter", "NumPy", REALS(any_type), LOOSE, PLAIN},
+                                     {"scatter-any", "NumPy", REALS(any_type), LOOSE, PLAIN},
+                                     {"count", "NumPy", INTEGERS(any_type), 0, PLAIN},
+                                     {"seg-sum", "NumPy", REALS(any_type), LOOSE, PLAIN},
                                  });
   return true;
 }

@@ -32,14 +32,14 @@ Times Sluice's calls beside their peers and the memory floor, and verifies every
   --ops LIST      of %s (default: all)
   --cases LIST    of %s (default: all)
   --sizes LIST    numbers of items, such as 1000,2^24 (default: 2^16,2^20,2^24,2^28 on the GPU,
-                  2^16,2^24,2^26 on the host, 2^16,2^24 for repeat)
+                  2^16,2^24,2^26 on the host, 2^16,2^24 for repeat, 2^16,2^26 from sum on)
   --forms LIST    of %s
                   (default: 4-byte)
   --wide          all the forms
   --peers WHICH   all (default), usual (the usual fastest), none, or a list of names
   --threads N     host threads for every contestant (default: OpenMP's)
   --seed N        of the inputs (default: 0)
-  --ms N          time spent on each contestant in each row (default: 15 on the GPU, else 100)
+  --ms N          time spent on each contestant in each row (default: 15 on the GPU, else 25)
   --csv FILE      also write every timing to a file
 )";
 

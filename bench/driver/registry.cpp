@@ -71,7 +71,7 @@ Names load_modules(sluice_place place, bool all_peers) {
     return notes;
   }
   notes.push_back("Peers are built for " + isa);
-  if (all_peers) want("thrust-" + isa);
+  want("thrust-" + isa);
   if (all_peers && !start_numpy()) notes.emplace_back("Absent: no python3 with NumPy was found");
   return notes;
 }

@@ -45,7 +45,7 @@ void Report::begin(Site &site, uint64_t seed, const Floor &floor, const Names &n
   if (floor.upload > 0) printf(", upload %.1f", floor.upload / 1e9);
   puts(" GB/s");
   for (const std::string &note : notes) puts(note.c_str());
-  printf("%-22s %5s %7s %7s %4s %6s %s\n", "Median, us", "n", "Sluice", "floor", "%", "ratio",
+  printf("%-24s %5s %7s %7s %4s %6s %s\n", "Median, us", "n", "Sluice", "floor", "%", "ratio",
          "peers, fastest first");
 }
 
@@ -74,7 +74,7 @@ void Report::add(const Row &row, const std::string &which_case, double floor, co
     if (timed && ratio.empty()) ratio = format("%.2fx", peer.seconds / own.seconds);
     others += (others.empty() ? " " : ", ") + peer.name + " " + microseconds(peer.seconds);
   }
-  printf("%-22s %5s %7s %7s %4s %6s%s%s\n", label.c_str(), size_name(row.n).c_str(),
+  printf("%-24s %5s %7s %7s %4s %6s%s%s\n", label.c_str(), size_name(row.n).c_str(),
          timed ? microseconds(own.seconds).c_str() : "-", microseconds(floor).c_str(),
          timed ? format("%.0f%%", 100 * floor / own.seconds).c_str() : "-",
          ratio.empty() ? "-" : ratio.c_str(), others.c_str(), complaints.c_str());

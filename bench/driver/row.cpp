@@ -43,9 +43,15 @@ Buffers::Block Buffers::reserve(size_t slot, size_t bytes) {
   return block = {data, bytes};
 }
 
+size_t Buffers::bytes() const {
+  size_t sum = 0;
+  for (const Block &block : blocks) sum += block.bytes;
+  return sum;
+}
+
 Row::Row(Site &site, const char *operation, const Form &form, int64_t n, uint64_t seed)
-    : Job{operation, n, {}, {}, {}, {}, 0, false, &site.scratch}, context(site.context), form(form),
-      seed(seed), site(site) {}
+    : Job{operation, n, {}, {}, {}, {}, 0, 0, false, &site.scratch}, context(site.context),
+      form(form), seed(seed), site(site) {}
 
 Source Row::values(Shape shape) const {
   if (form.records) return {shape, SLUICE_RECORD, form.size, seed, 0};
@@ -55,6 +61,10 @@ Source Row::values(Shape shape) const {
 
 Source Row::numbers(Shape shape, sluice_type type, double parameter) const {
   return {shape, type, sluice_numbers(nullptr, 0, type, SLUICE_HOST).item_size, seed, parameter};
+}
+
+Source Row::integers(Shape shape, double parameter) const {
+  return numbers(shape, form.size == 4 ? SLUICE_I32 : SLUICE_I64, parameter);
 }
 
 sluice_array Row::allocate(sluice_array array, bool pitched) {
@@ -72,13 +82,14 @@ sluice_array Row::allocate(sluice_array array, bool pitched) {
   return array;
 }
 
-sluice_array Row::input(const Source &source) {
-  sluice_array array = sluice_records(nullptr, n, source.size, site.place);
+sluice_array Row::input(const Source &source, int64_t count) {
+  sluice_array array = sluice_records(nullptr, count, source.size, site.place);
   array.type = source.type;
   array = allocate(array, form.layout == PITCHED && inputs.empty());
   machine_of(array.place).generate(array, source);
+  if (form.layout == IN_PLACE && inputs.empty()) restored.emplace_back(array, source);
   inputs.emplace_back(array, source);
-  bytes_read += double(n * source.size);
+  bytes_read += double(count * source.size);
   return array;
 }
 
@@ -89,6 +100,29 @@ sluice_array Row::output(sluice_type type, int64_t capacity) {
                            : sluice_numbers(nullptr, capacity, type, site.place);
   return outputs.emplace_back(allocate(array, false));
 }
+
+sluice_array Row::updated(const Source &source, int64_t count) {
+  auto touched = double(std::min(count, n) * source.size);
+  bytes_read += touched;
+  bytes_written += touched;
+  return restored.emplace_back(output(source.type, count), source).first;
+}
+
+sluice_array Row::judged(sluice_type type, int64_t count) {
+  sluice_array array = output(type, count);
+  bytes_written += double(count * array.item_size);
+  return array;
+}
+
+sluice_array Row::on_host(const sluice_array &output) const {
+  if (output.place == SLUICE_HOST || !output.count) return output;
+  size_t bytes = output.count * output.item_size;
+  void *copy = site.downloads.get<char>(output.data != out.data, bytes);
+  machine_of(output.place).download(copy, output.data, bytes);
+  return sluice_numbers(copy, output.count, output.type, SLUICE_HOST);
+}
+
+size_t Row::scratch_bytes() const { return site.scratch.bytes() + sluice_scratch_bytes(context); }
 
 void Row::expect(sluice_array array, const Digest &digest) {
   array.count = int64_t(digest.count);
@@ -106,15 +140,26 @@ void Row::poison_outputs() const {
 }
 
 void Row::restore_inputs() const {
-  const auto &[array, source] = inputs.front();
-  if (form.layout == IN_PLACE) machine_of(array.place).generate(array, source);
+  for (const auto &[array, source] : restored) machine_of(array.place).generate(array, source);
 }
 
-bool Row::verify(int64_t given, bool ordered) const {
+bool Row::verify(int64_t given, bool strictly) {
+  if (judge) {
+    uint64_t checksum = given;
+    for (const sluice_array &array : outputs) {
+      Digest digest = machine_of(array.place).digest(array);
+      checksum = Digest::hash(Digest::hash(checksum) + digest.sum) + digest.weighted;
+    }
+    auto known = passed.find(checksum);
+    if (known != passed.end() && (known->second || !strictly)) return true;
+    if (!judge(given, strictly)) return false;
+    passed[checksum] = strictly;
+    return true;
+  }
   return given == answer && std::all_of(expected.begin(), expected.end(), [=](const auto &output) {
            const auto &[array, right] = output;
            Digest found = machine_of(array.place).digest(array);
-           return found.sum == right.sum && (!ordered || found.weighted == right.weighted);
+           return found.sum == right.sum && (!strictly || found.weighted == right.weighted);
          });
 }
 

@@ -67,15 +67,49 @@ def repeat(job):
     return len(job.out)
 
 
+def top_k(job):
+    k = len(job.out)
+    job.indices[:] = np.argpartition(job.items, -k)[-k:]
+    np.take(job.items, job.indices, out=job.out, mode="clip")
+    return k
+
+
+def total(job):
+    return np.float64(job.items.sum()).view(np.int64)
+
+
+def scatter(job):
+    job.out += np.bincount(job.control, job.items, len(job.out))
+    return 0
+
+
+def count(job):
+    job.out += np.bincount(job.items, minlength=len(job.out))
+    return 0
+
+
+def seg_sum(job):
+    np.add.reduceat(job.items, job.control[:-1], out=job.out)
+    return 0
+
+
+CALLS = {
+    call.__name__.replace("_", "-"): call
+    for call in (select, mark, compact, scan, argmax, repeat, top_k, scatter, count, seg_sum)
+} | {"sum": total, "scatter-any": scatter}
+
+
 def read_job(words, source):
     fields = [int(word) for word in words[2:]]
     items, control, out, indices = (
-        np.empty(count, f"{KINDS[kind]}{size or 1}")
-        for kind, size, count in zip(fields[0::3], fields[1::3], fields[2::3])
+        np.empty(length, f"{KINDS[kind]}{size or 1}")
+        for kind, size, length in zip(fields[0::3], fields[1::3], fields[2::3])
     )
     for array in items, control:
         source.readinto(array.view(np.uint8))
-    job = SimpleNamespace(call=globals()[words[0]], items=items, control=control)
+    job = SimpleNamespace(call=CALLS[words[0]], items=items, control=control)
+    if job.call in (scatter, count):
+        out.fill(1)  # as the bins start
     job.out, job.indices = out, indices
     job.magnitudes, job.flags = np.empty_like(items), np.empty(len(items), bool)
     if items.dtype.kind != "V":

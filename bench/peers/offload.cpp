@@ -99,9 +99,9 @@ Answer repeat(Job &job) {
 }
 
 const Peers peers(SLUICE_DEVICE, {
-                                     {"select", "OpenMP", {{SLUICE_F32, select}}, UNORDERED},
+                                     {"select", "OpenMP", {{SLUICE_F32, select}}, LOOSE},
                                      {"mark", "OpenMP", {{SLUICE_F32, mark}}},
-                                     {"compact", "OpenMP", {{SLUICE_F32, compact}}, UNORDERED},
+                                     {"compact", "OpenMP", {{SLUICE_F32, compact}}, LOOSE},
                                      {"argmax", "OpenMP", {{SLUICE_F32, argmax}}},
                                      {"repeat", "OpenMP", {{SLUICE_F32, repeat}}},
                                  });

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "bench.h"
+#include <thrust/binary_search.h>
 #include <thrust/copy.h>
 #include <thrust/extrema.h>
+#include <thrust/gather.h>
 #include <thrust/scan.h>
 #include <thrust/transform.h>
 
@@ -58,6 +60,22 @@ template <class System> struct Thrust {
     Pool pool{job.scratch};
     T *in = items<T>(job.in);
     return thrust::max_element(System::policy(pool), in, in + job.n) - in;
+  }
+
+  template <class T> static Answer gather(Job &job) {
+    Pool pool{job.scratch};
+    int *indices = items<int>(job.control);
+    thrust::gather(System::policy(pool), indices, indices + job.n, items<T>(job.in),
+                   items<T>(job.out));
+    return {};
+  }
+
+  template <class T> static Answer search(Job &job) {
+    Pool pool{job.scratch};
+    T *sorted = items<T>(job.control), *queries = items<T>(job.in);
+    thrust::lower_bound(System::policy(pool), sorted, sorted + job.control.count, queries,
+                        queries + job.n, items<int>(job.out));
+    return {};
   }
 
   // The first step of a repeat: where each item's copies start.

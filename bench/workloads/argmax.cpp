@@ -7,16 +7,8 @@ namespace {
 void argmax(Row &row, size_t /*which_case*/) {
   Source source = row.values();
   row.in = row.input(source);
-  auto winners = over_parts(row.n, [=](int, int64_t begin, int64_t end) {
-    int64_t winner = begin;
-    double best = source.value(begin);
-    for (int64_t i = begin; i < end; i++) {
-      if (source.value(i) <= best) continue;
-      winner = i;
-      best = source.value(i);
-    }
-    return winner;
-  });
+  auto winners = over_parts(
+      row.n, [=](int, int64_t begin, int64_t end) { return first_largest(source, begin, end); });
   for (int64_t winner : winners)
     if (source.value(winner) > source.value(row.answer)) row.answer = winner;
 

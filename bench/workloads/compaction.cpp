@@ -33,7 +33,7 @@ void select(Row &row, size_t share) {
 void mark(Row &row, size_t /*share*/) {
   auto passes = tested_input(row, 0.5F);
   row.out = row.output(SLUICE_U8, row.n);
-  row.expect(row.out, digest_of(row.n, passes, [](int64_t) { return 1; }));
+  row.expect(row.out, digest_of(row.n, passes));
   row.call = [&row, test = test_of(row)] {
     row.require(sluice_mark(row.context, row.in, test, row.out, nullptr));
     return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench.h"
+#include <cfloat>
 #include <functional>
 
 namespace bench {
@@ -19,6 +20,7 @@ struct Site {
   sluice_context *context;
   sluice_place place;
   Buffers host{context, SLUICE_HOST}, device{context, SLUICE_DEVICE}, scratch{context, place};
+  Buffers references{context, SLUICE_HOST}, downloads{context, SLUICE_HOST};
 };
 
 // One line of the table. Its inputs and expected outputs add up the bytes that must move.
@@ -29,22 +31,36 @@ public:
   // Items of the form's size: records, small integers or floats.
   Source values(Shape shape = Shape::UNIFORM) const;
   Source numbers(Shape shape, sluice_type type, double parameter = 0) const;
+  // Signed integers of the form's size, which is 4 or 8.
+  Source integers(Shape shape, double parameter = 0) const;
 
   // These make arrays in the form's layout. In place, the first output is the first input.
-  sluice_array input(const Source &source);
+  sluice_array input(const Source &source) { return input(source, n); }
+  sluice_array input(const Source &source, int64_t count);
   sluice_array output(sluice_type type, int64_t capacity);
+  // An output that is filled from `source` before every call.
+  sluice_array updated(const Source &source, int64_t count);
 
   void expect(sluice_array array, const Digest &digest);
   // Makes `out`, and `indices` if the form has them, and expects each item of `source` and its
   // position there times(i) times, and the total as the answer. Capacity -1 is an exact fit.
   template <class Times> void expect_copies(const Source &source, int64_t capacity, Times times);
 
+  // For an output that `judge` reads. Its bytes count as written.
+  sluice_array judged(sluice_type type, int64_t count);
+  // `out` or `indices` where the host can read it.
+  sluice_array on_host(const sluice_array &output) const;
+  // Host memory for the row's one large reference, uninitialised.
+  template <class T> T *reference(int64_t count) { return site.references.get<T>(0, count); }
+
   // Throws the context's message unless a call succeeded.
   void require(sluice_status status) const;
 
   void poison_outputs() const;
   void restore_inputs() const;
-  bool verify(int64_t given, bool ordered) const;
+  bool verify(int64_t given, bool strictly);
+  bool runs_on_host() const { return site.place == SLUICE_HOST; }
+  size_t scratch_bytes() const; // of all contestants
 
   sluice_context *const context;
   const Form form;
@@ -52,14 +68,19 @@ public:
   int64_t answer = 0;
   double bytes_read = 0, bytes_written = 0;
   std::function<Answer()> call; // Sluice's
+  bool strict = true;           // false if Sluice's call is as free as a LOOSE peer
+  // Takes the place of `answer` and expect() where there are several right outputs, or where it is
+  // quicker to check one than to make it. Outputs that have passed are not judged again.
+  std::function<bool(int64_t answer, bool strict)> judge;
 
 private:
   sluice_array allocate(sluice_array array, bool pitched);
 
   Site &site;
-  std::vector<std::pair<sluice_array, Source>> inputs;
+  std::vector<std::pair<sluice_array, Source>> inputs, restored;
   std::vector<sluice_array> outputs;
   std::vector<std::pair<sluice_array, Digest>> expected;
+  std::map<uint64_t, bool> passed; // by the outputs' checksum: whether strictly
 };
 
 struct Operation {
@@ -69,7 +90,14 @@ struct Operation {
   unsigned layouts; // those beyond CONTIGUOUS, PITCHED and STAGED, which suit every operation
   bool takes_records;
   std::vector<int64_t> sizes; // empty if the default sizes suit it
+  int64_t narrowest = 1;      // item size
 };
+
+// An operation that is timed at two sizes, on items of 4 and 8 bytes.
+inline Operation supporting(const char *name, const std::vector<std::string> &cases,
+                            void (*build)(Row &, size_t)) {
+  return {name, cases, build, 0, false, {1 << 16, 1 << 26}, 4};
+}
 
 // A constant of this type enters its operations. The table has them in the order of linking.
 struct Operations {
@@ -89,6 +117,40 @@ template <class Work> auto over_parts(int64_t n, Work work) {
   return results;
 }
 
+// Whether holds(i) for every i below n.
+template <class Holds> bool for_all(int64_t n, Holds holds) {
+  bool all = true;
+#pragma omp parallel for reduction(&& : all) firstprivate(holds)
+  for (int64_t i = 0; i < n; i++) all = all && holds(i);
+  return all;
+}
+
+inline int64_t first_largest(const Source &source, int64_t begin, int64_t end) {
+  int64_t winner = begin;
+  double best = source.value(begin);
+  for (int64_t i = begin; i < end; i++) {
+    if (source.value(i) <= best) continue;
+    winner = i;
+    best = source.value(i);
+  }
+  return winner;
+}
+
+inline double float_at(const sluice_array &array, int64_t i) {
+  return array.type == SLUICE_F32 ? items<float>(array)[i] : items<double>(array)[i];
+}
+
+inline uint64_t integer_at(const sluice_array &array, int64_t i) {
+  return array.item_size == 4 ? items<uint32_t>(array)[i] : items<uint64_t>(array)[i];
+}
+
+// Whether a sum of about `terms` uniform floats is right: exactly, or else within some six
+// standard deviations of a plain loop's error.
+inline bool right_sum(double found, double right, sluice_type type, double terms, bool strict) {
+  double epsilon = type == SLUICE_F32 ? FLT_EPSILON : DBL_EPSILON;
+  return std::abs(found - right) <= (strict ? 0 : 4 * epsilon * (terms + 1));
+}
+
 inline Digest joined(const std::vector<Digest> &parts) {
   Digest whole;
   for (const Digest &part : parts) whole.join(part);
@@ -102,6 +164,10 @@ template <class Word, class Times> Digest digest_of(int64_t n, Word word, Times 
     for (int64_t i = begin; i < end; i++) digest.append(word(i), times(i));
     return digest;
   }));
+}
+
+template <class Word> Digest digest_of(int64_t n, Word word) {
+  return digest_of(n, word, [](int64_t) { return 1; });
 }
 
 template <class Times>

@@ -68,6 +68,8 @@ struct Gpu : Machine {
 
   void poison(void *data, size_t bytes) override { fill(data, bytes); }
 
+  void download(void *to, const void *from, size_t bytes) override { copy(to, from, bytes); }
+
   void launch() override { run_kernel(answer_only, 1, pinned_answer()); }
 
   void read(const void *from, size_t bytes) override {

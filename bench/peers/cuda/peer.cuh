@@ -18,7 +18,10 @@ struct Cuda {
 // Starts call(scratch, bytes), asking it for its scratch size only in calls that are not timed.
 template <class Call> void start_cub(Job &job, Call call) {
   size_t needed = 0;
-  if (job.checked) check(call(nullptr, needed));
+  if (job.checked) {
+    finish(); // an earlier step may still use the scratch that is about to be replaced
+    check(call(nullptr, needed));
+  }
   Buffers::Block block = job.scratch->reserve(0, needed);
   check(call(block.data, block.bytes));
 }

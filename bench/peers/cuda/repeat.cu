@@ -17,7 +17,6 @@ int *scan_counts(Job &job) {
     return cub::DeviceScan::ExclusiveSum(scratch, bytes, items<int>(job.control), starts,
                                          int(job.n));
   });
-  if (job.checked) finish(); // the next step may replace the scratch
   return starts;
 }
 

@@ -46,12 +46,12 @@ const Peers peers(
         {"select",
          "Highway",
          {{SLUICE_I16, select<int16_t>}, {SLUICE_F32, select<float>}, {SLUICE_F64, select<double>}},
-         USUAL,
+         SMALL,
          CONTIGUOUS | IN_PLACE},
         {"compact",
          "Highway",
          {{SLUICE_I16, compact<int16_t>}, {SLUICE_F32, compact<float>}},
-         USUAL,
+         SMALL,
          CONTIGUOUS | IN_PLACE},
     });
 

@@ -67,13 +67,6 @@ template <class T> using SelectIf = Filter<T, Passing<T>, true>;
 template <class T> using Compact = Filter<T, Flagged<T>>;
 template <class T> using CompactIf = Filter<T, Flagged<T>, true>;
 
-template <class T> Sum<T> add_up(const T *in, int64_t begin, int64_t end) {
-  Sum<T> sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int64_t i = begin; i < end; i++) sum += in[i];
-  return sum;
-}
-
 template <class T> struct Scan {
   using Carry = Sum<T>;
 
@@ -203,21 +196,21 @@ constexpr unsigned APART = ROWS | INDEXED;
 
 const Peers peers(SLUICE_HOST,
                   {
-                      {"select", "loop", NUMBERS(Run<Select>::alone), USUAL, APART | IN_PLACE},
+                      {"select", "loop", NUMBERS(Run<Select>::alone), SMALL, APART | IN_PLACE},
                       {"select", "loop-if", NUMBERS(Run<SelectIf>::alone), 0, APART | IN_PLACE},
                       {"select", "OpenMP", NUMBERS(Run<Select>::shared), USUAL, APART},
                       {"select", "OpenMP-if", NUMBERS(Run<SelectIf>::shared), USUAL, APART},
-                      {"mark", "loop", NUMBERS(mark_alone), USUAL, ROWS},
+                      {"mark", "loop", NUMBERS(mark_alone), SMALL, ROWS},
                       {"mark", "OpenMP", NUMBERS(mark_shared), USUAL, ROWS},
-                      {"compact", "loop", MOVABLES(Run<Compact>::alone), USUAL, APART | IN_PLACE},
+                      {"compact", "loop", MOVABLES(Run<Compact>::alone), SMALL, APART | IN_PLACE},
                       {"compact", "loop-if", MOVABLES(Run<CompactIf>::alone), 0, APART | IN_PLACE},
                       {"compact", "OpenMP", MOVABLES(Run<Compact>::shared), USUAL, APART},
                       {"compact", "OpenMP-if", MOVABLES(Run<CompactIf>::shared), USUAL, APART},
-                      {"scan", "loop", SUMMANDS(Run<Scan>::alone), USUAL, ROWS | IN_PLACE},
+                      {"scan", "loop", SUMMANDS(Run<Scan>::alone), SMALL, ROWS | IN_PLACE},
                       {"scan", "OpenMP", SUMMANDS(Run<Scan>::shared), USUAL, ROWS | IN_PLACE},
-                      {"argmax", "loop", NUMBERS(argmax_alone), USUAL, ROWS},
+                      {"argmax", "loop", NUMBERS(argmax_alone), SMALL, ROWS},
                       {"argmax", "OpenMP", NUMBERS(argmax_shared), USUAL, ROWS},
-                      {"repeat", "loop", MOVABLES(Run<Repeat>::alone), USUAL, APART},
+                      {"repeat", "loop", MOVABLES(Run<Repeat>::alone), SMALL, APART},
                       {"repeat", "OpenMP", MOVABLES(Run<Repeat>::shared), USUAL, APART},
                   });
 

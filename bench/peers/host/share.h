@@ -13,4 +13,21 @@ struct Share {
   int64_t begin, end;
 };
 
+// Calls work(thread, begin, end) for each thread's share of [0, n), or once for all of it.
+template <bool SHARED, class Work> void on_threads(int64_t n, Work work) {
+  if (!SHARED) return work(0, 0, n);
+#pragma omp parallel
+  {
+    Share share(n);
+    work(omp_get_thread_num(), share.begin, share.end);
+  }
+}
+
+template <class T> auto add_up(const T *in, int64_t begin, int64_t end) {
+  decltype(T{} + T{}) sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int64_t i = begin; i < end; i++) sum += in[i];
+  return sum;
+}
+
 } // namespace bench

@@ -1,0 +1,72 @@
+// A radix sort, a counting sort into bins, gather and search, as plain loops and in textbook
+// OpenMP.
+#include "counting.h"
+
+namespace bench {
+namespace {
+
+template <bool SHARED> struct Calls {
+  // A byte a pass, from the lowest. The passes alternate between the scratch and the outputs.
+  template <class T> static Answer sort(Job &job) {
+    bool pairs = job.control.count;
+    T *keys = items<T>(job.in), *values = items<T>(job.control);
+    T *spare_keys = job.scratch->get<T>(1, job.n);
+    T *spare_values = job.scratch->get<T>(2, job.control.count);
+    for (int shift = 0; shift < job.key_bits; shift += 8) {
+      bool to_outputs = (job.key_bits - shift) / 8 % 2;
+      T *to_keys = to_outputs ? items<T>(job.out) : spare_keys;
+      T *to_values = to_outputs ? items<T>(job.indices) : spare_values;
+      int starts[257];
+      counting_pass<SHARED>(
+          job, 256, starts, [=](int64_t i) { return uint8_t(keys[i] >> shift); },
+          [=](int64_t i, int to) {
+            to_keys[to] = keys[i];
+            if (pairs) to_values[to] = values[i];
+          });
+      keys = to_keys;
+      values = to_values;
+    }
+    return {};
+  }
+
+  template <class T> static Answer bin(Job &job) {
+    counting_pass<SHARED>(
+        job, job.out.count - 1, items<int>(job.out),
+        [keys = items<T>(job.in)](int64_t i) { return keys[i]; },
+        [order = items<int>(job.indices)](int64_t i, int to) { order[to] = int(i); });
+    return {};
+  }
+
+  template <class T> static Answer gather(Job &job) {
+    T *in = items<T>(job.in), *out = items<T>(job.out);
+    int *indices = items<int>(job.control);
+    on_threads<SHARED>(job.n, [=](int, int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; i++) out[i] = in[indices[i]];
+    });
+    return {};
+  }
+
+  template <class T> static Answer search(Job &job) {
+    T *sorted = items<T>(job.control), *queries = items<T>(job.in);
+    int *out = items<int>(job.out), length = int(job.control.count);
+    on_threads<SHARED>(job.n, [=](int, int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; i++) out[i] = lower_bound(sorted, length, queries[i]);
+    });
+    return {};
+  }
+};
+
+template <bool SHARED> Peers enter(const char *name, unsigned traits) {
+  return {SLUICE_HOST,
+          {
+              {"sort", name, KEYS(Calls<SHARED>::template sort), traits},
+              {"bin", name, INTEGERS(Calls<SHARED>::template bin), traits},
+              {"gather", name, REALS(Calls<SHARED>::template gather), traits},
+              {"search", name, INTEGERS(Calls<SHARED>::template search), traits},
+          }};
+}
+
+const Peers alone = enter<false>("loop", SMALL), shared = enter<true>("OpenMP", USUAL);
+
+} // namespace
+} // namespace bench

@@ -1,0 +1,129 @@
+// Segmented sum and argmax, over segments of one length or of skewed lengths, and run lengths.
+#include "workload.h"
+#include <array>
+
+namespace bench {
+namespace {
+
+const std::vector<std::string> LENGTHS = {"8", "1024", "2^24", "skewed"};
+
+// Makes the input and the offsets, and returns the latter's source.
+Source segmented_input(Row &row, const Source &values, size_t which) {
+  constexpr double STEPS[] = {8, 1024, 1 << 24, 0};
+  Source offsets = row.numbers(which < 3 ? Shape::MULTIPLES : Shape::RULER,
+                               row.n > INT32_MAX ? SLUICE_I64 : SLUICE_I32, STEPS[which]);
+  offsets.most = double(row.n);
+  int64_t last = 0; // the last segment that starts before the end
+  for (int64_t step = int64_t{1} << 40; step; step /= 2)
+    if (offsets.value(last + step) < offsets.most) last += step;
+  row.in = row.input(values);
+  row.control = row.input(offsets, last + 2);
+  return offsets;
+}
+
+void reduce_with(Row &row, sluice_reduction reduction) {
+  row.call = [&row, reduction] {
+    row.require(sluice_reduce_segments(row.context, row.in, row.control, reduction, 0,
+                                       sluice_i64(0), row.out));
+    return 0;
+  };
+}
+
+// ---- Sluice's order of adding, as src/common/segment_order.h defines it ----
+
+constexpr int LANES = 32, CHUNK = 4096;
+
+template <class T, class Item> T sum_by_lanes(int64_t begin, int64_t end, const Item &item) {
+  std::array<T, LANES> lanes{};
+  for (int64_t i = begin; i < end; i++) lanes[(i - begin) % LANES] += T(item(i));
+  for (int half = LANES / 2; half; half /= 2)
+    for (int lane = 0; lane < half; lane++) lanes[lane] += lanes[lane + half];
+  return lanes[0];
+}
+
+template <class T, class Item>
+std::vector<T> chunk_sums(int64_t begin, int64_t end, const Item &item) {
+  std::vector<T> sums;
+  for (; begin < end; begin += CHUNK)
+    sums.push_back(sum_by_lanes<T>(begin, std::min(begin + CHUNK, end), item));
+  return sums;
+}
+
+template <class T, class Item> T short_sum(int64_t begin, int64_t end, const Item &item) {
+  if (end - begin > LANES) return sum_by_lanes<T>(begin, end, item);
+  T sum = 0;
+  for (int64_t i = begin; i < end; i++) sum += T(item(i));
+  return sum;
+}
+
+template <class T> double ordered_sum(const Source &values, int64_t begin, int64_t end) {
+  auto value = [&](int64_t i) { return values.value(i); };
+  if (end - begin <= CHUNK) return short_sum<T>(begin, end, value);
+  std::vector<T> sums = chunk_sums<T>(begin, end, value);
+  auto sum = [&](int64_t i) { return sums[i]; };
+  while (sums.size() > CHUNK) sums = chunk_sums<T>(0, int64_t(sums.size()), sum);
+  return short_sum<T>(0, int64_t(sums.size()), sum);
+}
+
+// ---- The operations ----
+
+void segment_sum(Row &row, size_t which) {
+  Source values = row.values(Shape::DENSE), offsets = segmented_input(row, values, which);
+  row.out = row.judged(values.type, row.control.count - 1);
+  struct Segment {
+    double sum, length;
+  } *right = row.reference<Segment>(row.out.count);
+  over_parts(row.out.count, [=](int, int64_t first, int64_t last) {
+    auto sum = values.size == 4 ? ordered_sum<float> : ordered_sum<double>;
+    for (int64_t s = first; s < last; s++) {
+      auto begin = int64_t(offsets.value(s)), end = int64_t(offsets.value(s + 1));
+      right[s] = {sum(values, begin, end), double(end - begin)};
+    }
+    return 0;
+  });
+  row.judge = [&row, right](int64_t, bool strict) {
+    sluice_array sums = row.on_host(row.out);
+    return for_all(sums.count, [=](int64_t s) {
+      return right_sum(float_at(sums, s), right[s].sum, sums.type, right[s].length, strict);
+    });
+  };
+  reduce_with(row, SLUICE_SUM);
+}
+
+void segment_argmax(Row &row, size_t which) {
+  Source values = row.values(Shape::DENSE), offsets = segmented_input(row, values, which);
+  row.out = row.output(offsets.type, row.control.count - 1);
+  row.expect(row.out, digest_of(row.out.count, [=](int64_t s) {
+               return first_largest(values, int64_t(offsets.value(s)),
+                                    int64_t(offsets.value(s + 1)));
+             }));
+  reduce_with(row, SLUICE_ARGMAX);
+}
+
+void run_lengths(Row &row, size_t /*which_case*/) {
+  constexpr int64_t LENGTH = 8;
+  Source source = row.integers(Shape::QUOTIENTS, LENGTH);
+  row.in = row.input(source);
+  row.answer = (row.n + LENGTH - 1) / LENGTH;
+  row.out = row.output(source.type, row.answer);
+  row.indices = row.output(SLUICE_I32, row.answer);
+  row.expect(row.out,
+             digest_of(row.answer, [=](int64_t run) { return source.word(run * LENGTH); }));
+  row.expect(row.indices, digest_of(row.answer, [n = row.n](int64_t run) {
+               return std::min(int64_t{LENGTH}, n - run * LENGTH);
+             }));
+  row.call = [&row] {
+    int64_t runs = 0;
+    row.require(sluice_run_lengths(row.context, row.in, row.out, row.indices, SLUICE_NONE, &runs));
+    return runs;
+  };
+}
+
+const Operations operations = {
+    supporting("seg-sum", LENGTHS, segment_sum),
+    supporting("seg-argmax", LENGTHS, segment_argmax),
+    supporting("run-lengths", {"8"}, run_lengths),
+};
+
+} // namespace
+} // namespace bench

@@ -25,12 +25,6 @@ struct sluice_context {
   char message[MESSAGE_BYTES];
 };
 
-#define TRY(step)                                                                                  \
-  do {                                                                                             \
-    sluice_status try_status = (step);                                                             \
-    if (try_status != SLUICE_OK) return try_status;                                                \
-  } while (0)
-
 // Starts a call's report as a success.
 static inline void begin_report(sluice_context *context, const char *call_name) {
   context->call_name = call_name;

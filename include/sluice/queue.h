@@ -12,7 +12,8 @@ enum { SLUICE_QUEUE_BATCH = 32, SLUICE_QUEUE_HELD = SLUICE_QUEUE_BATCH / SLUICE_
 
 // Declare one that the team shares. It needs no initial value.
 typedef struct {
-  sluice_scored batch[SLUICE_QUEUE_BATCH], sorted[SLUICE_QUEUE_BATCH];
+  sluice_team_slot keys[SLUICE_QUEUE_BATCH];
+  sluice_scored sorted[SLUICE_QUEUE_BATCH];
   int places[SLUICE_QUEUE_BATCH];
   int lock;
 } sluice_queue_scratch;
@@ -44,6 +45,11 @@ SLUICE_INLINE void sluice_queue_begin(sluice_queue *queue, const sluice_team *te
   sluice_team_barrier();
 }
 
+SLUICE_INLINE sluice_team_slot sluice_queue_key(sluice_scored entry) {
+  sluice_team_slot key = {sluice_score_key(sluice_score_bits(entry.score)), entry.id};
+  return key;
+}
+
 // Sorts the warp's hits, and finds how many entries of the list stay ahead of each.
 SLUICE_INLINE int sluice_queue_place_hits(sluice_queue *queue) {
   sluice_queue_scratch *s = queue->scratch;
@@ -51,14 +57,18 @@ SLUICE_INLINE int sluice_queue_place_hits(sluice_queue *queue) {
   int lane = sluice_lane(&queue->team), first = __builtin_popcount(holders & ((1u << lane) - 1));
   int count = SLUICE_LANES == 1 ? queue->held : __builtin_popcount(holders);
   for (int i = 0; i < SLUICE_QUEUE_HELD && i < queue->held; i++)
-    s->batch[first + i] = queue->hits[i];
+    s->keys[first + i] = sluice_queue_key(queue->hits[i]);
   sluice_warp_barrier(lanes);
   for (int i = 0; i < SLUICE_QUEUE_HELD && i < queue->held; i++) {
     sluice_scored hit = queue->hits[i];
     int rank = 0, low = 0;
-    for (int other = 0; other < count; other++)
-      rank += other < first + i ? !sluice_beats(hit, s->batch[other])
-                                : sluice_beats(s->batch[other], hit);
+#pragma GCC unroll 2 // any more takes registers from the caller's whole kernel
+    for (int other = 0; other < count; other++) {
+      // Of two hits with one score and id, the earlier goes first.
+      sluice_team_slot key = sluice_queue_key(hit);
+      key.index = (int64_t)((uint64_t)key.index + (other < first + i));
+      rank += sluice_slot_beats(s->keys[other], key, false);
+    }
     for (int high = queue->k; low < high;) {
       int middle = (low + high) / 2;
       if (sluice_beats(hit, queue->best[middle]))
@@ -81,9 +91,12 @@ SLUICE_INLINE void sluice_queue_insert(sluice_queue *queue, int count) {
   for (int end = queue->k; end > s->places[0]; end -= width) {
     int from = end - 1 - lane;
     while (shift > 0 && s->places[shift - 1] > from) shift--;
-    sluice_scored entry = queue->best[shift ? from : 0];
+    // Clang would keep a whole struct in local memory across the barrier.
+    double score = queue->best[shift ? from : 0].score;
+    int64_t id = queue->best[shift ? from : 0].id;
     sluice_warp_barrier(lanes);
-    if (shift && from + shift < queue->k) queue->best[from + shift] = entry;
+    if (shift && from + shift < queue->k)
+      queue->best[from + shift].score = score, queue->best[from + shift].id = id;
   }
   sluice_warp_barrier(lanes);
   for (int i = lane; i < count; i += width)
@@ -108,9 +121,20 @@ SLUICE_INLINE void sluice_queue_merge(sluice_queue *queue) {
   if (queue->bar.id >= 0) queue->rough_bar = (float)queue->bar.score;
 }
 
+// False means that the thread may skip its offers of scores up to `bound`. Threads that run in step
+// get one answer. Asking once for the highest of several scores is cheaper than offering each.
+SLUICE_INLINE bool sluice_queue_wants(const sluice_queue *queue, double bound) {
+  bool near = (float)bound >= queue->rough_bar;
+#ifdef __NVPTX__ // two instructions fewer than a ballot
+  return __builtin_expect(__nvvm_vote_any_sync(sluice_lanes(&queue->team), near), 0);
+#else
+  return __builtin_expect(sluice_warp_ballot(sluice_lanes(&queue->team), near) != 0, 0);
+#endif
+}
+
 SLUICE_INLINE void sluice_queue_offer(sluice_queue *queue, double score, int64_t id) {
+  if (!sluice_queue_wants(queue, score)) return;
   uint32_t lanes = sluice_lanes(&queue->team);
-  if (__builtin_expect(!sluice_warp_ballot(lanes, (float)score >= queue->rough_bar), 1)) return;
   sluice_scored entry = {score, id};
   bool hit = sluice_score_key(sluice_score_bits(score)) && sluice_beats(entry, queue->bar);
   if (sluice_warp_ballot(lanes, hit && queue->held == SLUICE_QUEUE_HELD)) sluice_queue_merge(queue);

@@ -7,9 +7,16 @@
 #include <omp.h>
 #include <sluice/team_parts.h>
 
-// Call once in each thread of the region, with one sluice_team_scratch that the team shares.
+// Call once in each thread of the region, with one sluice_team_scratch that the team shares. On
+// a GPU, size the team with `thread_limit`: a `num_threads` that idles part of a warp traps.
 SLUICE_INLINE sluice_team sluice_team_join(sluice_team_scratch *scratch) {
   sluice_team team = {scratch, omp_get_thread_num(), omp_get_num_threads(), 0, 0};
+#ifdef __NVPTX__
+  // The idle lanes would wait for the region to end, and the others for them. Without optimisation
+  // a team of less than a warp runs as one thread, whose neighbours have exited.
+  bool splits_warp = team.threads % SLUICE_LANES && team.threads != __nvvm_read_ptx_sreg_ntid_x();
+  if (splits_warp && team.threads > 1) __builtin_trap();
+#endif
   return team;
 }
 
@@ -92,15 +99,8 @@ SLUICE_INLINE sluice_scored sluice_no_entry(void) {
 
 // Returns the team's best to every thread.
 SLUICE_INLINE sluice_scored sluice_team_argmax(sluice_team *team, double score, int64_t id) {
-  sluice_team_slot best = {sluice_score_bits(score), id};
-  uint32_t lanes = sluice_lanes(team);
-  for (int lane = sluice_lane(team), step = 1; step < SLUICE_LANES; step *= 2) {
-    int from = lane >= step ? lane - step : lane;
-    sluice_team_slot other = {sluice_warp_shuffle64(lanes, best.value, from),
-                              (int64_t)sluice_warp_shuffle64(lanes, (uint64_t)best.index, from)};
-    if (sluice_slot_beats(other, best, true)) best = other;
-  }
-  best = sluice_team_best_warp(team, best, true);
+  sluice_team_slot mine = {sluice_score_bits(score), id};
+  sluice_team_slot best = sluice_team_best(team, mine, true);
   sluice_scored winner = {0, best.index};
   __builtin_memcpy(&winner.score, &best.value, sizeof winner.score);
   return sluice_score_key(best.value) ? winner : sluice_no_entry();

@@ -38,8 +38,12 @@ SLUICE_INLINE int sluice_warp_size(const sluice_team *team) {
   bool whole = team->threads % SLUICE_LANES == 0 || sluice_warp(team) + 1 < sluice_warps(team);
   return whole ? SLUICE_LANES : team->threads % SLUICE_LANES;
 }
+
+// Lanes that were never launched count as having exited, so even a short warp can name them all. A
+// mask that is not a constant costs several instructions at each use.
 SLUICE_INLINE uint32_t sluice_lanes(const sluice_team *team) {
-  return UINT32_MAX >> (32 - sluice_warp_size(team));
+  (void)team;
+  return UINT32_MAX >> (32 - SLUICE_LANES);
 }
 
 SLUICE_INLINE uint64_t sluice_warp_shuffle64(uint32_t lanes, uint64_t value, int from_lane) {
@@ -115,6 +119,19 @@ SLUICE_INLINE sluice_team_slot sluice_team_best_warp(sluice_team *team, sluice_t
       if (first + i == 0 || sluice_slot_beats(slots[i], best, scores)) best = slots[i];
   }
   return best;
+}
+
+// The best slot of the team, to all.
+SLUICE_INLINE sluice_team_slot sluice_team_best(sluice_team *team, sluice_team_slot best,
+                                                bool scores) {
+  uint32_t lanes = sluice_lanes(team);
+  for (int lane = sluice_lane(team), step = 1; step < SLUICE_LANES; step *= 2) {
+    int from = lane >= step ? lane - step : lane;
+    sluice_team_slot other = {sluice_warp_shuffle64(lanes, best.value, from),
+                              (int64_t)sluice_warp_shuffle64(lanes, (uint64_t)best.index, from)};
+    if (sluice_slot_beats(other, best, scores)) best = other;
+  }
+  return sluice_team_best_warp(team, best, scores);
 }
 
 #endif

@@ -129,6 +129,12 @@ typedef struct {
   sluice_array out;
 } segments_job;
 
+#define TRY(step)                                                                                  \
+  do {                                                                                             \
+    sluice_status try_status = (step);                                                             \
+    if (try_status != SLUICE_OK) return try_status;                                                \
+  } while (0)
+
 typedef struct backend backend;
 
 typedef struct {

@@ -26,9 +26,7 @@ INLINE void argmax_strips(sluice_team *team, argmax_arguments a, team_strips *sh
     for (int at = 0; at < capacity; at += rows) {
       uint64_t mine = this_lane() * WARP < rows ? rank_row(items + at * size, a.ranking, size) : 0;
       if (best.index >= 0 && !ballot(key_above(mine, best.value, size))) continue;
-      best.value = mine;
-      for (int step = 1; step < WARP; step *= 2)
-        best.value = higher_key(best.value, shuffle(best.value, this_lane() ^ step, size), size);
+      best.value = highest_in_warp(mine, size);
       int row = at + WARP * first_lane(mine == best.value);
       uint64_t bits = load_bits(items + (row + this_lane()) * size, size);
       int column = first_lane(line_rank(a.ranking, bits, size) == best.value);

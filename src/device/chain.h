@@ -37,18 +37,23 @@ typedef struct {
 
 typedef struct {
   uint64_t prefix;
-  uint32_t tile;
   uint64_t passed[LOOK_BACK_REACH];
 } chain_memory;
 
+typedef uint32_t ticket_memory;
+
 INLINE int links_per_tile(sum_kind kind) { return kind == SUM_U64 || kind == SUM_F64 ? 2 : 1; }
 
+INLINE void write_link(chain c, int64_t link, link_state state, uint64_t bits) {
+  store_relaxed(c.links + link,
+                (uint64_t)(c.epoch * 2 + state) << LINK_BITS | (bits & all_bits(LINK_BITS / 8)));
+}
+
 INLINE void publish(chain c, int64_t tile, link_state state, uint64_t sum, sum_kind kind) {
-  uint64_t tag = (uint64_t)(c.epoch * 2 + state) << LINK_BITS;
   if (c.in_place) fence_device();
-  if (this_lane() < links_per_tile(kind))
-    store_relaxed(c.links + tile * links_per_tile(kind) + this_lane(),
-                  tag | (this_lane() ? sum >> LINK_BITS : sum & all_bits(LINK_BITS / 8)));
+  int lane = this_lane();
+  if (lane < links_per_tile(kind))
+    write_link(c, tile * links_per_tile(kind) + lane, state, lane ? sum >> LINK_BITS : sum);
 }
 
 INLINE link_state read_link(chain c, int64_t tile, uint64_t *sum, sum_kind kind) {
@@ -107,12 +112,25 @@ INLINE uint64_t tile_prefix(chain c, chain_memory *memory, int64_t tile, uint64_
 
 // Every team draws until it gets a blank, and the last blank resets the tickets. A team has to
 // pass a barrier between two draws.
-INLINE bool draw_tile(sluice_team *team, chain c, chain_memory *memory, int64_t *tile) {
+INLINE bool draw_tile(sluice_team *team, chain c, ticket_memory *ticket, int64_t *tile) {
   // The handle starts afresh, so that no register has to hold it from tile to tile.
   team->thread = this_thread(), team->turn = 0;
   if (team->thread == 0)
-    memory->tile = count_around(in_global(c.links - 1), c.tiles + (uint32_t)grid_teams() - 1);
+    *ticket = count_around(in_global(c.links - 1), c.tiles + (uint32_t)grid_teams() - 1);
   sluice_team_barrier();
-  *tile = memory->tile;
+  *tile = *ticket;
   return *tile < c.tiles;
+}
+
+// Tells the last of `arrivals` teams so, which then sees all that the others wrote before they
+// arrived. The counter starts and ends as zero.
+INLINE bool arrives_last(sluice_team *team, uint32_t *counter, uint32_t arrivals) {
+  sluice_team_barrier();
+  sluice_team_slot mine = {0};
+  if (team->thread == WARP - 1) {
+    fence_device();
+    mine.value = count_around(in_global(counter), arrivals - 1) == arrivals - 1;
+    fence_device();
+  }
+  return sluice_team_share(team, 0, mine)->value;
 }

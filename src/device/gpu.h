@@ -3,6 +3,7 @@
 
 #include "device/chain.h"
 #include "device/module.h"
+#include "device/rows.h"
 
 enum { MAILBOX_BYTES = 64 << 10 };
 
@@ -11,22 +12,50 @@ typedef struct {
   int64_t bytes;
 } buffer;
 
+// Scratch. An operation that is built on others keeps its own data in a buffer that they leave
+// alone.
+typedef enum {
+  STAGING, // the front's
+  LISTS,   // of the outermost operation
+  SORTING, // between radix passes
+  WORK,    // of an innermost one
+  LINKS,   // of a chain; starts as zeros
+  ZEROS,   // counters and tables that every launch leaves zero again
+  BUFFER_COUNT
+} buffer_name;
+
 typedef struct {
   gpu_backend shown;
   int most_teams; // what OMP_NUM_TEAMS leaves of the usual grid
   void *mailbox;  // MAILBOX_BYTES of host memory, where kernels leave their results
-  buffer work, staging, links;
-
   uint16_t epoch; // of the last chain
+  buffer buffers[BUFFER_COUNT];
 } gpu;
 
 static inline gpu *gpu_of(backend *b) { return (gpu *)b; }
 
 // Grows a buffer, without keeping its contents. Null if there is no room.
-void *reserve(gpu *, buffer *, int64_t bytes);
+void *reserve(gpu *, buffer_name, int64_t bytes);
 
-// Prepares one launch's chain. False if there is no room.
-bool begin_chain(gpu *, int64_t tiles, chain *);
+// Reserves one buffer for several contiguous arrays, and points them into it.
+bool reserve_arrays(gpu *, buffer_name, sluice_array *const arrays[], int count);
+
+// A device array like `model`, to be reserved.
+static inline sluice_array array_like(sluice_array model, int64_t count) {
+  model.count = is_wanted(&model) ? count : 0;
+  model.width = model.pitch = 0;
+  return model;
+}
+
+// An array of `count` positions or counts, from 0 to `highest`, to be reserved.
+static inline sluice_array index_array(int64_t count, int64_t highest) {
+  bool wide = highest > UINT32_MAX;
+  return (sluice_array){
+      .count = count, .item_size = wide ? 8 : 4, .type = wide ? SLUICE_I64 : SLUICE_U32};
+}
+
+// Prepares one launch's chain, with room for that many links. False if there is none.
+bool begin_chain(gpu *, int64_t tiles, int64_t links, chain *);
 
 // A grid that fills the GPU once, or less if there are fewer tiles.
 static inline int teams_for(const gpu *g, int64_t tiles, int teams_per_sm) {
@@ -41,5 +70,21 @@ sluice_status gpu_mark(backend *, const mark_job *, int64_t *kept);
 sluice_status gpu_scan(backend *, const scan_job *, scan_result *);
 sluice_status gpu_argmax(backend *, const argmax_job *, argmax_result *);
 sluice_status gpu_repeat(backend *, const repeat_job *, int64_t *total);
+
+sluice_status gpu_top_k(backend *, const top_k_job *, int64_t *found);
+sluice_status gpu_sum(backend *, const sluice_array *in, sum_result *);
+sluice_status gpu_scatter_add(backend *, const scatter_add_job *, int64_t *overflowed);
+sluice_status gpu_reduce_segments(backend *, const segments_job *, int64_t *overflowed);
+sluice_status gpu_gather(backend *, const gather_job *);
+sluice_status gpu_sort(backend *, const sort_job *);
+sluice_status gpu_bin(backend *, const bin_job *);
+sluice_status gpu_search(backend *, const search_job *);
+sluice_status gpu_run_lengths(backend *, const run_lengths_job *, int64_t *runs);
+
+// A select whose test tightens part of the way.
+sluice_status select_tightening(gpu *, const select_job *, tightening, int64_t *kept);
+
+// bounds[i] is the first position whose index, without its base, is at least i << shift.
+void find_bounds(gpu *, const sluice_array *indices, int shift, const sluice_array *bounds);
 
 extern int knob[8];

@@ -92,3 +92,17 @@ INLINE uint64_t sum_lanes(uint64_t value, int lanes, int size) {
   for (int step = lanes / 2; step > 0; step /= 2) value += shuffle(value, this_lane() ^ step, size);
   return value & all_bits(size);
 }
+
+// The last i below `count` at which values[i * stride] + i * slope, which rises from 0, is at most
+// `target`. The lanes probe 32 places at once.
+INLINE int64_t find_last(const int64_t *values, int stride, int slope, int64_t count,
+                         int64_t target) {
+  int64_t low = 0;
+  for (int64_t span = count; span > 1;) {
+    span = (span + WARP - 1) / WARP;
+    int64_t probe = low + this_lane() * span;
+    bool reached = probe < count && values[probe * stride] <= target - probe * slope;
+    low += (count_bits(ballot(reached)) - 1) * span;
+  }
+  return low;
+}

@@ -19,38 +19,52 @@ static void release(gpu *g, buffer *b) {
   *b = (buffer){0};
 }
 
-void *reserve(gpu *g, buffer *b, int64_t bytes) {
-  if (bytes <= b->bytes) return b->data;
+void *reserve(gpu *g, buffer_name name, int64_t bytes) {
+  buffer *b = &g->buffers[name];
+  if (b->data && bytes <= b->bytes) return b->data;
   release(g, b);
-  bytes = round_up(bytes + bytes / 16, 64 << 10); // so that a slowly growing input seldom allocates
+  bytes =
+      round_up(bytes + bytes / 16 + 1, 64 << 10); // so that a slowly growing input seldom allocates
   b->data = device_alloc(&g->shown, bytes);
-  b->bytes = b->data ? bytes : 0;
-  g->shown.base.scratch_bytes += b->bytes;
+  if (!b->data) return NULL;
+  g->shown.base.scratch_bytes += b->bytes = bytes;
+  if (name == LINKS || name == ZEROS) gpu_clear(g, b->data, bytes);
   return b->data;
 }
 
-static void *reserve_staging(gpu_backend *shown, int64_t bytes) {
-  gpu *g = gpu_of(&shown->base);
-  return reserve(g, &g->staging, bytes);
+static int64_t padded_bytes(const sluice_array *array) {
+  return round_up(array->count * array->item_size, 256);
 }
 
-bool begin_chain(gpu *g, int64_t tiles, chain *c) {
+bool reserve_arrays(gpu *g, buffer_name name, sluice_array *const arrays[], int count) {
+  int64_t bytes = 0;
+  for (int i = 0; i < count; i++) bytes += padded_bytes(arrays[i]);
+  char *next = reserve(g, name, bytes);
+  for (int i = 0; next && i < count; i++) {
+    arrays[i]->data = next;
+    next += padded_bytes(arrays[i]);
+  }
+  return next;
+}
+
+static void *reserve_staging(gpu_backend *shown, int64_t bytes) {
+  return reserve(gpu_of(&shown->base), STAGING, bytes);
+}
+
+bool begin_chain(gpu *g, int64_t tiles, int64_t links, chain *c) {
   enum { TICKET_BYTES = 256 }; // a line apart from the links
-  int64_t had = g->links.bytes;
-  if (!reserve(g, &g->links, TICKET_BYTES + tiles * 2 * (int64_t)sizeof *c->links)) return false;
-  if (g->links.bytes != had || g->epoch == LAST_EPOCH) {
-    gpu_clear(g, g->links.data, g->links.bytes);
+  char *memory = reserve(g, LINKS, TICKET_BYTES + links * (int64_t)sizeof *c->links);
+  if (!memory) return false;
+  if (g->epoch == LAST_EPOCH) {
+    gpu_clear(g, memory, g->buffers[LINKS].bytes);
     g->epoch = 0;
   }
-  *c = (chain){(uint64_t *)(g->links.data + TICKET_BYTES), (uint32_t)tiles, ++g->epoch, false};
+  *c = (chain){(uint64_t *)(memory + TICKET_BYTES), (uint32_t)tiles, ++g->epoch, false};
   return true;
 }
 
 static void release_scratch(backend *b) {
-  gpu *g = gpu_of(b);
-  release(g, &g->work);
-  release(g, &g->staging);
-  release(g, &g->links);
+  for (int name = 0; name < BUFFER_COUNT; name++) release(gpu_of(b), &gpu_of(b)->buffers[name]);
 }
 
 static void close_gpu(backend *b) {
@@ -102,7 +116,16 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
                                   .mark = gpu_mark,
                                   .scan = gpu_scan,
                                   .argmax = gpu_argmax,
-                                  .repeat = gpu_repeat};
+                                  .repeat = gpu_repeat,
+                                  .top_k = gpu_top_k,
+                                  .sum = gpu_sum,
+                                  .scatter_add = gpu_scatter_add,
+                                  .reduce_segments = gpu_reduce_segments,
+                                  .gather = gpu_gather,
+                                  .sort = gpu_sort,
+                                  .bin = gpu_bin,
+                                  .search = gpu_search,
+                                  .run_lengths = gpu_run_lengths};
   knob[0] = 300;
   knob[1] = 400;
   knob[2] = 128;

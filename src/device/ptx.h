@@ -139,8 +139,14 @@ INLINE uint32_t mark_if_at_most(uint32_t marks, uint32_t bit, uint64_t key, uint
   return key <= (last & all_bits(size)) ? marks | bit : marks;
 }
 
+#define ATOMIC_MAX(target, value) __atomic_fetch_max(target, value, __ATOMIC_RELAXED)
+#define ATOMIC_TAKE(target) __atomic_exchange_n(target, 0, __ATOMIC_RELAXED)
 #define ATOMIC_OR(target, bits) __atomic_fetch_or(target, bits, __ATOMIC_RELAXED)
 #define ATOMIC_ADD(target, amount) __atomic_fetch_add(target, amount, __ATOMIC_RELAXED)
 
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#if GPU_ARCH
 #define UNROLL(...) PRAGMA(unroll __VA_ARGS__)
+#else
+#define UNROLL(...)
+#endif

@@ -22,13 +22,14 @@ typedef struct {
 
 typedef struct {
   strip strips[TEAM_WARPS];
+  ticket_memory ticket;
   chain_memory chain;
 } offset_shared;
 
 INLINE void offset_tiles(sluice_team *team, offset_arguments a, offset_shared *shared, int size) {
   int capacity = STRIP_BYTES / size, group_lanes = WARP * REPEAT_GROUP / capacity;
   a.counts.size = (uint8_t)size;
-  for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
+  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
     char *counts = shared->strips[this_warp()].bytes;
     int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
     int count = items_from(first, a.count, capacity);
@@ -98,18 +99,6 @@ typedef struct {
 typedef struct {
   expand_strip strips[TEAM_WARPS];
 } expand_shared;
-
-// The last group whose work begins at or before `work`. The lanes probe 32 places at once.
-INLINE int64_t find_group(const int64_t *offsets, int64_t groups, int64_t work) {
-  int64_t low = 0;
-  for (int64_t span = groups; span > 1;) {
-    span = (span + WARP - 1) / WARP;
-    int64_t probe = low + this_lane() * span;
-    bool reached = probe < groups && offsets[probe] <= work - probe * REPEAT_GROUP;
-    low += (count_bits(ballot(reached)) - 1) * span;
-  }
-  return low;
-}
 
 // Turns the counts, which were fetched into `ends`, into their running sums.
 enum { LANE_COUNTS = REPEAT_GROUP / WARP };
@@ -301,7 +290,8 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
     if (this_lane() == 0) drawn = count_around(in_global(a.tickets), a.shares - 1);
     int64_t work = (int64_t)share * a.share;
     // Each lane works out the piece of one group.
-    int64_t first_group = find_group(offsets, a.groups, work), group = first_group + this_lane();
+    int64_t first_group = find_last(offsets, 1, REPEAT_GROUP, a.groups, work),
+            group = first_group + this_lane();
     int64_t offset = offsets[min64(group, a.groups)], from = work - (group + 1) * REPEAT_GROUP;
     int64_t end = min64(offsets[min64(group + 1, a.groups)], min64(from + a.share, a.room));
     int64_t begin = max64(offset, from), skipped = begin - offset;
@@ -321,7 +311,7 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
 }
 KERNEL_FOR_EACH_SIZE(expand_plain, expand_shares, expand_arguments, expand_shared,
                      STREAMING_TEAMS_PER_SM)
-KERNEL(expand_any, expand_shares, 0, expand_arguments, expand_shared, 3)
+KERNEL(expand_any, expand_shares, 0, expand_arguments, expand_shared, HEAVY_TEAMS_PER_SM)
 
 static void expand(gpu *g, const repeat_job *job, const int64_t *offsets, int64_t room) {
   int word = is_wanted(&job->values) ? common_word(&job->in, &job->values) : 1;
@@ -339,7 +329,7 @@ static void expand(gpu *g, const repeat_job *job, const int64_t *offsets, int64_
                                     : 0,
                         .groups = ceil_div(job->counts.count, REPEAT_GROUP)};
   int64_t work = room + a.groups * REPEAT_GROUP;
-  a.tickets = (uint32_t *)g->links.data;
+  a.tickets = (uint32_t *)g->buffers[LINKS].data;
   // Equal rounds for all warps, in shares that keep rows aligned.
   int teams = teams_for(g, ceil_div(work, TEAM_WARPS * REPEAT_GROUP), STREAMING_TEAMS_PER_SM);
   int64_t per_warp = ceil_div(work, teams * TEAM_WARPS);
@@ -355,9 +345,8 @@ sluice_status gpu_repeat(backend *b, const repeat_job *job, int64_t *total) {
   offset_arguments a = {
       .counts = view_of(job->counts), .count = job->counts.count, .report = g->mailbox};
   int64_t tiles = ceil_div(a.count * job->counts.item_size, TILE_BYTES);
-  a.offsets =
-      reserve(g, &g->work, (ceil_div(a.count, REPEAT_GROUP) + 1) * (int64_t)sizeof *a.offsets);
-  if (!a.offsets || !begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
+  a.offsets = reserve(g, WORK, (ceil_div(a.count, REPEAT_GROUP) + 1) * (int64_t)sizeof *a.offsets);
+  if (!a.offsets || !begin_chain(g, tiles, 2 * tiles, &a.chain)) return SLUICE_NO_MEMORY;
   a.report->bad = false;
   (a.counts.size == 4 ? offsets_4 : offsets_8)(g->shown.device,
                                                teams_for(g, tiles, ROOMY_TEAMS_PER_SM), &a);

@@ -4,6 +4,7 @@
 #include "device/keys.h"
 
 INLINE int row_capacity(int size) { return min32(items_per_strip(size), WARP * WARP); }
+INLINE int short_capacity(int size) { return SHORT_STRIP_BYTES / (size == 8 ? 8 : 4); }
 INLINE int row_vectors(int size) { return WARP * size / (int)sizeof(vector); }
 
 // Lanes start at different vectors of their rows and wrap around, which avoids bank conflicts.
@@ -33,6 +34,17 @@ INLINE uint32_t test_row(const char *items, line_test test, int count, int size)
   }
   marks = __builtin_rotateleft32(marks, (uint32_t)(lane * per_vector));
   return (test.negate ? ~marks : marks) & extent;
+}
+
+// Strips that start at `from` or later keep only the keys above `last`. Top-k cuts off ties so.
+typedef struct {
+  int64_t from;
+  uint64_t last;
+} tightening;
+
+INLINE line_test test_at(line_test test, tightening later, int64_t first) {
+  if (first >= later.from) test.last = later.last, test.negate = true;
+  return test;
 }
 
 // The highest rank in this lane's row, which has to be whole.

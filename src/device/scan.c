@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
   strip strips[TEAM_WARPS];
+  ticket_memory ticket;
   chain_memory chain;
   uint64_t last_item;
 } scan_shared;
@@ -165,7 +166,7 @@ INLINE void finish_scan(scan_arguments a, const scan_shared *shared, uint64_t su
 }
 
 INLINE void scan_tiles(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
-  for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
+  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
     scan_part p = part_of(a, shared, tile, kind);
     read_part(a, shared, p, kind);
     const sluice_team_slot *strips =
@@ -206,7 +207,7 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
                       .start = job->start};
   int size = a.in.size == 8 || a.out.size == 8 ? 8 : 4;
   int64_t tiles = ceil_div(a.count, TILE_BYTES / size);
-  if (!begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
+  if (!begin_chain(g, tiles, 2 * tiles, &a.chain)) return SLUICE_NO_MEMORY;
 
   static __typeof__(&scan_u32)
       const kernels[2][2][2] = {// by float, by size, by conversion

@@ -16,6 +16,7 @@ enum { ROW_BATCH = 4 };
 typedef struct {
   view tested, items, values, indices;
   line_test test;
+  tightening later;
   int64_t count, room; // in words of a record
   int64_t record_words;
   uint64_t record_reciprocal;
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
   strip strips[TEAM_WARPS];
   row rows[TEAM_WARPS][WARP];
+  ticket_memory ticket;
   chain_memory chain;
 } select_shared;
 
@@ -93,7 +95,7 @@ INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *s
   a.items.size = (uint8_t)size;
   if (!flagged) a.tested.size = (uint8_t)size;
   int capacity = row_capacity(max32(a.tested.size, size));
-  for (int64_t tile; draw_tile(team, a.chain, &shared->chain, &tile);) {
+  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
     char *items = shared->strips[this_warp()].bytes;
     __builtin_assume(items != NULL);
     int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
@@ -104,7 +106,8 @@ INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *s
     } else {
       stream_strip(items, a.tested, first, a.count, capacity);
       await_strip();
-      kept = WITH_SIZE(a.tested.size, test_row, items, a.test, count);
+      kept = WITH_SIZE(a.tested.size, test_row, items,
+                       flagged ? a.test : test_at(a.test, a.later, first), count);
     }
     uint32_t busy = ballot(kept);
     int through = scan_lanes(count_bits(kept));
@@ -139,11 +142,8 @@ INLINE void select_by_flag(sluice_team *team, select_arguments a, select_shared 
 }
 KERNEL_FOR_EACH_SIZE(compact_kernels, select_by_flag, select_arguments, select_shared, TEAMS_PER_SM)
 
-sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
-  gpu *g = gpu_of(b);
+sluice_status select_tightening(gpu *g, const select_job *job, tightening later, int64_t *kept) {
   bool moves_items = job->values.count > 0;
-  if (!moves_items && job->indices.count == 0) // a count needs no chain
-    return gpu_mark(b, &(mark_job){.tested = job->tested, .test = job->test}, kept);
   const sluice_array *items = moves_items ? &job->items : &job->tested;
   int word = moves_items ? common_word(items, &job->values) : (int)items->item_size;
   int64_t words = items->item_size / word;
@@ -152,6 +152,7 @@ sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
                         .values = view_of(as_words(job->values, word)),
                         .indices = view_of(job->indices),
                         .test = line_test_of(job->test, (int)job->tested.item_size),
+                        .later = later,
                         .count = items->count * words,
                         .room = max64(job->values.count, job->indices.count) * words,
                         .record_words = words,
@@ -159,17 +160,26 @@ sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
                         .kept = g->mailbox};
   if (words > 1 && a.indices.data) { // indices count records, so they take a pass of their own
     select_job indices_only = {.tested = job->tested, .test = job->test, .indices = job->indices};
-    if (gpu_select(b, &indices_only, kept) != SLUICE_OK) return SLUICE_NO_MEMORY;
+    if (select_tightening(g, &indices_only, later, kept) != SLUICE_OK) return SLUICE_NO_MEMORY;
     a.indices.data = NULL;
   }
   int64_t tiles = ceil_div(a.count, TEAM_WARPS * row_capacity(max32(a.tested.size, word)));
-  if (!begin_chain(g, tiles, &a.chain)) return SLUICE_NO_MEMORY;
+  // Links enough for these items at any alignment are enough for all smaller items too.
+  int64_t links =
+      ceil_div(items->count * max64(items->item_size, a.tested.size), TEAM_WARPS * WARP * WARP);
+  if (!begin_chain(g, tiles, links, &a.chain)) return SLUICE_NO_MEMORY;
   a.chain.in_place = job->in_place;
   bool flagged = words > 1 || !same_items(a.tested, a.items);
   (flagged ? compact_kernels : select_kernels)(word)(g->shown.device,
                                                      teams_for(g, tiles, TEAMS_PER_SM), &a);
   *kept = *a.kept / words;
   return SLUICE_OK;
+}
+
+sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
+  if (job->values.count == 0 && job->indices.count == 0) // a count needs no chain
+    return gpu_mark(b, &(mark_job){.tested = job->tested, .test = job->test}, kept);
+  return select_tightening(gpu_of(b), job, (tightening){.from = INT64_MAX}, kept);
 }
 
 // ---- Mark ----

@@ -12,6 +12,8 @@ enum {
   TEAMS_PER_SM = 6, // what sm_90's shared memory holds; on smaller GPUs the rest wait their turn
   ROOMY_TEAMS_PER_SM = 5, // for chained kernels that would spill registers, which costs far more
   STREAMING_TEAMS_PER_SM = 4, // for kernels that wait on nothing but memory, and get more registers
+  HEAVY_TEAMS_PER_SM = 3,     // for those that would spill even then
+  LIGHT_TEAMS_PER_SM = 6,     // for kernels with few registers and no strips; all that sm_86 holds
   MOST_TEAMS = 2048,
 
   PREFETCH_TILES = 128, // 256 already costs a scan more in the L2 cache than it gains
@@ -24,6 +26,25 @@ enum {
   LOOK_BACK_REACH = 6 * WARP, // how many tiles a float scan will fold
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items
+
+  // Kernels that keep a list beside their strips have shorter ones.
+  SHORT_STRIP_BYTES = 3072,
+  LOADS_IN_FLIGHT = 8, // by each thread of a kernel that reads straight into registers
+
+  RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
+  RANKED_SORT_ITEMS = 4096, // up to here, counting each item's betters beats radix passes
+
+  TOP_K_STRIDE = 256, // the fewest items to a sample
+  TOP_K_FEW = 8192,   // candidates that are gathered in any order and then ranked
+
+  TABLE_WORDS = 11 << 10,      // of a team's exact sums: 1,024 bins of the whole range of float
+  TABLE_SLICE = 16384,         // the fewest updates for which a team shares a table's work
+  TABLE_SPARSENESS = 48,       // table words an update above which the bins are renumbered first
+  TABLE_FREE_WORDS = 16 << 20, // tables of fewer words than this are cheap however few the updates
+  HOT_LANES = 6,               // of a row, that make a bin worth keeping in registers
+  DIRECT_ATOMICS = 1 << 21,    // the most spread-out updates that any-order adds one by one
+
+  SEGMENT_ALONE = 1024, // the longest segment that the warp that meets it reduces at once
 
   REPEAT_GROUP = 256,    // counts that share one stored offset
   REPEAT_SHARE = 2048,   // the most work that a warp takes at once; more scatters the writes

@@ -1,0 +1,47 @@
+// The stable radix sort that serves sort, bin, large top-k and large scatter-add.
+#pragma once
+
+#include "device/gpu.h"
+
+enum { DIGIT_BITS = 8, DIGIT_VALUES = 1 << DIGIT_BITS, MOST_DIGITS = 64 / DIGIT_BITS };
+
+// Orders `keys` by bits low_bit to end_bit - 1 of their ranks. Digits count down from end_bit.
+typedef struct {
+  sluice_array keys;
+  key_ranking order;
+  bool descending;
+  int low_bit, end_bit;
+  uint64_t highest; // the highest rank that is valid
+
+  int64_t largest[MOST_DIGITS]; // from the survey: how many keys share each digit's commonest value
+} radix_plan;
+
+static inline radix_plan plan_sort(sluice_array keys, key_ranking order) {
+  return (radix_plan){keys, order, .end_bit = 8 * (int)keys.item_size, .highest = UINT64_MAX};
+}
+
+static inline int bit_length(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
+
+// For indices of `count` things.
+static inline radix_plan plan_index_sort(sluice_array indices, int64_t count) {
+  uint64_t highest = index_limit(&indices, count) - 1;
+  return (radix_plan){indices, index_order(&indices), .end_bit = bit_length(highest | 1),
+                      .highest = highest};
+}
+
+static inline int top_digit(const radix_plan *plan) { return (plan->end_bit - 1) / DIGIT_BITS; }
+
+// Counts the digits. SLUICE_BAD_ELEMENT if a rank is not valid.
+sluice_status radix_survey(gpu *, radix_plan *);
+
+// What moves with the keys: items of a word each, or if only `to` is wanted the keys' positions.
+typedef struct {
+  sluice_array from, to;
+} cargo;
+
+// Follows the survey, with no other operation between. Each output gets as many as its count.
+sluice_status radix_sort(gpu *, const radix_plan *, sluice_array sorted_keys, cargo);
+
+// Sorts a few keys in one launch and needs no survey. With `ties_by_cargo`, equal keys go in the
+// order of their cargo, which is below 2^32, and not of their positions.
+void rank_sort(gpu *, const radix_plan *, sluice_array sorted_keys, cargo, bool ties_by_cargo);

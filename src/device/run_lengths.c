@@ -1,0 +1,124 @@
+// Run lengths: a select of the items that differ from the one before. A run's count is written by
+// whoever finds the next run, so a second look-back passes on where the last one began.
+#include "device/gpu.h"
+
+typedef struct {
+  view in, values, counts, offsets;
+  uint64_t magnitude,
+      largest; // a mask that makes -0 zero, and the largest magnitude that is no NaN
+  int64_t count, room;
+  chain chain;
+  int64_t *runs;
+} runs_arguments;
+
+typedef struct {
+  _Alignas(vector) char items[SHORT_STRIP_BYTES];
+  uint16_t heads[SHORT_STRIP_BYTES / 4]; // where each run of the strip begins
+} runs_strip;
+
+typedef struct {
+  runs_strip strips[TEAM_WARPS];
+  ticket_memory ticket;
+  chain_memory chain;
+  int64_t earlier_head;
+} runs_shared;
+
+INLINE bool begins_run(runs_arguments a, uint64_t before, uint64_t item, int size) {
+  return (key_above(before ^ item, 0, size) && key_above((before | item) & a.magnitude, 0, size)) ||
+         key_above(item & a.magnitude, a.largest, size);
+}
+
+// Lists the strip's heads, and returns how many there are.
+INLINE int list_heads(runs_arguments a, runs_strip *s, int64_t first, int size) {
+  int lane = this_lane(), count = items_from(first, a.count, short_capacity(size));
+  stream_strip(s->items, a.in, first, a.count, short_capacity(size));
+  uint64_t before_strip = count && first ? load_bits(address_of(a.in, first - 1), size) : 0;
+  await_strip();
+  uint32_t heads = 0;
+  UNROLL()
+  for (int row = 0; row < short_capacity(size) / WARP; row++) {
+    int k = row * WARP + lane;
+    uint64_t before = row || lane ? load_bits(s->items + (k - 1) * size, size) : before_strip;
+    uint32_t found = ballot(begins_run(a, before, load_bits(s->items + k * size, size), size));
+    if (lane == row) heads = found;
+  }
+  heads = (heads | (first == 0 && lane == 0)) & row_extent(count);
+  int through = scan_lanes(count_bits(heads));
+  for (int run = through - count_bits(heads); heads; heads &= heads - 1)
+    s->heads[run++] = (uint16_t)(lane * WARP + __builtin_ctz(heads));
+  sync_warp();
+  return (int)shuffle((uint64_t)through, WARP - 1, 4);
+}
+
+// Where the last run to begin before this tile begins. A tile that has a head knows its own answer.
+INLINE void pass_on_head(chain c, runs_shared *shared, int64_t tile, int64_t last_head) {
+  c.links += c.tiles;
+  publish(c, tile, last_head < 0 ? OWN_SUM : RUNNING_SUM, (uint64_t)max64(last_head, 0), SUM_COUNT);
+  uint64_t earlier = look_back(c, &shared->chain, tile, SUM_COUNT);
+  if (last_head < 0) publish(c, tile, RUNNING_SUM, earlier, SUM_COUNT);
+  if (this_lane() == 0) shared->earlier_head = (int64_t)earlier;
+}
+
+// Notes that a run, or for the one past the last the end, lies at `head`.
+INLINE void write_edge(runs_arguments a, int64_t run, int64_t head, int64_t earlier_head) {
+  if (run > a.room) return;
+  if (a.offsets.data)
+    WITH_INDEX_SIZE(a.offsets.size, store_index, address_of(a.offsets, run), head + a.offsets.base);
+  if (a.counts.data && run > 0)
+    WITH_INDEX_SIZE(a.counts.size, store_index, address_of(a.counts, run - 1), head - earlier_head);
+}
+
+INLINE void encode_tiles(sluice_team *team, runs_arguments a, runs_shared *shared, int size) {
+  a.in.size = a.values.size = (uint8_t)size;
+  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
+    int warp = this_warp();
+    runs_strip *s = &shared->strips[warp];
+    int64_t first = (tile * TEAM_WARPS + warp) * short_capacity(size);
+    int count = list_heads(a, s, first, size);
+
+    const sluice_team_slot *strips = sluice_team_share(
+        team, 0, (sluice_team_slot){(uint64_t)count, count ? first + s->heads[count - 1] : -1});
+    int before = 0, in_tile = 0;
+    int64_t earlier_head = -1, last_head = -1;
+    for (int i = 0; i < TEAM_WARPS; i++) {
+      if (i == warp) before = in_tile, earlier_head = last_head;
+      in_tile += (int)strips[i].value;
+      if ((int)strips[i].value) last_head = strips[i].index;
+    }
+    if (warp == 1) pass_on_head(a.chain, shared, tile, last_head);
+    int64_t prefix =
+        (int64_t)tile_prefix(a.chain, &shared->chain, tile, (uint64_t)in_tile, SUM_COUNT);
+    if (earlier_head < 0) earlier_head = shared->earlier_head;
+
+    for (int i = this_lane(); i < count; i += WARP) {
+      int64_t run = prefix + before + i;
+      if (a.values.data && run < a.room)
+        store_bits(address_of(a.values, run), size, load_bits(s->items + s->heads[i] * size, size));
+      write_edge(a, run, first + s->heads[i], i ? first + s->heads[i - 1] : earlier_head);
+    }
+    if (tile + 1 < a.chain.tiles || this_thread() != 0) continue;
+    *a.runs = prefix + in_tile;
+    write_edge(a, prefix + in_tile, a.count, last_head < 0 ? earlier_head : last_head);
+  }
+}
+KERNEL_FOR_EACH_SIZE(runs_kernels, encode_tiles, runs_arguments, runs_shared, ROOMY_TEAMS_PER_SM)
+
+sluice_status gpu_run_lengths(backend *b, const run_lengths_job *job, int64_t *runs) {
+  gpu *g = gpu_of(b);
+  int size = (int)job->in.item_size;
+  bool floats = is_float(job->in.type);
+  runs_arguments a = {.in = view_of(job->in),
+                      .values = view_of(job->values),
+                      .counts = view_of(job->counts),
+                      .offsets = view_of(job->offsets),
+                      .magnitude = all_bits(size) >> floats,
+                      .largest = floats ? infinity_bits(size) : all_bits(size),
+                      .count = job->in.count,
+                      .room = job->room,
+                      .runs = g->mailbox};
+  int64_t tiles = ceil_div(a.count, TEAM_WARPS * short_capacity(size));
+  if (!begin_chain(g, tiles, 2 * tiles, &a.chain)) return SLUICE_NO_MEMORY;
+  runs_kernels(size)(g->shown.device, teams_for(g, tiles, ROOMY_TEAMS_PER_SM), &a);
+  *runs = *a.runs;
+  return SLUICE_OK;
+}

@@ -1,0 +1,170 @@
+// Exact sums that many threads add to at once. A sum is a column of signed 32-bit digits in a
+// table, wide enough for every item, and takes an item in two or three atomic adds. Threads keep
+// what they can in registers first.
+#pragma once
+
+#include "common/exact.h"
+#include "device/view.h"
+
+typedef enum { ADD_ONES, ADD_INTEGERS, ADD_FLOATS, ADD_DOUBLES } addend;
+
+INLINE bool adds_floats(addend kind) { return kind == ADD_FLOATS || kind == ADD_DOUBLES; }
+INLINE int float_size(addend kind) { return kind == ADD_FLOATS ? 4 : 8; }
+
+// A float's column has one more word after its digits, for the SAW_ bits of common/exact.h.
+typedef struct {
+  int digits;
+  int exponent; // of the lowest digit
+} table_range;
+
+// For `count` items that are multiples of 2^low and below 2^high.
+static inline table_range range_for(int low, int high, int64_t count) {
+  return (table_range){(high - low + 64 - __builtin_clzll((uint64_t)count) + 2 + 31) / 32, low};
+}
+
+static inline addend addend_of(const sluice_array *items) {
+  if (!is_wanted(items)) return ADD_ONES;
+  return is_integer(items->type)     ? ADD_INTEGERS
+         : items->type == SLUICE_F32 ? ADD_FLOATS
+                                     : ADD_DOUBLES;
+}
+
+// For any items of their type.
+static inline table_range whole_range(const sluice_array *items, int64_t count) {
+  int size = (int)items->item_size;
+  return is_float(items->type) ? range_for(least_exponent(size), exponent_limit(size), count)
+                               : range_for(0, 8 * size, count);
+}
+
+INLINE int column_words(table_range range, addend kind) { return range.digits + adds_floats(kind); }
+
+typedef struct {
+  int32_t *lowest;
+  int stride;
+  table_range range;
+} column;
+
+// What a digit cannot hold goes on to the next. Digits are signed, so that this is rare.
+INLINE void add_at(column c, int digit, int64_t amount) {
+  for (; amount && digit < c.range.digits; digit++) {
+    int32_t old = ATOMIC_ADD(c.lowest + digit * c.stride, (int32_t)amount);
+    amount = (amount + old - (int32_t)((uint32_t)old + (uint32_t)amount)) >> 32;
+  }
+}
+
+INLINE void add_float(column c, uint64_t bits, int size) {
+  if (!is_finite(bits, size)) {
+    ATOMIC_OR(c.lowest + c.range.digits * c.stride, (int32_t)special_of(bits, size));
+    return;
+  }
+  float_parts parts = parts_of(bits, size);
+  int place = parts.exponent - c.range.exponent;
+  if (size == 4) {
+    add_at(c, place >> 5, (int32_t)parts.digits * ((int64_t)1 << (place & 31)));
+    return;
+  }
+  if (place < 0) parts.digits >>= min32(-place, 63), place = 0; // only zeros lie below the range
+  int32_t low = (int32_t)parts.digits;
+  add_at(c, place >> 5, low * ((int64_t)1 << (place & 31)));
+  add_at(c, (place >> 5) + 1, ((parts.digits - low) >> 32) * ((int64_t)1 << (place & 31)));
+}
+
+// Integers come extended to 64 bits.
+INLINE int64_t high_half(uint64_t bits, bool is_signed) {
+  return is_signed ? (int64_t)bits >> 32 : (int64_t)(bits >> 32);
+}
+
+INLINE void add_item(column c, uint64_t bits, bool is_signed, addend kind) {
+  if (adds_floats(kind)) {
+    add_float(c, bits, float_size(kind));
+    return;
+  }
+  add_at(c, 0, (int32_t)bits);
+  add_at(c, 1, high_half(bits, is_signed) + ((int32_t)bits < 0));
+}
+
+// ---- A thread's partial sum ----
+
+typedef struct {
+  double high, low;            // floats: their exact sum. `low` is for doubles alone
+  int64_t low_half, high_half; // integers, for up to 2^31 of them
+} partial;
+
+// Knuth's TwoSum: adds to *sum, and returns what rounding left out.
+INLINE double add_rounded(double *sum, double item) {
+  double before = *sum, after = before + item, taken = after - before;
+  *sum = after;
+  return (before - (after - taken)) + (item - taken);
+}
+
+// False if the sum is no longer exact or finite.
+INLINE bool add_to_partial(partial *p, uint64_t bits, bool is_signed, addend kind) {
+  switch (kind) {
+  case ADD_FLOATS: return add_rounded(&p->high, (double)float_from_bits(bits)) == 0;
+  case ADD_DOUBLES: return add_rounded(&p->low, add_rounded(&p->high, double_from_bits(bits))) == 0;
+  default: p->low_half += (uint32_t)bits, p->high_half += high_half(bits, is_signed); return true;
+  }
+}
+
+INLINE void flush_partial(column c, partial *p, addend kind) {
+  if (adds_floats(kind)) add_float(c, bits_of_double(p->high), 8);
+  if (kind == ADD_DOUBLES) add_float(c, bits_of_double(p->low), 8);
+  if (!adds_floats(kind)) add_at(c, 0, p->low_half), add_at(c, 1, p->high_half);
+  *p = (partial){0};
+}
+
+// ---- Reading a finished column ----
+
+// Rewrites digits `first` to `last` in two's complement.
+INLINE void settle_digits(column c, int first, int last) {
+  int64_t carry = 0;
+  for (int digit = first; digit <= last; digit++) {
+    carry += c.lowest[digit * c.stride];
+    c.lowest[digit * c.stride] = (int32_t)carry;
+    carry >>= 32;
+  }
+}
+
+// The sum as a float of `size` bytes. Leaves the column zero.
+INLINE uint64_t take_float(column c, int size) {
+  int first = c.range.digits, last = -1;
+  UNROLL(5)
+  for (int digit = 0; digit < c.range.digits; digit++)
+    if (c.lowest[digit * c.stride]) first = min32(first, digit), last = digit;
+  uint64_t sum = 0;
+  if (last >= 0) {
+    last = min32(last + 1, c.range.digits - 1);
+    settle_digits(c, first, last);
+    sum = round_words((const uint32_t *)c.lowest + first * c.stride, c.stride, last + 1 - first,
+                      c.range.exponent + 32 * first, size);
+    for (int digit = first; digit <= last; digit++) c.lowest[digit * c.stride] = 0;
+  }
+  int32_t *saw = c.lowest + c.range.digits * c.stride;
+  if (*saw) sum = special_sum((uint32_t)*saw, size), *saw = 0;
+  return sum;
+}
+
+__extension__ typedef __int128 long_sum;
+
+// Leaves the column zero.
+INLINE long_sum take_integer(column c) {
+  long_sum sum = 0;
+  for (int digit = c.range.digits - 1; digit >= 0; digit--) {
+    sum = sum * ((int64_t)1 << 32) + c.lowest[digit * c.stride];
+    c.lowest[digit * c.stride] = 0;
+  }
+  return sum;
+}
+
+INLINE bool sum_fits(long_sum sum, view out) {
+  return sum == (out.is_signed ? (long_sum)sign_extend((uint64_t)sum, out.size)
+                               : (long_sum)((uint64_t)sum & all_bits(out.size)));
+}
+
+// Adds word `word` of a column to that of another.
+INLINE void merge_word(column into, int word, int64_t amount) {
+  if (word < into.range.digits)
+    add_at(into, word, amount);
+  else if (amount)
+    ATOMIC_OR(into.lowest + word * into.stride, (int32_t)amount);
+}

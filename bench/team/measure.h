@@ -1,0 +1,42 @@
+// Timing, and the place where the kernels run.
+#pragma once
+
+#include <math.h>
+#include <sluice/sluice.h>
+#include <sluice/team.h>
+#include <stdio.h>
+
+enum { TEAM_THREADS = 256, MOST_RUNS = 7 };
+
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define TEAMS(...)                                                                                 \
+  PRAGMA(omp target teams distribute thread_limit(TEAM_THREADS) device(device) __VA_ARGS__)
+
+extern int device;
+extern bool on_gpu;
+
+void *device_memory(int64_t bytes);
+void free_device_memory(void *memory);
+void copy_home(void *to, const void *from, int64_t bytes);
+
+// Runs the statement that follows MOST_RUNS times, or for about 0.1 s, and keeps the least seconds.
+#define TIME(least) for (stopwatch watch = {0}; another_run(&watch, &(least));)
+
+typedef struct {
+  int runs;
+  double first_start, start;
+} stopwatch;
+
+bool another_run(stopwatch *watch, double *least);
+
+// Marks a result that is wrong, and makes the program fail.
+const char *verdict(bool right);
+
+SLUICE_INLINE uint32_t mix(uint32_t bits) {
+  bits *= 0x9E3779B1;
+  bits = (bits ^ bits >> 15) * 0x85EBCA6B;
+  return (bits ^ bits >> 13) * 0xC2B2AE35;
+}
+
+void bench_append(void);
+void bench_queue(void);

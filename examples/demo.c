@@ -1,47 +1,14 @@
 // Finds the peak of a 2-D field, keeps the cells above a threshold, and expands each of them into
 // particles. The same code runs on the GPU if there is one, and on host threads if not.
-#include <sluice/sluice.h>
+#include "support.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
 enum { DEFAULT_SIDE = 8192, MOST_PARTICLES_PER_HIT = 8 };
-
-static sluice_context *context;
-
-__attribute__((format(printf, 1, 2))) static _Noreturn void fail(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fputs("sluice-demo: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
-  va_end(arguments);
-  exit(EXIT_FAILURE);
-}
-
-static void check(sluice_status status) {
-  if (status != SLUICE_OK) fail("%s", sluice_last_error(context).message);
-}
-
-static void *host_memory(int64_t bytes) {
-  void *memory = calloc((size_t)bytes + 1, 1);
-  if (!memory) fail("cannot allocate %" PRId64 " bytes", bytes);
-  return memory;
-}
-
-// On the GPU if there is one, else on the host.
-static void *device_memory(int64_t bytes) {
-  void *memory = sluice_alloc(context, bytes);
-  if (!memory) fail("%s", sluice_last_error(context).message);
-  return memory;
-}
 
 static double milliseconds(void) {
   struct timespec now;
@@ -58,23 +25,12 @@ static double milliseconds(void) {
     (elapsed) = milliseconds() - start;                                                            \
   } while (0)
 
-// Folds an array's bytes into an FNV-1a hash.
-static uint64_t checksum(uint64_t hash, sluice_array array) {
-  int64_t size = array.count * array.item_size;
-  unsigned char *bytes = host_memory(size);
-  check(sluice_copy(context, array, sluice_numbers(bytes, array.count, array.type, SLUICE_HOST)));
-  for (int64_t i = 0; i < size; i++) hash = (hash ^ bytes[i]) * 0x100000001b3;
-  free(bytes);
-  return hash;
-}
-
 // ---- The job ----
 
 // The application's own step: a hit makes one particle for each multiple of the threshold.
 static void count_particles(sluice_array hits, double threshold, sluice_array counts) {
-  float *values = host_memory(hits.count * hits.item_size);
+  float *values = fetch(hits);
   int32_t *particles = host_memory(counts.count * counts.item_size);
-  check(sluice_copy(context, hits, sluice_host(values, hits.count)));
   for (int64_t i = 0; i < hits.count; i++)
     particles[i] = (int32_t)fmin(fabsf(values[i]) / threshold, MOST_PARTICLES_PER_HIT);
   check(sluice_copy(context, sluice_host(particles, hits.count), counts));
@@ -116,19 +72,14 @@ static void analyse(sluice_array field, int64_t columns, double threshold) {
          peak.index / columns, peak.index % columns);
   printf("Hits       %" PRId64 " with |x| >= %g\n", hits, threshold);
   printf("Particles  %" PRId64 "\n", particles);
-  printf("Checksum   %016" PRIx64 "\n\n", checksum(checksum(0xcbf29ce484222325, values), homes));
+  print_checksum(2, (sluice_array[]){values, homes});
 
   double field_mb = (double)(field.count * field.item_size) / 1e6;
   double homes_mb = (double)(homes.count * homes.item_size) / 1e6;
-  printf("argmax  %9.3f ms %8.1f GB/s read\n", argmax_ms, field_mb / argmax_ms);
+  printf("\nargmax  %9.3f ms %8.1f GB/s read\n", argmax_ms, field_mb / argmax_ms);
   printf("count   %9.3f ms %8.1f GB/s read\n", count_ms, field_mb / count_ms);
   printf("select  %9.3f ms %8.1f GB/s read\n", select_ms, field_mb / select_ms);
   printf("repeat  %9.3f ms %8.1f GB/s written\n\n", repeat_ms, homes_mb / repeat_ms);
-
-  sluice_free(context, homes.data);
-  sluice_free(context, counts.data);
-  sluice_free(context, cells.data);
-  sluice_free(context, values.data);
 }
 
 // ---- The input ----
@@ -189,20 +140,11 @@ int main(int argc, char **argv) {
   float *input = argc > 1 ? read_field(argv[1], rows, columns) : make_field(rows, columns);
   printf("Field      %" PRId64 " x %" PRId64 " float32\n", rows, columns);
 
-  check(sluice_open(&context, NULL));
+  open_sluice();
   sluice_array field = device_array(rows * columns, SLUICE_F32);
   check(sluice_copy(context, sluice_host(input, field.count), field));
   free(input);
   analyse(field, columns, threshold);
-
-  sluice_info info = sluice_describe(context);
-  if (info.gpu)
-    printf("Ran on the GPU: %s\n", info.gpu);
-  else
-    printf("Ran on the host: %d threads, %s\nNo GPU: %s\n", info.threads, info.instruction_set,
-           info.why_no_gpu);
-
-  sluice_free(context, field.data);
-  sluice_close(context);
+  close_sluice();
   return EXIT_SUCCESS;
 }

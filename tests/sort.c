@@ -29,7 +29,7 @@ TEST(known_orders) {
   EACH_ROW(row, rows) {
     sluice_direction direction = below(2);
     operand *keys = listed(row->type, row->keys), *sorted_keys = blank_like(keys, keys->count);
-    operand *values = listed(SLUICE_I64, (list){keys->count, {0, 1, 2, 3, 4, 5}});
+    operand *values = listed(SLUICE_I64, (list){row->keys.count, {0, 1, 2, 3, 4, 5}});
     operand *order = blank_like(values, keys->count);
     expect_ok(sluice_sort(context, use(keys), use(values), direction, use(sorted_keys), use(order),
                           SLUICE_NONE));

@@ -57,11 +57,11 @@ static inline void *device_memory(int64_t bytes) {
 
 // A copy in host memory, which the caller frees.
 static inline void *fetch(sluice_array array) {
-  sluice_array copy = sluice_records(host_memory(array.count * array.item_size), array.count,
-                                     array.item_size, SLUICE_HOST);
+  void *items = host_memory(array.count * array.item_size);
+  sluice_array copy = sluice_records(items, array.count, array.item_size, SLUICE_HOST);
   copy.type = array.type;
   check(sluice_copy(context, array, copy));
-  return copy.data;
+  return items;
 }
 
 // Says where the program ran.

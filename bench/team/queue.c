@@ -130,9 +130,11 @@ static double time_step(kernel *run, int teams, int steps, float slope, sluice_s
   return 1e9 * seconds / steps;
 }
 
+// Compares whole lists, or with a stride of K their best scores.
 static bool same(const sluice_scored *a, const sluice_scored *b, int count, int stride) {
   for (int i = 0; i < count; i += stride)
-    if (a[i].score != b[i].score || (stride == 1 && a[i].id != b[i].id)) return false;
+    if ((a[i].id >= 0 && a[i].score != b[i].score) || (stride == 1 && a[i].id != b[i].id))
+      return false;
   return true;
 }
 

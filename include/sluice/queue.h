@@ -6,7 +6,9 @@
 #ifndef SLUICE_QUEUE_H
 #define SLUICE_QUEUE_H
 
-#include <sluice/team.h>
+#ifndef SLUICE_TEAM_H
+#error "include <sluice/team.h> instead"
+#endif
 
 enum { SLUICE_QUEUE_BATCH = 32, SLUICE_QUEUE_HELD = SLUICE_QUEUE_BATCH / SLUICE_LANES };
 

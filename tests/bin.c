@@ -28,7 +28,7 @@ TEST(particles_are_grouped_by_cell) {
 
 TEST(any_keys_and_room_match_a_plain_loop) {
   RANDOM_CASES(150) {
-    operand *keys = any_base(blank(any_integer_type(), any_size()));
+    operand *keys = any_base(blank(any_integer_type(), min64(any_size(), sortable_size())));
     int64_t bins = any_bin_count(keys);
     spread_over(keys, bins, below(SPREADS));
     check_bin(keys, bins, maybe(any_indices(any_room(keys->count))));

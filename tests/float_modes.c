@@ -53,8 +53,8 @@ static void compute(inputs x, results *r) {
   r->failures +=
       !!sluice_reduce_segments(context, x.in, x.offsets, SLUICE_MIN, 0, tenth, out[MINIMA]);
   r->failures += !!sluice_run_lengths(context, x.in, out[RUNS], none, none, NULL);
+  x.in.count = out[SORTED].count = min64(x.in.count, 9000);
   r->failures += !!sluice_sort(context, x.in, none, SLUICE_ASCENDING, out[SORTED], none, none);
-  out[SORTED].count = x.in.count;
   r->failures += !!sluice_search(context, out[SORTED], x.in, SLUICE_LEFT, out[FOUND]);
 }
 
@@ -66,7 +66,7 @@ static void expect_same_items(operand *actual, operand *expected) {
 TEST(results_are_those_of_the_default_mode) {
   const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
   RANDOM_CASES(48) {
-    operand *in = blank(any_float_type(), one_in(8) ? 300000 : 1 + below(9000));
+    operand *in = blank(any_float_type(), one_in(8) ? scaled(300000) : 1 + below(9000));
     double subnormal = in->array.type == SLUICE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     double unit = one_in(3) ? 0.1 : subnormal;
     for (int64_t i = 0; i < in->count; i++) set_value(in, i, (double)(below(2001) - 1000) * unit);

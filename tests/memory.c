@@ -109,7 +109,7 @@ TEST(scratch_grows_once_and_can_be_released) {
 // A table of exact sums for all bins at once would be over the limit.
 TEST(scratch_for_ordering_and_scattering_is_linear_and_grows_once) {
   context = open_context((sluice_options){.threads = 7});
-  int64_t at_first = sluice_scratch_bytes(context), n = largest_size() / 4;
+  int64_t at_first = sluice_scratch_bytes(context), n = sortable_size() / 2;
   operand *indices = on_device(spread_over(blank(SLUICE_I32, n), n - 1, EVEN));
   operand *floats = on_device(ranged_floats(SLUICE_F32, n, FULL_RANGE));
   operand *out = on_device(blank(SLUICE_I32, n));

@@ -250,7 +250,7 @@ TEST(millions_of_updates_into_one_bin) {
 
 TEST(millions_of_updates_into_many_bins) {
   EACH_CASE(i, 3) {
-    extent size = {largest_size() / 2, 1 << (12 + 4 * i)};
+    extent size = {sortable_size(), 1 << (12 + 4 * i)};
     check_floats(float_updates(size, any_float_type(), ONE_OF(NARROW, MODERATE)),
                  SLUICE_REPRODUCIBLE);
   }

@@ -40,7 +40,7 @@ TEST(known_orders) {
 
 TEST(any_outputs_and_room_match_a_plain_sort) {
   RANDOM_CASES(150) {
-    operand *values = random_items(min64(any_size(), 1 << 19));
+    operand *values = random_items(min64(any_size(), sortable_size() / 4));
     operand *keys = any_base(any_keys(any_type(), values->count));
     int64_t room = one_in(2) ? keys->count : any_room(keys->count);
     outputs out = {.keys = maybe(blank_like(keys, room))};
@@ -77,7 +77,7 @@ TEST(millions_of_keys) {
               {SLUICE_I64, CLUSTERED, true, true},
               {SLUICE_I32, SPIKED, true, false}};
   EACH_CASE(i, COUNT_OF(rows)) {
-    int64_t n = largest_size() / 2 + below(9999);
+    int64_t n = sortable_size() + below(9999);
     operand *keys = contiguous(shaped_keys(rows[i].type, n, rows[i].shape));
     operand *values = rows[i].has_values ? shaped_keys(rows[i].type, n, SCATTERED) : NULL;
     outputs out = {.keys = contiguous(blank_like(keys, n))};

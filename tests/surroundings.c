@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define AUTOMATIC "SLUICE_BACKEND= "
-#define PLAIN_LOOP_TESTS "*_a_plain_loop"
+#define PLAIN_LOOP_TESTS "*_a_plain_*"
 
 typedef enum { ANY_GPU, REAL_GPU, EMULATED_GPU } gpu_kind;
 

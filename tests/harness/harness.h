@@ -175,6 +175,7 @@ double any_density(void); // from none to all
 bool chance(double probability);
 
 int64_t largest_size(void);
+int64_t sortable_size(void);      // smaller, and more so at low effort, where sorting is slow
 int64_t any_size(void);           // favours the edges of vectors, tiles and threads' shares
 int64_t any_room(int64_t needed); // exact, spare, short or zero
 sluice_type any_type(void);

@@ -27,6 +27,8 @@ double any_density(void) {
 
 int64_t largest_size(void) { return max64(min64(scaled(4 << 20), 4 << 20), 1 << 18); }
 
+int64_t sortable_size(void) { return max64(min64(scaled(scaled(2 << 20)), 2 << 20), 1 << 16); }
+
 int64_t any_size(void) {
   int64_t limit = one_in(24) ? largest_size() >> below(4) : 1 << 16;
   int64_t nudge = below(3) - 1;

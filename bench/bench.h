@@ -122,14 +122,6 @@ template <class T> struct AtLeast {
   T threshold;
 };
 
-// A binary search without branches, of at least one item.
-template <class T> ANYWHERE int lower_bound(const T *sorted, int length, T query) {
-  int first = 0;
-  for (int half = length / 2; half; length -= half, half = length / 2)
-    first += sorted[first + half] < query ? half : 0;
-  return first + (sorted[first] < query);
-}
-
 // ---- Machines ----
 
 // What the driver does to memory in one place. Each function returns when its work is done.

@@ -12,6 +12,8 @@
 #else
 #define ANYWHERE inline
 #endif
+// For a switch that a loop should decide only once.
+#define INLINED __attribute__((always_inline)) ANYWHERE
 
 namespace bench {
 
@@ -107,7 +109,10 @@ struct Source {
 
   ANYWHERE uint64_t random64(int64_t i) const { return uint64_t{random(~i)} << 32 | random(i); }
 
-  ANYWHERE uint32_t below(int64_t i) const { return random(i + 5) % uint32_t(parameter); }
+  ANYWHERE uint32_t below(int64_t i) const {
+    uint32_t bits = random(i + 5), bound = uint32_t(parameter);
+    return bound & (bound - 1) ? bits % bound : bits & (bound - 1); // spares a division
+  }
 
   ANYWHERE uint64_t word_of_bits(int64_t i) const {
     return random64(i + 9) & ~uint64_t{0} >> (64 - int(parameter));
@@ -121,7 +126,7 @@ struct Source {
     return sum;
   }
 
-  ANYWHERE double value(int64_t i) const {
+  INLINED double value(int64_t i) const {
     switch (shape) {
     case Shape::UNIFORM: return scaled(uniform(i));
     case Shape::SIXTEENTHS: return int(uniform(i) * 16) / 16.0;
@@ -144,7 +149,7 @@ struct Source {
     return 0;
   }
 
-  ANYWHERE uint64_t word(int64_t i) const {
+  INLINED uint64_t word(int64_t i) const {
     return shape == Shape::BITS ? word_of_bits(i) : encode(value(i), type, size);
   }
 };

@@ -88,7 +88,7 @@ bool run(Options options) {
   if (!context) throw std::runtime_error(sluice_last_error(nullptr).message);
   Site site{context.get(), sluice_describe(context.get()).gpu ? SLUICE_DEVICE : SLUICE_HOST};
   bool gpu = site.place == SLUICE_DEVICE;
-  if (options.seconds == 0) options.seconds = gpu ? 0.015 : 0.025;
+  if (options.seconds == 0) options.seconds = gpu ? 0.01 : 0.025;
 
   Report report(options.csv);
   Names notes = load_peers(options, site.place);

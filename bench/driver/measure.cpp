@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-constexpr size_t FEWEST_RUNS = 7, MOST_RUNS = 1001;
+constexpr size_t FEWEST_RUNS = 7, MOST_RUNS = 201;
 constexpr double PATIENCE = 3; // budgets after which fewer runs will do
 
 double now() {

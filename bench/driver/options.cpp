@@ -39,7 +39,7 @@ Times Sluice's calls beside their peers and the memory floor, and verifies every
   --peers WHICH   all (default), usual (the usual fastest), none, or a list of names
   --threads N     host threads for every contestant (default: OpenMP's)
   --seed N        of the inputs (default: 0)
-  --ms N          time spent on each contestant in each row (default: 15 on the GPU, else 25)
+  --ms N          time spent on each contestant in each row (default: 10 on the GPU, else 25)
   --csv FILE      also write every timing to a file
 )";
 

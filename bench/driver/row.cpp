@@ -131,7 +131,9 @@ void Row::expect(sluice_array array, const Digest &digest) {
 }
 
 void Row::require(sluice_status status) const {
-  if (status != SLUICE_OK) throw std::runtime_error(sluice_last_error(context).message);
+  if (status == SLUICE_OK) return;
+  throw std::runtime_error("status " + std::to_string(status) + ", " +
+                           sluice_last_error(context).message);
 }
 
 void Row::poison_outputs() const {

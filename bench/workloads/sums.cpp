@@ -58,7 +58,7 @@ const std::vector<std::string> BINS = {"2^8",        "2^16",        "2^24",
 
 // Each thread tallies the first bins, which may be busy, apart.
 const Tally *tally_bins(Row &row, const Source &values, const Source &indices) {
-  constexpr int64_t AHEAD = 16;
+  constexpr int64_t BATCH = 128;
   int64_t n = row.n, bins = row.out.count, busy = std::min<int64_t>(bins, 1 << 16);
   auto *tallies = row.reference<Tally>(bins);
 #pragma omp parallel firstprivate(values, indices, n, bins, busy, tallies)
@@ -67,13 +67,16 @@ const Tally *tally_bins(Row &row, const Source &values, const Source &indices) {
 #pragma omp for
     for (int64_t bin = 0; bin < bins; bin++) tallies[bin] = {};
 #pragma omp for nowait
-    for (int64_t i = 0; i < n; i++) {
-      if (bins > busy) __builtin_prefetch(tallies + int64_t(indices.value(i + AHEAD)), 1);
-      auto bin = int64_t(indices.value(i));
-      if (bin < busy)
-        own[bin].add(Tally::of(values.value(i)));
-      else
-        tallies[bin].add_atomically(Tally::of(values.value(i)));
+    for (int64_t first = 0; first < n; first += BATCH) {
+      int64_t batch[BATCH], length = std::min(n - first, int64_t{BATCH});
+      for (int64_t k = 0; k < length; k++) {
+        batch[k] = int64_t(indices.value(first + k));
+        if (batch[k] >= busy) __builtin_prefetch(tallies + batch[k], 1);
+      }
+      for (int64_t k = 0; k < length; k++) {
+        Tally update = Tally::of(values.value(first + k));
+        batch[k] < busy ? own[batch[k]].add(update) : tallies[batch[k]].add_atomically(update);
+      }
     }
     for (int64_t bin = 0; bin < busy; bin++) tallies[bin].add_atomically(own[bin]);
   }

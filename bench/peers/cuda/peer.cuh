@@ -39,6 +39,14 @@ template <class F> auto tabulated(F f) {
   return thrust::make_transform_iterator(thrust::counting_iterator<int>(0), f);
 }
 
+// A binary search without branches, of at least one item.
+template <class T> __device__ int lower_bound(const T *sorted, int length, T query) {
+  int first = 0;
+  for (int half = length / 2; half; length -= half, half = length / 2)
+    first += sorted[first + half] < query ? half : 0;
+  return first + (sorted[first] < query);
+}
+
 template <class T> struct PitchedItem {
   __host__ __device__ T operator()(unsigned i) const { return data[i + size_t{i / width} * gap]; }
   const T *data;

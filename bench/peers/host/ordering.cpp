@@ -5,6 +5,17 @@
 namespace bench {
 namespace {
 
+// Binary searches without branches, in step, so that their loads overlap.
+template <int COUNT, class T>
+void search_together(const T *sorted, int length, const T *queries, int *out) {
+  int first[COUNT] = {};
+  for (int half = length / 2; half; length -= half, half = length / 2) {
+#pragma omp simd
+    for (int k = 0; k < COUNT; k++) first[k] += sorted[first[k] + half] < queries[k] ? half : 0;
+  }
+  for (int k = 0; k < COUNT; k++) out[k] = first[k] + (sorted[first[k]] < queries[k]);
+}
+
 template <bool SHARED> struct Calls {
   // A byte a pass, from the lowest. The passes alternate between the scratch and the outputs.
   template <class T> static Answer sort(Job &job) {
@@ -50,7 +61,9 @@ template <bool SHARED> struct Calls {
     T *sorted = items<T>(job.control), *queries = items<T>(job.in);
     int *out = items<int>(job.out), length = int(job.control.count);
     on_threads<SHARED>(job.n, [=](int, int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; i++) out[i] = lower_bound(sorted, length, queries[i]);
+      int64_t i = begin;
+      for (; i + 32 <= end; i += 32) search_together<32>(sorted, length, queries + i, out + i);
+      for (; i < end; i++) search_together<1>(sorted, length, queries + i, out + i);
     });
     return {};
   }

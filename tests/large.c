@@ -15,6 +15,7 @@ static void put(sluice_array array, int64_t i, exact value) {
 
 static sluice_array large_array(sluice_type type, int64_t count, exact value) {
   context = context_number(2); // seven threads, and the same context for every array of a test
+  sluice_release_scratch(context);
   void *memory = sluice_alloc(context, count * facts[type].size);
   expect(memory, "%s", sluice_last_error(context).message);
   sluice_array array = sluice_numbers(memory, count, type, SLUICE_DEVICE);
@@ -93,7 +94,7 @@ TEST(a_step_past_two_to_the_32) {
   const int64_t step = (1LL << 32) + 5, n = step + 9999;
   sluice_array in = large_array(SLUICE_U8, n, 1), none = SLUICE_NONE;
   expect_ok(sluice_copy(context, use(filled(SLUICE_U8, 9999, 2)), part(in, step, 9999)));
-  operand *out[7];
+  operand *out[6];
   for (int i = 0; i < COUNT_OF(out); i++) out[i] = blank(SLUICE_I64, 4);
 
   sluice_number total;
@@ -104,17 +105,15 @@ TEST(a_step_past_two_to_the_32) {
   expect_ok(sluice_run_lengths(context, in, none, use(out[1]), use(out[2]), NULL));
   set_values(out[1], (list)LIST(step, 9999));
   set_values(out[2], (list)LIST(0, step, n));
-  expect_ok(sluice_bin(context, in, use(out[3]), none));
-  set_values(out[3], (list)LIST(0, 0, step, n));
   operand *queries = listed(SLUICE_U8, (list)LIST(1, 2, 3));
-  expect_ok(sluice_search(context, in, use(queries), SLUICE_LEFT, use(out[4])));
-  set_values(out[4], (list)LIST(0, step, n));
+  expect_ok(sluice_search(context, in, use(queries), SLUICE_LEFT, use(out[3])));
+  set_values(out[3], (list)LIST(0, step, n));
 
   sluice_array offsets = use(listed(SLUICE_I64, (list)LIST(1, step + 1, n - 1)));
-  expect_ok(sluice_reduce_segments(context, in, offsets, SLUICE_SUM, 0, total, use(out[5])));
-  set_values(out[5], (list)LIST(step + 1, 2 * 9997));
-  expect_ok(sluice_reduce_segments(context, in, offsets, SLUICE_ARGMAX, 0, total, use(out[6])));
-  set_values(out[6], (list)LIST(step, step + 1));
+  expect_ok(sluice_reduce_segments(context, in, offsets, SLUICE_SUM, 0, total, use(out[4])));
+  set_values(out[4], (list)LIST(step + 1, 2 * 9997));
+  expect_ok(sluice_reduce_segments(context, in, offsets, SLUICE_ARGMAX, 0, total, use(out[5])));
+  set_values(out[5], (list)LIST(step, step + 1));
   operand *gathered = blank(SLUICE_U8, 3);
   expect_ok(sluice_gather(context, in, offsets, use(gathered)));
   set_values(gathered, (list)LIST(1, 2, 2));
@@ -144,7 +143,7 @@ TEST(sums_of_more_than_two_to_the_31) {
   sluice_free(context, in.data);
 }
 
-TEST(sort_past_two_to_the_31) {
+TEST(sort_and_bin_past_two_to_the_31) {
   int64_t n = (1LL << 31) + 9999;
   sluice_array keys = large_array(SLUICE_U8, n, 5), sorted = large_array(SLUICE_U8, n, 0);
   put(keys, 3, 6);
@@ -154,6 +153,11 @@ TEST(sort_past_two_to_the_31) {
   expect_ramp(part(sorted, 0, 2), 4, 1);
   expect_ramp(part(sorted, 1, n - 2), 5, 0);
   expect_ramp(part(sorted, n - 1, 1), 6, 0);
-  sluice_free(context, keys.data);
   sluice_free(context, sorted.data);
+  sluice_release_scratch(context);
+
+  operand *offsets = blank(SLUICE_U32, 8);
+  expect_ok(sluice_bin(context, keys, use(offsets), SLUICE_NONE));
+  set_values(offsets, (list)LIST(0, 0, 0, 0, 0, 1, n - 1, n));
+  sluice_free(context, keys.data);
 }

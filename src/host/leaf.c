@@ -48,15 +48,25 @@ static void turn_counts_into_places(uint32_t *counts, int64_t values) {
   }
 }
 
+INLINE void move_entry(char *restrict sorted, const char *entries, int64_t i, const uint32_t *guide,
+                       uint32_t *restrict places, bool by_ticket, size_t size) {
+  uint32_t value = by_ticket ? guide[i] >> POSITION_BITS : guide[i];
+  size_t position = by_ticket ? guide[i] % (1 << POSITION_BITS) : (size_t)i;
+  memcpy(sorted + places[value]++ * size, entries + position * size, size);
+}
+
+// Meanwhile fetches as much of what follows the entries, which is likely to be sorted next.
 INLINE void move_entries(char *restrict sorted, const char *entries, int64_t count,
                          const uint32_t *guide, uint32_t *restrict places, bool by_ticket,
                          size_t size) {
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
-    uint32_t value = by_ticket ? guide[i] >> POSITION_BITS : guide[i];
-    size_t position = by_ticket ? guide[i] % (1 << POSITION_BITS) : (size_t)i;
-    memcpy(sorted + places[value]++ * size, entries + position * size, size);
+  int64_t i = 0, per_line = LINE_BYTES / (int64_t)size;
+  for (; i + per_line <= count; i += per_line) {
+    prefetch_line((const void *)((uintptr_t)entries + (size_t)(count + i) * size));
+    UNROLLED
+    for (int64_t k = 0; k < per_line; k++)
+      move_entry(sorted, entries, i + k, guide, places, by_ticket, size);
   }
+  for (; i < count; i++) move_entry(sorted, entries, i, guide, places, by_ticket, size);
 }
 
 INLINE void move_pile(const pile *p, char *sorted, const uint32_t *guide, uint32_t *places,
@@ -98,6 +108,12 @@ static void sort_by_two_digits(const pile *p, int64_t values, leaf_memory memory
     memory.tickets[lower[prefix & lower_mask]++] = prefix >> lower_bits << POSITION_BITS | i;
   }
   move_pile(p, memory.sorted, memory.tickets, upper, true);
+}
+
+static bool never_step_down(const uint32_t *prefixes, int64_t count) {
+  for (int64_t i = 1; i < count; i++)
+    if (prefixes[i] < prefixes[i - 1]) return false;
+  return true;
 }
 
 // The first prefix from `first` on that equals the next, or `count`. Prefixes never step down.
@@ -142,7 +158,9 @@ static void sort_by_prefixes(const pile *p, rank_survey ranks, leaf_memory memor
   digit prefix = leading_digit(ranks.least, ranks.greatest, 2 * digit_bits);
   prefix.shift = (int)max64(prefix.shift, agreed_bits);
   find_digits(p, prefix, memory.prefixes);
-  if (values_of(prefix) <= 1 << digit_bits)
+  if (never_step_down(memory.prefixes, p->count))
+    memcpy(memory.sorted, entries_of(p), (size_t)(p->count * p->source->entry_size));
+  else if (values_of(prefix) <= 1 << digit_bits)
     sort_by_one_digit(p, values_of(prefix), memory);
   else
     sort_by_two_digits(p, values_of(prefix), memory);

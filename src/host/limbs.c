@@ -45,7 +45,6 @@ INLINE extremes find_extremes(const char *items, int64_t bytes, bool skip_specia
   extremes even = {0}, odd = {0};
   int64_t at = 0;
   for (; !skip_specials && at + 2 * VECTOR_BYTES <= bytes; at += 2 * VECTOR_BYTES) {
-    prefetch_beyond(items + at / 2);
     note_floats(&even, load_vector(items + at), size);
     note_floats(&odd, load_vector(items + at + VECTOR_BYTES), size);
   }
@@ -74,29 +73,15 @@ bit_range range_of_floats(const char *items, int64_t count, int size) {
   return size == 4 ? range_of(items, count, 4) : range_of(items, count, 8);
 }
 
-__extension__ typedef __int128 int128;
-__extension__ typedef unsigned __int128 uint128;
-
-INLINE uint64_t round_integer(int128 sum, int exponent, int size) {
-  uint128 sign = (uint128)(sum >> 127), magnitude = ((uint128)sum ^ sign) - sign;
-  uint64_t high = (uint64_t)(magnitude >> 64);
-  int dropped = high ? 64 - __builtin_clzll(high) : 0;
-  bool more = dropped && (uint64_t)magnitude << (64 - dropped);
-  return round_magnitude((uint64_t)(magnitude >> dropped), exponent + dropped, more, size) |
-         ((uint64_t)sign & top_bit(size));
-}
+// Of 32 bits: for all doubles, the slack of a format, and carries.
+enum { MOST_WORDS = (1074 + 1024) / 32 + 10 };
 
 uint64_t round_limbs(const int64_t *limbs, limb_format format, int size) {
   int first = 0, end = format.count;
   while (end > 1 && !limbs[end - 1]) end--;
-  while (first + 2 < end && !limbs[first]) first++;
-  int exponent = exponent_of_limb(format, first);
-  if (end - first <= 2) {
-    int128 upper = end - first == 2 ? limbs[first + 1] : 0;
-    return round_integer(limbs[first] + upper * (INT64_C(1) << format.width), exponent, size);
-  }
+  while (first + 1 < end && !limbs[first]) first++;
 
-  uint32_t words[MOST_LIMBS];
+  uint32_t words[MOST_WORDS];
   int count = 0, place = 0; // of the next limb, in `pending`
   int128 pending = 0;
   for (int limb = first; limb < end; limb++) {
@@ -105,5 +90,5 @@ uint64_t round_limbs(const int64_t *limbs, limb_format format, int size) {
       words[count++] = (uint32_t)pending;
   }
   for (int i = 0; i < 3; i++, pending >>= 32) words[count++] = (uint32_t)pending;
-  return round_words(words, 1, count, exponent, size);
+  return round_words(words, 1, count, exponent_of_limb(format, first), size);
 }

@@ -9,6 +9,8 @@
 #define range_of_floats PER_SET(range_of_floats)
 #define round_limbs PER_SET(round_limbs)
 
+__extension__ typedef __int128 int128;
+
 // Some finite numbers are all multiples of 2^bottom, and less than 2^top in magnitude.
 typedef struct {
   int bottom, top;
@@ -31,7 +33,6 @@ typedef struct {
 
 enum {
   WIDEST_DIGIT = 51, // that peel() can cut
-  MOST_LIMBS = 160,  // that all doubles need, in sums of fewer than 2^49
   // add_exactly() may add zeros to this many limbs past the last.
   SPARE_LIMBS = 5,
 };
@@ -45,6 +46,14 @@ INLINE limb_format format_for(bit_range range, int64_t addends) {
 
 INLINE int exponent_of_limb(limb_format format, int limb) {
   return format.exponent + limb * format.width;
+}
+
+// Moves a format down, so that its spare bits serve finer numbers as well as larger ones.
+INLINE limb_format with_slack_shared(limb_format format, bit_range range) {
+  if (range.top <= range.bottom) return format;
+  int slack = exponent_of_limb(format, format.count) - range.top;
+  format.exponent = (int)max64(format.exponent - slack * 3 / 4, least_exponent(8));
+  return format;
 }
 
 INLINE bool holds(limb_format format, bit_range range) {

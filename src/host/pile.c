@@ -27,90 +27,84 @@ static const char *read_keys(const pile *batch, block_pair *spare) {
   return spare->widened.bytes;
 }
 
-// The keys of a batch, wherever they lie.
+// Integers need less of a ranking than floats do, and the rest then folds away.
+static bool is_linear(key_ranking order, uint64_t mask) {
+  return !order.map.flip && !order.map.step && order.ceiling >= mask;
+}
+
+INLINE key_ranking linear_part(key_ranking order) {
+  return (key_ranking){{.invert = order.map.invert, .bias = order.map.bias}, 0, UINT64_MAX};
+}
+
+// A run of keys, and what to find out about their ranks: a survey, or digits if there is a place.
 typedef struct {
-  const char *first;
-  int stride;
-} key_row;
+  const char *keys;
+  int64_t count;
+  uint64_t mask;
+  digit d;
+  uint32_t *digits;
+} key_query;
 
-static key_row find_keys(const pile *batch, block_pair *spare) {
-  if (batch->buffer) return (key_row){entries_of(batch), batch->source->entry_size};
-  return (key_row){read_keys(batch, spare), batch->source->word_size};
-}
-
-INLINE rank_survey survey_keys(const entry_source *source, const char *keys, int64_t count,
-                               int size, int stride) {
-  key_ranking order = source->order;
-  uint64_t mask = source->rank_mask;
-  if (size == 8) {
-    rank_survey seen = no_ranks();
-    for (int64_t i = 0; i < count; i++) {
-      uint64_t rank = rank_at(order, mask, keys + i * stride, 8);
-      seen = merge_surveys(seen, (rank_survey){rank, rank, rank, rank});
-    }
-    return seen;
-  }
+INLINE rank_survey survey_keys(key_query q, key_ranking order, int size, int stride) {
+  rank_survey seen = no_ranks();
   uint32_t least = UINT32_MAX, greatest = 0, any = 0, all = UINT32_MAX;
-  for (int64_t i = 0; i < count; i++) {
-    uint32_t rank = (uint32_t)rank_at(order, mask, keys + i * stride, 4);
-    least = rank < least ? rank : least;
-    greatest = rank > greatest ? rank : greatest;
-    any |= rank, all &= rank;
+  for (int64_t i = 0; i < q.count; i++) {
+    uint64_t rank = rank_at(order, q.mask, q.keys + i * stride, size);
+    uint32_t narrow = (uint32_t)rank;
+    seen = merge_surveys(seen, (rank_survey){rank, rank, rank, rank});
+    least = narrow < least ? narrow : least;
+    greatest = narrow > greatest ? narrow : greatest;
+    any |= narrow, all &= narrow;
   }
-  return (rank_survey){least, greatest, any, all};
+  return size == 8 ? seen : (rank_survey){least, greatest, any, all};
 }
 
-static rank_survey survey_row(const entry_source *source, key_row keys, int64_t count) {
-  if (source->word_size == 4)
-    return keys.stride == 4 ? survey_keys(source, keys.first, count, 4, 4)
-                            : survey_keys(source, keys.first, count, 4, 8);
-  return keys.stride == 8 ? survey_keys(source, keys.first, count, 8, 8)
-                          : survey_keys(source, keys.first, count, 8, 16);
+// Returns the most that a rank is above the digit's least, modulo the words' range.
+INLINE uint64_t digits_of_keys(key_query q, key_ranking order, int size, int stride) {
+  uint32_t *restrict digits = q.digits, narrow_most = 0;
+  uint64_t most = 0;
+  for (int64_t i = 0; i < q.count; i++) {
+    uint64_t rank = rank_at(order, q.mask, q.keys + i * stride, size), above = rank - q.d.least;
+    uint32_t narrow = (uint32_t)rank - (uint32_t)q.d.least;
+    digits[i] = size == 8 ? (uint32_t)(above >> q.d.shift) : narrow >> q.d.shift;
+    most = above > most ? above : most;
+    narrow_most = narrow > narrow_most ? narrow : narrow_most;
+  }
+  return size == 8 ? most : narrow_most;
 }
 
-rank_survey survey_ranks(const pile *p) {
+INLINE rank_survey answer_for(const key_query *q, key_ranking order, int size, int stride) {
+  if (!q->digits) return survey_keys(*q, order, size, stride);
+  return (rank_survey){.greatest = digits_of_keys(*q, order, size, stride)};
+}
+
+INLINE rank_survey answer_in(const key_query *q, key_ranking order, int size, int stride) {
+  if (size == 4) return stride == 4 ? answer_for(q, order, 4, 4) : answer_for(q, order, 4, 8);
+  return stride == 8 ? answer_for(q, order, 8, 8) : answer_for(q, order, 8, 16);
+}
+
+static rank_survey examine_keys(const pile *p, digit d, uint32_t *digits) {
+  const entry_source *source = p->source;
+  int size = source->word_size, stride = p->buffer ? source->entry_size : size;
   rank_survey seen = no_ranks();
   block_pair spare;
-  for (int64_t done = 0; done < p->count; done += BATCH) {
-    pile batch = part_of(*p, done, BATCH);
-    seen = merge_surveys(seen, survey_row(p->source, find_keys(&batch, &spare), batch.count));
+  key_query q = {.mask = source->rank_mask, .d = d};
+  for (int64_t done = 0; done < p->count; done += q.count) {
+    pile run = part_of(*p, done, p->buffer ? p->count : BATCH);
+    q.keys = p->buffer ? entries_of(&run) : read_keys(&run, &spare);
+    q.count = run.count;
+    q.digits = digits ? digits + done : NULL;
+    seen = merge_surveys(seen, is_linear(source->order, q.mask)
+                                   ? answer_in(&q, linear_part(source->order), size, stride)
+                                   : answer_in(&q, source->order, size, stride));
   }
   return seen;
 }
 
-INLINE bool digits_of_keys(const entry_source *source, const char *keys, int64_t count, digit d,
-                           uint32_t *restrict digits, int size, int stride) {
-  key_ranking order = source->order;
-  uint64_t mask = source->rank_mask, span = d.greatest - d.least;
-  uint32_t none = (uint32_t)values_of(d), strays = 0;
-  for (int64_t i = 0; i < count; i++) {
-    uint64_t rank = rank_at(order, mask, keys + i * stride, size), above = rank - d.least;
-    uint32_t narrow = (uint32_t)rank - (uint32_t)d.least;
-    bool is_stray = size == 8 ? above > span : narrow > (uint32_t)span;
-    digits[i] = is_stray ? none : size == 8 ? (uint32_t)(above >> d.shift) : narrow >> d.shift;
-    strays |= is_stray ? UINT32_MAX : 0;
-  }
-  return !strays;
-}
-
-static bool digits_of_row(const entry_source *source, key_row keys, int64_t count, digit d,
-                          uint32_t *digits) {
-  if (source->word_size == 4)
-    return keys.stride == 4 ? digits_of_keys(source, keys.first, count, d, digits, 4, 4)
-                            : digits_of_keys(source, keys.first, count, d, digits, 4, 8);
-  return keys.stride == 8 ? digits_of_keys(source, keys.first, count, d, digits, 8, 8)
-                          : digits_of_keys(source, keys.first, count, d, digits, 8, 16);
-}
+rank_survey survey_ranks(const pile *p) { return examine_keys(p, (digit){0}, NULL); }
 
 bool find_digits(const pile *p, digit d, uint32_t *digits) {
-  bool all_have_one = true;
-  block_pair spare;
-  for (int64_t done = 0; done < p->count; done += BATCH) {
-    pile batch = part_of(*p, done, BATCH);
-    all_have_one &=
-        digits_of_row(p->source, find_keys(&batch, &spare), batch.count, d, digits + done);
-  }
-  return all_have_one;
+  return examine_keys(p, d, digits).greatest <= d.greatest - d.least;
 }
 
 INLINE void unzip(char *restrict words, const char *restrict entries, int64_t count, int size) {

@@ -47,6 +47,14 @@ INLINE pile part_of(pile whole, int64_t first, int64_t count) {
 
 INLINE char *entries_of(const pile *p) { return p->buffer + p->first * p->source->entry_size; }
 
+// The rank of entry i, in a buffer of valid indices.
+INLINE uint64_t index_at(const pile *p, int64_t i) {
+  const entry_source *source = p->source;
+  const char *key = entries_of(p) + i * source->entry_size;
+  return (source->word_size == 4 ? load_bits(key, 4) : load_bits(key, 8)) -
+         (uint64_t)source->keys.base;
+}
+
 // The rank of the key at an address. Spelt out so that narrow words vectorize as such.
 INLINE uint64_t rank_at(key_ranking order, uint64_t mask, const char *word, int word_size) {
   if (word_size == 8) {
@@ -88,7 +96,7 @@ INLINE digit leading_digit(uint64_t least, uint64_t greatest, int bits) {
 
 INLINE int64_t values_of(digit d) { return (int64_t)((d.greatest - d.least) >> d.shift) + 1; }
 
-// Returns whether all ranks have a digit. The others get values_of(d).
+// Returns whether all ranks have a digit.
 bool find_digits(const pile *p, digit d, uint32_t *digits);
 
 // The loads of at most a BATCH, a word each.
@@ -122,7 +130,12 @@ INLINE lookahead look_beyond(const pile *p, bool with_loads) {
 // Scalar loops call this every LOOK_EVERY entries, so that memory is busy while they are.
 enum { LOOK_EVERY = 8 };
 
+// The next batch also comes into the first-level cache.
 INLINE void look_ahead(lookahead ahead, int64_t entry) {
-  prefetch_beyond((const char *)(ahead.keys + (uintptr_t)(entry * ahead.key_size)));
-  prefetch_beyond((const char *)(ahead.loads + (uintptr_t)(entry * ahead.load_size)));
+  uintptr_t key = ahead.keys + (uintptr_t)(entry * ahead.key_size);
+  uintptr_t load = ahead.loads + (uintptr_t)(entry * ahead.load_size);
+  prefetch_beyond((const char *)key);
+  prefetch_beyond((const char *)load);
+  __builtin_prefetch((const void *)(key + (uintptr_t)(BATCH * ahead.key_size)));
+  __builtin_prefetch((const void *)(load + (uintptr_t)(BATCH * ahead.load_size)));
 }

@@ -15,8 +15,8 @@ typedef struct {
 // The end of a desk, which only passes use.
 typedef struct {
   int64_t places[STRIPES_PER_THREAD][MOST_BUCKETS]; // counts at first
-  // The digits of nested passes have 64 bits in all, and each pass needs one more than its buckets.
-  int64_t bounds[(64 / MOST_DIGIT_BITS + 1) * MOST_BUCKETS + 64];
+  // Each nested pass narrows the ranks by all but a bit of its digit.
+  int64_t bounds[(64 / (MOST_DIGIT_BITS - 1) + 1) * MOST_BUCKETS + 64];
 } ledger;
 
 static crew_needs with_room_for_passes(crew_needs needs) {
@@ -64,10 +64,15 @@ static int64_t *places_of(const pass *deal, int64_t stripe) {
   return ledger_at(deal->team, stripe / STRIPES_PER_THREAD)->places[stripe % STRIPES_PER_THREAD];
 }
 
+// Where there is room, entries take turns at several sets of counts, so that equal digits need not
+// wait for each other.
 static void count_stripe(void *context, chunk stripe) {
   pass *deal = context;
-  int64_t *counts = places_of(deal, stripe.index);
-  memset(counts, 0, (size_t)deal->buckets.count * sizeof *counts);
+  int64_t buckets = deal->buckets.count, *counts = places_of(deal, stripe.index), *sets[4];
+  int64_t set_count = buckets <= MOST_BUCKETS / 4 ? 4 : buckets <= MOST_BUCKETS / 2 ? 2 : 1;
+  for (int set = 0; set < 4; set++) sets[set] = counts + set % set_count * buckets;
+  memset(counts, 0, (size_t)(set_count * buckets) * sizeof *counts);
+
   pile own = part_of(*deal->from, stripe.first, stripe.count);
   for (int64_t done = 0; done < own.count; done += BATCH) {
     pile batch = part_of(own, done, BATCH);
@@ -81,10 +86,12 @@ static void count_stripe(void *context, chunk stripe) {
     for (; i + LOOK_EVERY <= batch.count; i += LOOK_EVERY) {
       look_ahead(ahead, i);
       UNROLLED
-      for (int k = 0; k < LOOK_EVERY; k++) counts[digits[i + k]]++;
+      for (int k = 0; k < LOOK_EVERY; k++) sets[k % 4][digits[i + k]]++;
     }
     for (; i < batch.count; i++) counts[digits[i]]++;
   }
+  for (int64_t set = 1; set < set_count; set++)
+    for (int64_t bucket = 0; bucket < buckets; bucket++) counts[bucket] += sets[set][bucket];
 }
 
 static void turn_counts_into_places(const pass *deal) {
@@ -187,10 +194,13 @@ static pile bucket_at(const pass *deal, int64_t index) {
   return bucket;
 }
 
-// Whether one thread would hold up the others.
+// Whether one thread would hold up the others. Buckets that stand out tend to have neighbours that
+// do too, and those are claimed together.
 static bool needs_team(const pass *deal, const pile *bucket) {
-  int threads = deal->team->threads;
-  return threads > 1 && bucket->count > max64(LEAF_ENTRIES, deal->from->count / threads / 2);
+  if (deal->team->threads == 1 || bucket->count <= LEAF_ENTRIES) return false;
+  int64_t share = deal->from->count / deal->team->threads;
+  int64_t mean = deal->from->count / deal->buckets.count;
+  return bucket->count > min64(share / 2, max64(2 * mean, share / 16));
 }
 
 static void visit_bucket_alone(void *context, chunk part) {

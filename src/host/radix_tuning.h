@@ -14,8 +14,8 @@ enum {
   // The widest digit of a sort in cache, and the most entries that are sorted by insertion.
   LEAF_DIGIT_BITS = 11,
   INSERTION_ENTRIES = 16,
-  // How many records are being fetched at once, where values follow their positions.
-  GATHER_LEAD = 32,
+  // With so many entries to a bin, its end is found by bisection.
+  SEARCHED_BIN_ENTRIES = 64,
   // The memory traffic that takes as long as sorting an item.
   SORT_TRAFFIC = 32,
 
@@ -24,6 +24,8 @@ enum {
   BUCKET_TABLE_BYTES = 128 << 10,
   // With more bins than this, sorting the updates is quicker than going through a cell for each.
   SPARSE_BINS_PER_UPDATE = 16,
+  // And with more than this, floats in any order go straight to their bins.
+  DIRECT_BINS_PER_UPDATE = 2,
   // A window of bins gets a table if it has so many hits in a sample of the updates.
   WINDOW_SAMPLE = 64,
   WINDOW_HITS = 44,

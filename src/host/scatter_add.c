@@ -1,44 +1,15 @@
 // Scatter-add. Updates are summed in tables that fit the cache, one for each thread, and then the
 // sums are added to the bins. If there are too many bins for that, a table may still serve a window
 // of them that gets most updates. Else a radix pass deals the updates by bin, and each bucket is
-// treated the same way. A few updates into many bins are sorted, and only their bins get cells.
+// treated the same way. Few updates into many bins are left to scatter_few.c.
 //
 // Integer bins wrap. If any has, the whole job runs again and subtracts.
 #include "host/leaf.h"
 #include "host/ops.h"
 #include "host/processor.h"
-#include "host/radix.h"
-#include "host/table.h"
-
-typedef struct {
-  const sluice_array *bins;
-  cell_kind kind; // but for the format, which each pile chooses
-  bool undo;
-  _Atomic bool has_bad_index;
-  _Atomic int64_t overflowed; // the first such bin so far
-} scatter_work;
-
-static void note_overflow(scatter_work *work, int64_t bin) {
-  int64_t first = work->overflowed;
-  while (bin < first && !atomic_compare_exchange_weak(&work->overflowed, &first, bin)) {
-  }
-}
-
-static const char *read_addends(const pile *batch, block_pair *spare) {
-  return has_loads(batch->source) ? read_loads(batch, spare) : NULL;
-}
+#include "host/scatter.h"
 
 // ---- Choosing limbs ----
-
-static bit_range range_of_pile(cell_kind kind, const pile *p) {
-  bit_range range = only_zeros();
-  for (int64_t done = 0; done < p->count; done += BATCH) {
-    pile batch = part_of(*p, done, BATCH);
-    block_pair spare;
-    range = merge_ranges(range, range_of_addends(kind, read_addends(&batch, &spare), batch.count));
-  }
-  return range;
-}
 
 // From the first batch, which saves reading the pile twice. Where more addends show finer bits than
 // a few do, the bottom will go on sinking, by about a bit each time that their number doubles.
@@ -51,10 +22,7 @@ static limb_format guess_format(cell_kind kind, const pile *p) {
   if (range.bottom < range_of_pile(kind, &few).bottom - 1)
     range.bottom -= bit_length((uint64_t)p->count / BATCH);
   range.top += HEADROOM;
-  limb_format format = format_for(range, p->count);
-  int slack = exponent_of_limb(format, format.count) - range.top;
-  format.exponent = (int)max64(format.exponent - slack * 3 / 4, least_exponent(8));
-  return format;
+  return with_slack_shared(format_for(range, p->count), range);
 }
 
 // ---- Many updates: a table for each thread ----
@@ -84,26 +52,35 @@ static table table_after(const table_work *tables, table_header *header) {
   return (table){tables->kind, values_of(tables->window), (char *)(header + 1)};
 }
 
-INLINE int64_t keep_strays(char *kept, const char *entries, const uint32_t *cells, int64_t count,
-                           int64_t stray, int64_t size) {
+// Lists the updates outside the window, and sends them to the cell that is ignored.
+INLINE int64_t keep_strays(char *kept, const char *entries, uint32_t *cells, int64_t count,
+                           digit window, uint64_t base, int word_size, int64_t size) {
   char *end = kept;
   for (int64_t i = 0; i < count; i++) {
+    uint64_t rank = load_bits(entries + i * size, word_size) - base;
+    bool is_stray = rank - window.least > window.greatest - window.least;
     memmove(end, entries + i * size, (size_t)size);
-    end += cells[i] == stray ? size : 0;
+    end += is_stray * size;
+    cells[i] ^= (cells[i] ^ (uint32_t)values_of(window)) & -(uint32_t)is_stray;
   }
   return (end - kept) / size;
 }
 
-static void spill_strays(table_work *tables, const pile *batch, const uint32_t *cells) {
+static void spill_strays(table_work *tables, const pile *batch, uint32_t *cells) {
   alignas(LINE_BYTES) char kept[BATCH * 16];
   if (!batch->buffer) pack_entries(batch, kept);
   const char *entries = batch->buffer ? entries_of(batch) : kept;
-  int64_t size = batch->source->entry_size, stray = values_of(tables->window);
+  int64_t size = batch->source->entry_size, count = batch->count;
+  int word_size = batch->source->word_size;
+  uint64_t base = (uint64_t)batch->source->keys.base;
+  digit window = tables->window;
   pile strays = {.source = batch->source, .buffer = kept};
   switch (size) {
-  case 4: strays.count = keep_strays(kept, entries, cells, batch->count, stray, 4); break;
-  case 8: strays.count = keep_strays(kept, entries, cells, batch->count, stray, 8); break;
-  default: strays.count = keep_strays(kept, entries, cells, batch->count, stray, 16); break;
+  case 4: strays.count = keep_strays(kept, entries, cells, count, window, base, 4, 4); break;
+  case 8:
+    strays.count = keep_strays(kept, entries, cells, count, window, base, word_size, 8);
+    break;
+  default: strays.count = keep_strays(kept, entries, cells, count, window, base, 8, 16); break;
   }
   if (survey_ranks(&strays).greatest > batch->highest) {
     tables->work->has_bad_index = true;
@@ -211,84 +188,6 @@ static bool find_window(const pile *p, int64_t cells, digit *window) {
   return most >= WINDOW_HITS;
 }
 
-// ---- Few updates: cells for their bins alone ----
-
-// Numbers the distinct bins of sorted entries, and lists them. Returns how many they are.
-static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
-  const entry_source *source = sorted->source;
-  int64_t count = 0, previous = -1;
-  for (int64_t i = 0; i < sorted->count; i++) {
-    const char *key = entries_of(sorted) + i * source->entry_size;
-    int64_t bin = (int64_t)load_bits(key, source->word_size) - source->keys.base;
-    count += bin != previous;
-    bins[count - 1] = previous = bin;
-    cells[i] = (uint32_t)count - 1;
-  }
-  return count;
-}
-
-static void add_to_listed_bins(scatter_work *work, const table *sums, const int64_t *list,
-                               int64_t count) {
-  const sluice_array *bins = work->bins;
-  int64_t size = bins->item_size;
-  block items;
-  for (int64_t i = 0; i < count; i++)
-    store_bits(items.bytes + i * size, size, load_bits(item_address(bins, list[i]), size));
-  int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins->type, work->undo);
-  for (int64_t i = 0; i < count; i++)
-    store_bits(item_address(bins, list[i]), size, load_bits(items.bytes + i * size, size));
-  if (wrapped < count) note_overflow(work, list[wrapped]);
-}
-
-static uint64_t key_at(const pile *p, int64_t i) {
-  return load_bits(entries_of(p) + i * p->source->entry_size, p->source->word_size);
-}
-
-// The first batch of sorted entries, less a bin that goes on after it; or else all of its one bin.
-static pile leading_bins(const pile *sorted) {
-  int64_t end = min64(BATCH, sorted->count);
-  if (end == sorted->count) return *sorted;
-  uint64_t next = key_at(sorted, end);
-  if (key_at(sorted, 0) == next)
-    while (end < sorted->count && key_at(sorted, end) == next) end++;
-  else
-    while (key_at(sorted, end - 1) == next) end--;
-  return part_of(*sorted, 0, end);
-}
-
-static void add_sorted(scatter_work *work, const pile *sorted, char *memory) {
-  table sums = {work->kind, 0, memory};
-  sums.kind.format = format_for(range_of_pile(work->kind, sorted), sorted->count);
-  int64_t bins[BATCH];
-  for (int64_t done = 0; done < sorted->count; done += BATCH) {
-    pile batch = part_of(*sorted, done, BATCH);
-    block_pair spare;
-    alignas(LINE_BYTES) uint32_t cells[BATCH];
-    sums.count = number_bins(&batch, cells, bins);
-    if (!done) clear_cells(&sums);
-    update_batch updates = {cells, read_addends(&batch, &spare), batch.count,
-                            .ahead = look_beyond(&batch, true)};
-    updates.range = range_of_addends(sums.kind, updates.addends, batch.count);
-    add_to_table(&sums, &updates);
-  }
-  add_to_listed_bins(work, &sums, bins, sums.count);
-}
-
-static void add_sparsely(scatter_work *work, const pile *p, const crew *team) {
-  rank_survey ranks = survey_ranks(p);
-  if (ranks.greatest > p->highest) {
-    work->has_bad_index = true;
-    return;
-  }
-  pile sorted = sort_leaf(p, ranks, team);
-  char *memory = team->desks + leaf_bytes(p->count, p->source->entry_size);
-  while (sorted.count) {
-    pile whole_bins = leading_bins(&sorted);
-    add_sorted(work, &whole_bins, memory);
-    sorted = part_of(sorted, whole_bins.count, sorted.count);
-  }
-}
-
 // ---- Choosing ----
 
 static int64_t bins_of(const pile *p) { return (int64_t)(p->highest - p->lowest) + 1; }
@@ -314,12 +213,17 @@ static void add_updates(scatter_work *work, const pile *p, const crew *team, boo
   if (p->count == 0) return;
   cell_kind kind = work->kind;
   bool is_few = p->count <= (team->threads > 1 ? BUCKET_ENTRIES : LEAF_ENTRIES);
+  if (kind.float_size && (is_few || team->threads == 1) &&
+      bins_of(p) / DIRECT_BINS_PER_UPDATE > p->count) {
+    add_directly(work, p);
+    return;
+  }
   if (!is_few || !is_sparse(p)) {
     kind.format = guess_format(kind, p);
     if (try_tables(work, p, team, &kind, may_spill)) return;
   }
   if (is_few) {
-    add_sparsely(work, p, team);
+    add_by_sorting(work, p, team);
     return;
   }
   int64_t buckets =

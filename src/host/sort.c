@@ -1,6 +1,7 @@
 // Sort and bin. Radix passes deal the entries by their leading digit until a pile fits the cache,
 // where it is sorted and written out: for most inputs, one trip through memory.
 #include "host/sort.h"
+#include "host/fetch.h"
 #include "host/leaf.h"
 #include "host/radix.h"
 #include "host/writer.h"
@@ -34,43 +35,62 @@ static void write_words(const sluice_array *to, int64_t place, const pile *sorte
 static void write_gathered(const sort_outputs *to, int64_t place, const pile *sorted) {
   if (place >= to->gathered.count) return;
   const entry_source *source = sorted->source;
-  int64_t size = source->word_size, count = min64(sorted->count, to->gathered.count - place);
-  const char *positions = entries_of(sorted) + size, *records[GATHER_LEAD];
+  int64_t size = to->values.item_size, most = max64(1, min64(BATCH, BLOCK_BYTES / size));
   writer out;
-  open_writer(&out, &to->gathered, place, count, mode_for(&to->gathered, to->gathered.count));
-  for (int64_t i = 0; i < count + GATHER_LEAD; i++) {
-    const char **record = &records[i % GATHER_LEAD];
-    if (i >= GATHER_LEAD) write_record(&out, *record, to->values.item_size);
-    if (i >= count) continue;
-    int64_t position = (int64_t)load_bits(positions + 2 * i * size, size) - source->loads.base;
-    *record = item_address(&to->values, position);
-    prefetch_line(*record);
-    prefetch_line(*record + to->values.item_size - 1);
+  open_writer(&out, &to->gathered, place, sorted->count,
+              mode_for(&to->gathered, to->gathered.count));
+  for (int64_t done = 0; done < sorted->count && room_of(&out) > 0; done += most) {
+    pile batch = part_of(*sorted, done, most);
+    block_pair spare;
+    item_list list = {read_loads(&batch, &spare), source->word_size, -source->loads.base,
+                      batch.count};
+    if (size > BLOCK_BYTES) {
+      int64_t position = (int64_t)load_bits(list.numbers, list.size) + list.shift;
+      write_record(&out, item_address(&to->values, position), size);
+    } else {
+      fetch_items(cursor_of(&out), &to->values, &list, to->values.count * size > CACHED_BYTES);
+      advance_by(&out, batch.count * size);
+    }
   }
   close_writer(&out);
 }
 
-// The offsets of the pile's ranks, a batch at a time: each is where the rank before it ends.
+// ends[i] is how many entries are in bins up to first_bin + i, of which `passed` are known to be.
+// With many entries to a bin, they are not all looked at.
+static void find_ends(const pile *sorted, int64_t passed, uint64_t first_bin, int64_t bins,
+                      int64_t *ends) {
+  int64_t mean = sorted->count / (int64_t)(sorted->highest + 1 - sorted->lowest);
+  if (mean >= SEARCHED_BIN_ENTRIES) {
+    for (int64_t i = 0; i < bins; ends[i++] = passed)
+      for (int64_t step = INT64_C(1) << bit_length((uint64_t)sorted->count); step /= 2;)
+        if (passed + step <= sorted->count)
+          passed += index_at(sorted, passed + step - 1) <= first_bin + (uint64_t)i ? step : 0;
+    return;
+  }
+  for (int64_t i = 0; i < bins; i++) ends[i] = passed;
+  for (pile own = *sorted; passed < own.count; passed++) {
+    uint64_t i = index_at(&own, passed) - first_bin;
+    if (i >= (uint64_t)bins) break;
+    ends[i] = passed + 1;
+  }
+  for (int64_t i = 1; i < bins; i++) ends[i] = max64(ends[i], ends[i - 1]);
+}
+
+// Writes where each of the pile's bins ends.
 static void write_offsets(const sluice_array *to, int64_t place, const pile *sorted) {
-  const entry_source *source = sorted->source;
-  int64_t ranks = (int64_t)(sorted->highest + 1 - sorted->lowest), passed = 0;
-  int64_t size = source->word_size, stride = source->entry_size;
-  const char *keys = entries_of(sorted);
+  int64_t bins = (int64_t)(sorted->highest + 1 - sorted->lowest), size = to->item_size;
   writer out;
-  open_writer(&out, to, (int64_t)sorted->lowest + 1, ranks, mode_for(to, to->count));
-  for (int64_t done = 0; done < ranks; done += BATCH) {
-    int64_t length = min64(BATCH, ranks - done), ends[BATCH];
-    uint64_t first_key = sorted->lowest + (uint64_t)(done + source->keys.base);
-    for (int64_t i = 0; i < length; i++) ends[i] = passed;
-    for (uint64_t i; passed < sorted->count &&
-                     (i = load_bits(keys + passed * stride, size) - first_key) < (uint64_t)length;)
-      ends[i] = ++passed;
-    for (int64_t i = 0, end = 0; i < length; i++) {
-      end = max64(end, ends[i]);
-      store_bits(cursor_of(&out) + i * to->item_size, to->item_size,
-                 (uint64_t)(to->base + place + end));
-    }
-    advance_by(&out, length * to->item_size);
+  open_writer(&out, to, (int64_t)sorted->lowest + 1, bins, mode_for(to, to->count));
+  for (int64_t done = 0, passed = 0; done < bins; done += BATCH) {
+    int64_t length = min64(BATCH, bins - done), ends[BATCH];
+    find_ends(sorted, passed, sorted->lowest + (uint64_t)done, length, ends);
+    passed = ends[length - 1];
+    for (int64_t i = 0; i < length; i++) ends[i] += place + to->base;
+    if (size == 8)
+      memcpy(cursor_of(&out), ends, (size_t)length * 8);
+    else
+      narrow_integers(cursor_of(&out), 4, (const char *)ends, 8, length);
+    advance_by(&out, length * size);
   }
   close_writer(&out);
 }
@@ -128,6 +148,12 @@ static rank_survey survey_together(const pile *p, const crew *team) {
 
 static pile_visitor sort_pile;
 
+static void deal_by_leading_digit(sort_outputs *to, const pile *p, uint64_t least,
+                                  uint64_t greatest, const crew *team) {
+  int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)(p->count - 1) / BUCKET_ENTRIES));
+  deal_pile(p, leading_digit(least, greatest, bits), team, sort_pile, to);
+}
+
 static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, const crew *team) {
   if (p->count <= LEAF_ENTRIES) {
     pile sorted = sort_leaf(p, ranks, team);
@@ -136,14 +162,23 @@ static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, co
     split parts = split_work(p->count, BUCKET_ENTRIES, team->threads);
     visit_chunks(&parts, write_tied_chunk, &(tied_pile){to, p, team, ranks.least});
   } else {
-    int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)(p->count - 1) / BUCKET_ENTRIES));
-    deal_pile(p, leading_digit(ranks.least, ranks.greatest, bits), team, sort_pile, to);
+    deal_by_leading_digit(to, p, ranks.least, ranks.greatest, team);
   }
 }
 
+// Keys that fill the pile's range at the very start need no survey before they are dealt.
 static void sort_pile(void *context, const pile *p, const crew *team) {
   sort_outputs *to = context;
-  if (p->first < to->wanted) sort_surveyed(to, p, survey_together(p, team), team);
+  if (p->first >= to->wanted) return;
+  if (p->count > LEAF_ENTRIES) {
+    pile start = part_of(*p, 0, BATCH);
+    rank_survey ranks = survey_ranks(&start);
+    if (ranks.greatest - ranks.least > (p->highest - p->lowest) / 4 * 3 + 3) {
+      deal_by_leading_digit(to, p, p->lowest, p->highest, team);
+      return;
+    }
+  }
+  sort_surveyed(to, p, survey_together(p, team), team);
 }
 
 static crew_needs needs_of(const backend *host, int64_t count, int entry_size) {
@@ -210,7 +245,8 @@ void sort_within(const backend *host, const sort_job *job, void *memory) {
   }
   to.wanted = max64(to.keys.count, max64(to.loads.count, to.gathered.count));
   crew team = seat_crew(needs_of(host, job->keys.count, source.entry_size), memory);
-  sort_pile(&to, &(pile){.source = &source, .count = job->keys.count}, &team);
+  pile all = {.source = &source, .count = job->keys.count, .highest = source.rank_mask};
+  sort_pile(&to, &all, &team);
 }
 
 sluice_status host_sort(backend *host, const sort_job *job) {
@@ -222,9 +258,23 @@ sluice_status host_sort(backend *host, const sort_job *job) {
 
 // ---- Bin ----
 
+// Without a permutation, counting is quicker than sorting.
+static sluice_status count_bins(backend *host, const bin_job *job) {
+  int64_t bins = job->offsets.count - 1, size = job->offsets.item_size, overflowed;
+  sluice_array counts = {reserve_outer_scratch(host, bins * size), bins, size,
+                         .type = job->offsets.type};
+  if (!counts.data) return SLUICE_NO_MEMORY;
+  memset(counts.data, 0, (size_t)(bins * size));
+  TRY(host_scatter_add(host, &(scatter_add_job){.indices = job->keys, .bins = counts},
+                       &overflowed));
+  scan_job scan = {counts, job->offsets, SLUICE_OFFSETS, job->offsets.base};
+  return host_scan_integers(host, &scan, &(scan_result){0});
+}
+
 sluice_status host_bin(backend *host, const bin_job *job) {
-  entry_source source;
   int64_t count = job->keys.count, bins = job->offsets.count - 1;
+  if (!job->permutation.count && bins <= count) return count_bins(host, job);
+  entry_source source;
   pile all =
       pile_of_indices(&source, &job->keys, bins, job->permutation.count ? position_size(count) : 0);
   source.loads.base = job->permutation.base;

@@ -8,12 +8,11 @@
 enum { TOTAL_WIDTH = 32, TOTAL_LIMBS = (1074 + 1024 + 64) / TOTAL_WIDTH + 1 };
 static const limb_format total_format = {-1074, TOTAL_WIDTH, TOTAL_LIMBS};
 
-__extension__ typedef unsigned __int128 uint128;
-
 typedef struct {
   alignas(LINE_BYTES) int64_t limbs[TOTAL_LIMBS + SPARE_LIMBS];
   uint32_t specials;
-  uint128 integer; // in two's complement
+  limb_format guess; // for the next block, unless it has no limbs
+  int128 integer;
 } total;
 
 // ---- Integers ----
@@ -41,11 +40,38 @@ static void add_integers(total *sum, const char *items, int64_t count, sluice_ty
     odd += v >> bits & mask;
   }
   sum->integer += sum_of_fields(even, 2 * bits) +
-                  ((uint128)sum_of_fields(odd, 2 * bits) << (size == 8 ? 32 : 0)) -
-                  (uint128)bias * (uint64_t)count;
+                  ((int128)sum_of_fields(odd, 2 * bits) << (size == 8 ? 32 : 0)) -
+                  (int128)bias * (uint64_t)count;
 }
 
 // ---- Floats ----
+
+// A block's digits for one limb or two, each plus its anchor.
+typedef struct {
+  vec upper, lower;
+  bool is_whole; // no item was too large for the upper limb, and nothing is left of any
+} peeled;
+
+// Peels `limbs` limbs from `limb` down. What is left goes to `rests` unless that is null.
+INLINE peeled peel_block(const char *items, int64_t count, int size, limb_format format, int limb,
+                         int limbs, double *rests) {
+  vec upper = {0}, upper_anchor = splat(anchor_of(format, limb), 8), moved = {0};
+  vec lower = {0}, lower_anchor = splat(anchor_of(format, limb - limbs + 1), 8), left = {0};
+  for (int64_t line = 0; line < count * size; line += LINE_BYTES) {
+    prefetch_beyond(items + line);
+    UNROLLED
+    for (int64_t at = line; at < line + LINE_BYTES; at += lanes_of(8) * size) {
+      vec_f64 rest = load_doubles(items + at, size);
+      vec anchored = peel(&rest, upper_anchor);
+      upper += anchored;
+      moved |= anchored ^ upper_anchor;
+      if (limbs == 2) lower += peel(&rest, lower_anchor);
+      left |= (vec)rest;
+      if (rests) store_vector(rests + at / size, (vec)rest);
+    }
+  }
+  return (peeled){upper, lower, !union_of_lanes(moved >> 52 | left << 1, 8)};
+}
 
 static void add_digits(total *sum, vec anchored, limb_format format, int limb, int64_t count) {
   uint64_t digits = sum_of_lanes(anchored, 8) - (uint64_t)count * anchor_of(format, limb);
@@ -53,23 +79,27 @@ static void add_digits(total *sum, vec anchored, limb_format format, int limb, i
               (float_parts){(int64_t)digits, exponent_of_limb(format, limb)}, 63);
 }
 
-// Sums `limbs` limbs, one or two, from `limb` down. What is left goes to `rests` unless it is null.
-INLINE void peel_block(total *sum, const char *items, int64_t count, int size, limb_format format,
-                       int limb, int limbs, double *rests) {
-  vec upper = {0}, upper_anchor = splat(anchor_of(format, limb), 8);
-  vec lower = {0}, lower_anchor = splat(anchor_of(format, limb - limbs + 1), 8);
-  for (int64_t i = 0; i < count; i += 2 * lanes_of(8)) {
-    prefetch_beyond(items + (count + i) * size / 2); // range_of_floats() fetched the first half
-    UNROLLED
-    for (int64_t k = i; k < i + 2 * lanes_of(8); k += lanes_of(8)) {
-      vec_f64 rest = load_doubles(items + k * size, size);
-      upper += peel(&rest, upper_anchor);
-      if (limbs == 2) lower += peel(&rest, lower_anchor);
-      if (rests) store_vector(rests + k, (vec)rest);
-    }
+// Adds a block if it fits a format of one limb or two.
+INLINE bool try_to_add(total *sum, const char *items, int64_t count, int size, limb_format format) {
+  peeled digits = format.count == 1 ? peel_block(items, count, size, format, 0, 1, NULL)
+                                    : peel_block(items, count, size, format, 1, 2, NULL);
+  if (!digits.is_whole) return false;
+  add_digits(sum, digits.upper, format, format.count - 1, count);
+  if (format.count == 2) add_digits(sum, digits.lower, format, 0, count);
+  return true;
+}
+
+// The format has an even number of limbs.
+INLINE void add_in_rounds(total *sum, const char *items, int64_t count, int size,
+                          limb_format format) {
+  alignas(LINE_BYTES) double rests[BLOCK_BYTES / 4];
+  for (int limb = format.count - 1; limb > 0; limb -= 2) {
+    peeled digits = limb == format.count - 1
+                        ? peel_block(items, count, size, format, limb, 2, rests)
+                        : peel_block((const char *)rests, count, 8, format, limb, 2, rests);
+    add_digits(sum, digits.upper, format, limb, count);
+    add_digits(sum, digits.lower, format, limb - 1, count);
   }
-  add_digits(sum, upper, format, limb, count);
-  if (limbs == 2) add_digits(sum, lower, format, limb - 1, count);
 }
 
 INLINE void add_one_by_one(total *sum, const char *items, int64_t count, int size) {
@@ -82,23 +112,20 @@ INLINE void add_one_by_one(total *sum, const char *items, int64_t count, int siz
   }
 }
 
+// A block is first tried with the limbs that suited the one before, which saves finding its range.
 INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size) {
+  if (sum->guess.count && try_to_add(sum, items, count, size, sum->guess)) return;
   bit_range range = range_of_floats(items, count, size);
   limb_format format = format_for(range, BLOCK_BYTES / 4);
-  if (range.has_specials || !can_peel(format) ||
-      format.count > PEELED_LIMBS_PER_LANE * lanes_of(8)) {
+  sum->guess = with_slack_shared(format, range);
+  if (format.count > 2 || range.has_specials || !can_peel(sum->guess)) sum->guess.count = 0;
+
+  format.count += format.count % 2;
+  if (!range.has_specials && can_peel(format) &&
+      format.count <= PEELED_LIMBS_PER_LANE * lanes_of(8))
+    add_in_rounds(sum, items, count, size, format);
+  else
     add_one_by_one(sum, items, count, size);
-  } else if (format.count == 1) {
-    peel_block(sum, items, count, size, format, 0, 1, NULL);
-  } else if (format.count == 2) {
-    peel_block(sum, items, count, size, format, 1, 2, NULL);
-  } else {
-    alignas(LINE_BYTES) double rests[BLOCK_BYTES / 4];
-    peel_block(sum, items, count, size, format, format.count - 1, 2, rests);
-    for (int limb = format.count - 3; limb > 0; limb -= 2)
-      peel_block(sum, (const char *)rests, count, 8, format, limb, 2, rests);
-    if (format.count % 2) peel_block(sum, (const char *)rests, count, 8, format, 0, 1, NULL);
-  }
 }
 
 // Leaves room in every limb for 2^30 more digits.
@@ -122,7 +149,7 @@ static void sum_stripe(void *context, chunk stripe) {
   const sluice_array *in = work->in;
   total *sum = &work->totals[stripe.index];
   *sum = (total){0};
-  int64_t size = in->item_size, granule = 2 * VECTOR_BYTES / size;
+  int64_t size = in->item_size, granule = LINE_BYTES / size;
   int64_t end = stripe.first + stripe.count, block_items = BLOCK_BYTES / size;
   block spare;
   for (int64_t first = stripe.first, length, blocks = 1; first < end; first += length, blocks++) {

@@ -3,15 +3,24 @@
 
 // ---- Floats ----
 
-// Converting rounds as common/exact.h does, and scaling cannot round again: the sum is a multiple
-// of the least subnormal.
-INLINE void round_single_limbs(char *restrict sums, const int64_t *limbs, int64_t count,
-                               int exponent, int size) {
-  double unit = double_from_bits(round_magnitude(1, exponent, false, 8));
-  for (int64_t i = 0; i < count; i++)
-    store_bits(sums + i * size, size,
-               size == 4 ? bits_of_float((float)((double)(float)limbs[i] * unit))
-                         : bits_of_double((double)limbs[i] * unit));
+// One limb or two, quickly. Their leading bits, made odd if any others are set, convert to the
+// float that common/exact.h rounds to. Scaling cannot round again, as a sum that turns out
+// subnormal is a multiple of the least one.
+INLINE void round_short_sums(char *restrict sums, const int64_t *limbs, int64_t count,
+                             limb_format format, int limb_count, int size) {
+  double unit = double_from_bits(round_magnitude(1, format.exponent, false, 8));
+  for (int64_t i = 0; i < count; i++) {
+    int64_t leading = limbs[i * limb_count], scale = 1;
+    if (limb_count == 2) {
+      int128 sum = leading + (int128)limbs[2 * i + 1] * (INT64_C(1) << format.width);
+      int64_t excess = (int64_t)(sum >> 61);
+      int dropped = 63 - __builtin_clzll((uint64_t)(excess ^ excess >> 63) | 1);
+      scale <<= dropped;
+      leading = (int64_t)(sum >> dropped) | (((int64_t)sum & (scale - 1)) != 0);
+    }
+    double sum = (size == 4 ? (float)leading : (double)leading) * (double)scale * unit;
+    store_bits(sums + i * size, size, size == 4 ? bits_of_float((float)sum) : bits_of_double(sum));
+  }
 }
 
 // Returns the cells as floats of `size` bytes.
@@ -28,7 +37,9 @@ INLINE const char *round_cells(const table *t, int64_t first, int64_t count, int
   limb_format format = t->kind.format;
   const int64_t *limbs = (const int64_t *)cells;
   if (format.count == 1)
-    round_single_limbs(sums, limbs, count, format.exponent, size);
+    round_short_sums(sums, limbs, count, format, 1, size);
+  else if (format.count == 2)
+    round_short_sums(sums, limbs, count, format, 2, size);
   else
     for (int64_t i = 0; i < count; i++)
       store_bits(sums + i * size, size, round_limbs(limbs + i * format.count, format, size));

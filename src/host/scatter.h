@@ -1,0 +1,46 @@
+// What the parts of scatter-add share.
+#pragma once
+
+#include "host/radix.h"
+#include "host/table.h"
+
+#include <stdatomic.h>
+
+#define add_by_sorting PER_SET(add_by_sorting)
+#define add_directly PER_SET(add_directly)
+
+typedef struct {
+  const sluice_array *bins;
+  cell_kind kind; // but for the format, which each pile chooses
+  bool undo;
+  _Atomic bool has_bad_index;
+  _Atomic int64_t overflowed; // the first such bin so far
+} scatter_work;
+
+INLINE void note_overflow(scatter_work *work, int64_t bin) {
+  int64_t first = work->overflowed;
+  while (bin < first && !atomic_compare_exchange_weak(&work->overflowed, &first, bin)) {
+  }
+}
+
+INLINE const char *read_addends(const pile *batch, block_pair *spare) {
+  return has_loads(batch->source) ? read_loads(batch, spare) : NULL;
+}
+
+static inline bit_range range_of_pile(cell_kind kind, const pile *p) {
+  bit_range range = only_zeros();
+  for (int64_t done = 0; done < p->count; done += BATCH) {
+    pile batch = part_of(*p, done, BATCH);
+    block_pair spare;
+    range = merge_ranges(range, range_of_addends(kind, read_addends(&batch, &spare), batch.count));
+  }
+  return range;
+}
+
+// For piles with fewer updates than bins, which one thread takes.
+
+// Takes at most LEAF_ENTRIES, and a desk with room to sort them and then for a BATCH of cells.
+void add_by_sorting(scatter_work *work, const pile *p, const crew *team);
+
+// Only for floats that may be added in any order.
+void add_directly(scatter_work *work, const pile *p);

@@ -1,0 +1,115 @@
+// Scatter-add where most bins get no update, and so cannot each have a cell.
+#include "host/fetch.h"
+#include "host/leaf.h"
+#include "host/scatter.h"
+
+// ---- Sorted updates, with cells for their bins alone ----
+
+// Numbers the distinct bins of sorted entries, and lists them. Returns how many they are.
+static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
+  int64_t count = 0, previous = -1;
+  for (int64_t i = 0; i < sorted->count; i++) {
+    int64_t bin = (int64_t)index_at(sorted, i);
+    count += bin != previous;
+    bins[count - 1] = previous = bin;
+    cells[i] = (uint32_t)count - 1;
+  }
+  return count;
+}
+
+static void add_to_listed_bins(scatter_work *work, const table *sums, const int64_t *list,
+                               int64_t count) {
+  const sluice_array *bins = work->bins;
+  int64_t size = bins->item_size;
+  block items;
+  fetch_items(items.bytes, bins, &(item_list){(const char *)list, 8, 0, count},
+              bins->count * size > CACHED_BYTES);
+  int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins->type, work->undo);
+  for (int64_t i = 0; i < count; i++)
+    store_bits(item_address(bins, list[i]), size, load_bits(items.bytes + i * size, size));
+  if (wrapped < count) note_overflow(work, list[wrapped]);
+}
+
+// The first batch of sorted entries, less a bin that goes on after it; or else all of its one bin.
+static pile leading_bins(const pile *sorted) {
+  int64_t end = min64(BATCH, sorted->count);
+  if (end == sorted->count) return *sorted;
+  uint64_t next = index_at(sorted, end);
+  if (index_at(sorted, 0) == next)
+    while (end < sorted->count && index_at(sorted, end) == next) end++;
+  else
+    while (index_at(sorted, end - 1) == next) end--;
+  return part_of(*sorted, 0, end);
+}
+
+static void add_sorted(scatter_work *work, const pile *sorted, char *memory) {
+  table sums = {work->kind, 0, memory};
+  sums.kind.format = format_for(range_of_pile(work->kind, sorted), sorted->count);
+  int64_t bins[BATCH];
+  for (int64_t done = 0; done < sorted->count; done += BATCH) {
+    pile batch = part_of(*sorted, done, BATCH);
+    block_pair spare;
+    alignas(LINE_BYTES) uint32_t cells[BATCH];
+    sums.count = number_bins(&batch, cells, bins);
+    if (!done) clear_cells(&sums);
+    update_batch updates = {cells, read_addends(&batch, &spare), batch.count,
+                            .ahead = look_beyond(&batch, true)};
+    updates.range = range_of_addends(sums.kind, updates.addends, batch.count);
+    add_to_table(&sums, &updates);
+  }
+  add_to_listed_bins(work, &sums, bins, sums.count);
+}
+
+void add_by_sorting(scatter_work *work, const pile *p, const crew *team) {
+  rank_survey ranks = survey_ranks(p);
+  if (ranks.greatest > p->highest) {
+    work->has_bad_index = true;
+    return;
+  }
+  pile sorted = sort_leaf(p, ranks, team);
+  char *memory = team->desks + leaf_bytes(p->count, p->source->entry_size);
+  while (sorted.count) {
+    pile whole_bins = leading_bins(&sorted);
+    add_sorted(work, &whole_bins, memory);
+    sorted = part_of(sorted, whole_bins.count, sorted.count);
+  }
+}
+
+// ---- One update at a time ----
+
+// Few instructions, so that the processor can wait for many bins at once.
+INLINE void add_entries(sluice_array bins, const pile *batch, int word_size, int size) {
+  const char *entry = entries_of(batch), *end = entry + 2 * word_size * batch->count;
+  for (int64_t base = batch->source->keys.base; entry < end; entry += 2 * word_size) {
+    uint64_t addend = load_bits(entry + word_size, word_size);
+    if (!(addend & (top_bit(word_size) - 1))) continue;
+    char *bin = item_address(&bins, (int64_t)load_bits(entry, word_size) - base);
+    double wide = word_size == 4 ? float_from_bits(addend) : double_from_bits(addend);
+    uint64_t sum = size == 4 ? bits_of_float(float_from_bits(load_bits(bin, 4)) + (float)wide)
+                             : bits_of_double(double_from_bits(load_bits(bin, 8)) + wide);
+    store_bits(bin, size, canonical_float(sum, size));
+  }
+}
+
+void add_directly(scatter_work *work, const pile *p) {
+  if (!p->buffer && survey_ranks(p).greatest > p->highest) {
+    work->has_bad_index = true;
+    return;
+  }
+  for (int64_t done = 0; done < p->count; done += BATCH) {
+    pile batch = part_of(*p, done, BATCH);
+    alignas(LINE_BYTES) char packed[BATCH * 16];
+    if (!batch.buffer) {
+      pack_entries(&batch, packed);
+      batch.buffer = packed;
+      batch.first = 0;
+    }
+    int word_size = p->source->word_size;
+    if (work->bins->item_size == 8)
+      add_entries(*work->bins, &batch, word_size, 8);
+    else if (word_size == 4)
+      add_entries(*work->bins, &batch, 4, 4);
+    else
+      add_entries(*work->bins, &batch, 8, 4);
+  }
+}

@@ -136,7 +136,7 @@ struct Source {
     case Shape::UP_TO_8: return random(i + 77) % 9;
     case Shape::ZIPF: return int((1U << 20) / (random(i + 77) % (1U << 20) + 1));
     case Shape::GIANT: return i == (parameter > 12345 ? 12345 : 0) ? 8 * parameter : 1;
-    case Shape::DENSE: return size == 4 ? uniform(i) : double(int64_t(random64(i)) / 2) * 0x1p-62;
+    case Shape::DENSE: return size == 4 ? uniform(i) : double(int64_t(random64(i)) >> 1) * 0x1p-62;
     case Shape::RISING: return same_bits<float>(uint32_t((1 << 29) + i % (1 << 30)));
     case Shape::BITS: return double(word_of_bits(i));
     case Shape::BELOW: return below(i);

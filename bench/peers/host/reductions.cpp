@@ -61,8 +61,7 @@ template <bool SHARED> struct Calls {
       int at = add_up(totals, 0, thread);
       while (begin && begin < end && in[begin] == in[begin - 1]) begin++;
       for (int64_t next = begin; begin < end; begin = next) {
-        while (++next < n && in[next] == in[begin]) {
-        }
+        while (next < n && in[next] == in[begin]) next++;
         out[at] = in[begin];
         counts[at++] = int(next - begin);
       }

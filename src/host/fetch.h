@@ -12,5 +12,12 @@ typedef struct {
   int64_t size, shift, count;
 } item_list;
 
-// Puts the listed items side by side. `far` says that they are unlikely to be in a near cache.
-void fetch_items(char *to, const sluice_array *from, const item_list *list, bool far);
+INLINE int64_t number_at(const item_list *list, int64_t i) {
+  return (int64_t)load_bits(list->numbers + i * list->size, list->size) + list->shift;
+}
+
+// A guess at where the items are, which decides what is prefetched.
+typedef enum { ITEMS_CACHED, ITEMS_IN_ORDER, ITEMS_SCATTERED } item_spread;
+
+// Puts the listed items side by side.
+void fetch_items(char *to, const sluice_array *from, const item_list *list, item_spread spread);

@@ -14,15 +14,13 @@ typedef struct {
   atomic_bool met_bad_index;
 } gather_work;
 
-static int64_t number_at(const item_list *list, int64_t i) {
-  return (int64_t)load_bits(list->numbers + i * list->size, list->size) + list->shift;
-}
-
-// Judged by three of them. Items that lie close together share lines, or come in order.
-static bool are_scattered(const item_list *list, int64_t item_size) {
+// In a large array, judged by three of the items.
+static item_spread spread_of(const item_list *list, int64_t item_size) {
   int64_t a = number_at(list, 0), b = number_at(list, list->count / 2),
           c = number_at(list, list->count - 1);
-  return (max64(a, max64(b, c)) - min64(a, min64(b, c))) * item_size > 4 * BLOCK_BYTES;
+  int64_t span = max64(a, max64(b, c)) - min64(a, min64(b, c));
+  if (span * item_size > NEARBY_BYTES) return ITEMS_SCATTERED;
+  return a <= b && b <= c ? ITEMS_IN_ORDER : ITEMS_CACHED;
 }
 
 static void gather_chunk(void *context, chunk part) {
@@ -47,7 +45,8 @@ static void gather_chunk(void *context, chunk part) {
     if (size > BLOCK_BYTES) {
       write_record(&out, item_address(&job->in, number_at(&list, 0)), size);
     } else {
-      fetch_items(cursor_of(&out), &job->in, &list, work->is_large && are_scattered(&list, size));
+      fetch_items(cursor_of(&out), &job->in, &list,
+                  work->is_large ? spread_of(&list, size) : ITEMS_CACHED);
       advance_by(&out, length * size);
     }
   }

@@ -6,7 +6,12 @@ typedef enum { PACK_VALUES, PACK_INDICES } packing;
 // one misprediction a block, whatever the density.
 INLINE uint64_t occupied_words(const uint64_t *words, int64_t count) {
   uint64_t occupied = 0;
-  while (count--) occupied = 2 * occupied + (words[count] != 0);
+  int64_t i = 0;
+  for (; i + lanes_of(8) <= count; i += lanes_of(8)) {
+    vec is_zero = (vec)(load_vector(words + i) == 0);
+    occupied |= greater_bits(is_zero, ~(vec){0}, 8) << i;
+  }
+  for (; i < count; i++) occupied |= (uint64_t)(words[i] != 0) << i;
   return occupied;
 }
 
@@ -31,9 +36,12 @@ INLINE char *pack_block(char *to, const uint64_t *words, uint64_t occupied, cons
 // Packs items[first + i], or the index first + i, for each set bit i.
 INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
                        int64_t count, packing what, int size) {
+  // Short steps let packing overlap with streaming. They pay if each keeps about as many items.
+  bool in_short_steps = out->mode == WRITE_STREAMING && room_of(out) > count * size / 8 * 7;
+  int64_t most = (in_short_steps ? SHORT_STEP_BYTES : BLOCK_BYTES) / size;
   block spare;
   for (int64_t done = 0, length; done < count && room_of(out) > 0; done += length) {
-    length = min64(BLOCK_BYTES / size, count - done);
+    length = min64(most, count - done);
     if (what == PACK_VALUES) length = block_length(items, first + done, length, WORD_ITEMS);
     const uint64_t *block_words = words + done / WORD_ITEMS;
     uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
@@ -43,31 +51,52 @@ INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *i
       values = read_block(items, first + done, length, size, WORD_ITEMS, &spare);
     advance_to(out,
                pack_block(cursor_of(out), block_words, occupied, values, first + done, what, size));
+    if (in_short_steps && out->filled >= SHORT_STEP_BYTES / 2) flush_writer(out);
   }
 }
 
-static void pack_records(writer *out, const uint64_t *words, const sluice_array *items,
-                         int64_t first, int64_t count) {
-  const sluice_array records = *items; // a copy that the writer's stores cannot alias
-  for (int64_t i = 0; i < count && room_of(out) > 0; i += WORD_ITEMS)
-    for (uint64_t word = words[i / WORD_ITEMS]; word; word &= word - 1)
-      write_record(out, item_address(&records, first + i + __builtin_ctzll(word)),
-                   records.item_size);
+// Takes a step for each set bit, which suits records, and masks that are nearly empty.
+INLINE void pack_one_by_one(writer *out, const uint64_t *words, const sluice_array *items,
+                            int64_t first, int64_t count, packing what) {
+  const sluice_array from =
+      what == PACK_VALUES ? *items : SLUICE_NONE; // stores cannot alias a copy
+  int64_t size = out->array->item_size, word_count = ceil_div(count, WORD_ITEMS);
+  for (int64_t done = 0; done < word_count && room_of(out) > 0; done += 64) {
+    uint64_t occupied = occupied_words(words + done, min64(64, word_count - done));
+    for (; occupied; occupied &= occupied - 1) {
+      int64_t at = done + __builtin_ctzll(occupied);
+      for (uint64_t word = words[at]; word; word &= word - 1) {
+        int64_t index = first + at * WORD_ITEMS + __builtin_ctzll(word);
+        if (what == PACK_VALUES) {
+          write_record(out, item_address(&from, index), size);
+        } else {
+          memcpy(cursor_of(out), &index, sizeof index);
+          advance_by(out, size);
+        }
+      }
+    }
+  }
+}
+
+static bool takes_few(const writer *out, int64_t count) {
+  return room_of(out) * SPARSE_ITEMS < count * out->array->item_size;
 }
 
 void pack_values(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
                  int64_t count) {
-  switch (items->item_size) {
+  switch (takes_few(out, count) ? 0 : items->item_size) {
   case 1: pack_lanes(out, words, items, first, count, PACK_VALUES, 1); break;
   case 2: pack_lanes(out, words, items, first, count, PACK_VALUES, 2); break;
   case 4: pack_lanes(out, words, items, first, count, PACK_VALUES, 4); break;
   case 8: pack_lanes(out, words, items, first, count, PACK_VALUES, 8); break;
-  default: pack_records(out, words, items, first, count); break;
+  default: pack_one_by_one(out, words, items, first, count, PACK_VALUES); break;
   }
 }
 
 void pack_indices(writer *out, const uint64_t *words, int64_t first, int64_t count) {
-  if (out->array->item_size == 4)
+  if (takes_few(out, count))
+    pack_one_by_one(out, words, NULL, first, count, PACK_INDICES);
+  else if (out->array->item_size == 4)
     pack_lanes(out, words, NULL, first, count, PACK_INDICES, 4);
   else
     pack_lanes(out, words, NULL, first, count, PACK_INDICES, 8);

@@ -5,7 +5,11 @@
 #include "host/team.h"
 #include "host/writer.h"
 
-enum { BATCH_QUERIES = BLOCK_BYTES / 8, BATCHES_PER_CHUNK = 4 };
+enum {
+  BATCH_QUERIES = BLOCK_BYTES / 8,
+  BATCHES_PER_CHUNK = 4,
+  SHARED_LINES = CACHED_BYTES / LINE_BYTES / 4
+};
 
 // The answer is one of the `choices` positions from `first` on.
 typedef struct {
@@ -81,14 +85,15 @@ INLINE void search_batch(const search_job *job, char *positions, int64_t first, 
   memset(probes.bytes + count * size, 0, (size_t)((padded - count) * size));
   for (int64_t i = 0; i < padded; i += lanes_of(position_size))
     store_vector(positions + i * position_size, splat((uint64_t)all.first, position_size));
-  bool is_large = all.choices * size > CACHED_BYTES;
+  bool is_large = job->sorted.count * size > CACHED_BYTES && all.choices * size > NEARBY_BYTES;
   for (int64_t choices = all.choices, stride; choices > 1; choices -= stride) {
     stride = stride_for(choices);
     // All searches share the lines of the first steps, and the last steps stay within a line.
-    bool far = is_large && all.choices / choices > CACHED_BYTES / LINE_BYTES / 4 &&
-               choices * size > LINE_BYTES / 2;
+    bool far =
+        is_large && job->sorted.count / choices > SHARED_LINES && choices * size > LINE_BYTES / 2;
     fetch_items(probes.bytes, &job->sorted,
-                &(item_list){positions, position_size, stride - 1, count}, far);
+                &(item_list){positions, position_size, stride - 1, count},
+                far ? ITEMS_SCATTERED : ITEMS_CACHED);
     take_step(job, positions, probes.bytes, ranks.bytes, count, stride, size, position_size);
   }
 }

@@ -101,11 +101,17 @@ static int64_t segments_in_reach(const segments_job *job, const int64_t *bounds,
   if (bounds[count] <= reach) return count;
   int64_t found = 1;
   for (; count > 1; count -= count / 2) found += bounds[found + count / 2] <= reach ? count / 2 : 0;
-  return found;
+  // Whole vectors of segments leave no lanes idle.
+  return found < lanes_of(4) ? found : found & -lanes_of(4);
 }
 
 static void reduce_batch(const segments_work *work, chunk slice, int64_t first,
                          const int64_t *bounds, int64_t count, uint64_t *results) {
+  if (bounds[0] == bounds[count]) {
+    uint64_t empty = work->job->empty;
+    for (int64_t i = 0; i < count; i++) results[i] = empty;
+    return;
+  }
   slice_report *report = &work->reports[slice.index];
   for (int64_t i = 0, taken; i < count; i += taken) {
     int64_t fitting = taken = 1;
@@ -134,7 +140,7 @@ static void reduce_slice(void *context, chunk slice) {
     fold_pieces(work, slice, first - 1, bounds);
 
   int size = (int)job->out.item_size;
-  alignas(LINE_BYTES) uint64_t results[BATCH_SEGMENTS];
+  alignas(LINE_BYTES) uint64_t results[BATCH_SEGMENTS + VECTOR_BYTES / 8];
   writer out;
   open_writer(&out, &job->out, first, end - first, mode_for(&job->out, job->out.count));
   for (; first < end; first += BATCH_SEGMENTS) {

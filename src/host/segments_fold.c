@@ -3,7 +3,13 @@
 #include "host/convert.h"
 #include "host/segments.h"
 
-enum { PIECE_BYTES = 16, MOST_LANES = VECTOR_BYTES / 4 };
+enum {
+  PIECE_BYTES = 16,
+  MOST_LANES = VECTOR_BYTES / 4,
+  MOST_PARTS = SEGMENT_LANES * 8 / VECTOR_BYTES, // the vectors that a float sum's lanes fill
+  // Only float sums are bound to SEGMENT_LANES as the longest segment that keeps to one lane.
+  MOST_IN_LANE = 96,
+};
 
 folder make_folder(const segments_job *job) {
   int size = (int)job->in.item_size;
@@ -23,7 +29,7 @@ folder make_folder(const segments_job *job) {
 // ---- Reading ----
 
 typedef struct {
-  alignas(LINE_BYTES) char lanes[(SEGMENT_CHUNK + SEGMENT_LANES) * 8];
+  alignas(LINE_BYTES) char lanes[(SEGMENT_CHUNK + MOST_IN_LANE) * 8];
   block unwidened;
 } window;
 
@@ -43,7 +49,7 @@ static const char *read_window(const sluice_array *in, int64_t first, int64_t co
       widen_numbers(spare->lanes + done * size, size, items, in->type, length);
     }
   }
-  memset(spare->lanes + count * size, 0, SEGMENT_LANES * 8);
+  memset(spare->lanes + count * size, 0, (size_t)(slack * size));
   return spare->lanes;
 }
 
@@ -89,8 +95,9 @@ INLINE fold fold_in(fold so_far, vec items, vec live, vec places, const fold_con
                     fold_kind kind, int size) {
   if (kind == FIND_BEST) {
     vec ranks = capped(keys_of(&with->map, items, size), with->ceiling, size);
-    vec better = greater(ranks, so_far.value, size) & live;
-    return (fold){blend(better, ranks, so_far.value), blend(better, places, so_far.extra)};
+    ranks = blend(live, ranks, splat_key(0, size));
+    vec better = greater(ranks, so_far.value, size);
+    return (fold){maximum(ranks, so_far.value, size), blend(better, places, so_far.extra)};
   }
   items &= live;
   if (kind == ADD_FLOATS) return (fold){.value = add_floats(so_far.value, items, size)};
@@ -117,20 +124,55 @@ INLINE fold fold_side_by_side(const char *items, const uint32_t *starts, vec len
   return all;
 }
 
-INLINE fold merge(fold a, fold b, fold_kind kind, int size) {
-  if (kind == ADD_FLOATS) return (fold){.value = add_floats(a.value, b.value, size)};
-  if (kind == ADD_INTEGERS) return (fold){add(a.value, b.value, size), add(a.extra, b.extra, size)};
-  vec b_wins = greater(b.value, a.value, size) |
-               (~greater(a.value, b.value, size) & greater(a.extra, b.extra, size));
-  return (fold){blend(b_wins, b.value, a.value), blend(b_wins, b.extra, a.extra)};
+INLINE vec combine(vec a, vec b, fold_kind kind, int size) {
+  return kind == ADD_FLOATS     ? add_floats(a, b, size)
+         : kind == ADD_INTEGERS ? add(a, b, size)
+                                : maximum(a, b, size);
+}
+
+// Combines the upper half of the lanes with the lower half until one is left, and splats that.
+INLINE vec combine_all(const vec *parts, int64_t vectors, fold_kind kind, int size) {
+  vec left[MOST_PARTS];
+  UNROLLED
+  for (int64_t v = 0; v < vectors; v++) left[v] = parts[v];
+  UNROLLED
+  for (int level = 1; level <= __builtin_ctzll((uint64_t)vectors); level++) {
+    UNROLLED
+    for (int64_t v = 0; v < vectors >> level; v++)
+      left[v] = combine(left[v], left[v + (vectors >> level)], kind, size);
+  }
+  vec all = left[0];
+  UNROLLED
+  for (int level = 1; level <= __builtin_ctzll((uint64_t)lanes_of(size)); level++) {
+    vec_u32 partners = (vec_u32)lane_numbers(4) ^ (uint32_t)(MOST_LANES >> level);
+    all = combine(all, permute_words(all, partners), kind, size);
+  }
+  return all;
+}
+
+INLINE fold merge_lanes(const fold *parts, int64_t vectors, fold_kind kind, int size) {
+  vec halves[MOST_PARTS];
+  UNROLLED
+  for (int64_t v = 0; v < vectors; v++) halves[v] = parts[v].value;
+  fold all = {.value = combine_all(halves, vectors, kind, size)};
+  if (kind == ADD_FLOATS) return all;
+  // The earliest place of the best rank has the highest complement.
+  UNROLLED
+  for (int64_t v = 0; v < vectors; v++)
+    halves[v] = kind == ADD_INTEGERS ? parts[v].extra
+                                     : blend(greater(all.value, parts[v].value, size),
+                                             splat_key(0, size), ~parts[v].extra);
+  all.extra = combine_all(halves, vectors, kind, size);
+  if (kind == FIND_BEST) all.extra = ~all.extra;
+  return all;
 }
 
 // Folds up to SEGMENT_CHUNK items into the first lane, in the order that float sums need.
 INLINE fold fold_across(const char *items, int64_t count, const fold_constants *with,
                         fold_kind kind, int size) {
   int64_t lanes = lanes_of(size);
-  int64_t vectors = kind == ADD_FLOATS ? SEGMENT_LANES / lanes : 2;
-  fold parts[SEGMENT_LANES * 8 / VECTOR_BYTES];
+  int64_t vectors = kind == ADD_FLOATS ? SEGMENT_LANES / lanes : 1;
+  fold parts[MOST_PARTS];
   UNROLLED
   for (int64_t v = 0; v < vectors; v++) parts[v] = empty_fold(kind, size);
   vec places = lane_numbers(size);
@@ -156,36 +198,32 @@ INLINE fold fold_across(const char *items, int64_t count, const fold_constants *
       places = add(places, splat((uint64_t)lanes, size), size);
     }
   }
-  UNROLLED
-  for (int level = 1; level <= __builtin_ctzll((uint64_t)vectors); level++) {
-    UNROLLED
-    for (int64_t v = 0; v < vectors >> level; v++)
-      parts[v] = merge(parts[v], parts[v + (vectors >> level)], kind, size);
-  }
-  fold all = parts[0];
-  UNROLLED
-  for (int level = 1; level <= __builtin_ctzll((uint64_t)lanes); level++) {
-    vec_u32 partners = (vec_u32)lane_numbers(4) ^ (uint32_t)(MOST_LANES >> level);
-    all = merge(all, (fold){permute_words(all.value, partners), permute_words(all.extra, partners)},
-                kind, size);
-  }
-  return all;
+  return merge_lanes(parts, vectors, kind, size);
 }
 
 // ---- Results ----
 
-// The meaning of a fold's lane, for items from index `first` on.
-INLINE partial partial_of(uint64_t value, uint64_t extra, int64_t first, fold_kind kind, int size) {
-  if (kind == ADD_FLOATS) return (partial){.value = value};
-  if (kind == FIND_BEST) return (partial){value ^ top_bit(size), first + (int64_t)extra};
-  int64_t uppers = size == 4 ? (int32_t)extra : (int64_t)extra;
-  uint64_t shifted = (uint64_t)uppers << 4 * size;
-  uint64_t lowers = (value - shifted) & all_bits(size);
-  if (size == 4) return (partial){shifted + lowers, (int64_t)(shifted + lowers) >> 63};
-  return (partial){value, (uppers + (int64_t)(lowers >> 32)) >> 32};
+// Results are worked out in lanes of 8 bytes.
+INLINE vec load_wide(const char *from, int size) {
+  if (size == 8) return load_vector(from);
+  int32_t __attribute__((vector_size(VECTOR_BYTES / 2))) words;
+  memcpy(&words, from, sizeof words);
+  return (vec) __builtin_convertvector(words, vec_i64);
 }
 
-// The integers that an output holds are those that `lift` brings to between 0 and `span`.
+INLINE vec shift_down(vec v, int bits) { return (vec)((vec_i64)v >> bits); }
+
+// Turns sign-extended lanes of a fold into those of partials, for items from index `first` on.
+INLINE fold as_partials(fold wide, vec first, fold_kind kind, int size) {
+  if (kind == ADD_FLOATS) return (fold){.value = wide.value & all_bits(size)};
+  if (kind == FIND_BEST) return (fold){wide.value + top_bit(size), first + wide.extra};
+  vec uppers = wide.extra << 4 * size;
+  vec lowers = (wide.value - uppers) & all_bits(size);
+  if (size == 4) return (fold){uppers + lowers, shift_down(uppers + lowers, 63)};
+  return (fold){wide.value, shift_down(wide.extra + (lowers >> 32), 32)};
+}
+
+// An output holds the integers that `lift` brings to between 0 and `span`.
 typedef struct {
   uint64_t lift, span;
 } integer_range;
@@ -195,88 +233,102 @@ INLINE integer_range range_of(const sluice_array *out) {
                          all_bits(out->item_size)};
 }
 
-// Zero if the sum is in the range.
-INLINE uint64_t excess(partial sum, integer_range range) {
-  uint64_t lifted = sum.value + range.lift;
-  return ((uint64_t)sum.extra + (lifted < range.lift)) | (lifted & ~range.span);
+// Zero in the lanes whose sum is in the range.
+INLINE vec excess(fold sums, integer_range range) {
+  vec lifted = sums.value + range.lift;
+  vec carry = (sums.value & ~lifted) >> 63;
+  return (sums.extra + carry) | (lifted & ~range.span);
 }
 
 typedef struct {
+  alignas(LINE_BYTES) uint32_t starts[BATCH_SEGMENTS + MOST_LANES]; // in bytes
+  alignas(LINE_BYTES) char lengths[(BATCH_SEGMENTS + MOST_LANES) * 8];
   alignas(LINE_BYTES) char values[(BATCH_SEGMENTS + MOST_LANES) * 8];
   alignas(LINE_BYTES) char extras[(BATCH_SEGMENTS + MOST_LANES) * 8];
-} batch_folds;
+} batch;
 
-INLINE partial partial_at(const batch_folds *folds, const int64_t *bounds, int64_t i,
-                          fold_kind kind, int size) {
-  return partial_of(load_bits(folds->values + i * size, size),
-                    load_bits(folds->extras + i * size, size), bounds[i], kind, size);
+INLINE fold partials_at(const batch *folds, int64_t i, vec first, fold_kind kind, int size) {
+  fold wide = {load_wide(folds->values + i * size, size),
+               load_wide(folds->extras + i * size, size)};
+  return as_partials(wide, first, kind, size);
 }
 
-// Plain loops, which compilers vectorize well.
-INLINE int64_t finish_batch(const folder *how, const batch_folds *folds, const char *items,
-                            const int64_t *bounds, int64_t count, uint64_t *restrict results,
-                            fold_kind kind, int size) {
+INLINE int64_t finish_batch(const folder *how, const batch *folds, const char *items, int64_t first,
+                            int64_t count, uint64_t *results, fold_kind kind, int size) {
   const segments_job *job = how->job;
-  uint64_t empty = job->empty, floor = how->ranking.floor, excesses = 0;
-  integer_range range = range_of(&job->out);
-  if (kind == FIND_BEST && job->result == SEGMENT_BEST_ITEM) {
+  bool gives_items = kind == FIND_BEST && job->result == SEGMENT_BEST_ITEM;
+  if (gives_items)
     for (int64_t i = 0; i < count; i++)
-      results[i] = load_bits(
-          items + (partial_at(folds, bounds, i, kind, size).extra - bounds[0]) * size, size);
-  } else {
-    int64_t base = job->out.base;
-    for (int64_t i = 0; i < count; i++) {
-      partial own = partial_at(folds, bounds, i, kind, size);
-      if (kind == ADD_INTEGERS) excesses |= excess(own, range);
-      results[i] = kind == FIND_BEST    ? (uint64_t)(own.extra + base)
-                   : kind == ADD_FLOATS ? canonical_float(own.value, size)
-                                        : own.value;
+      results[i] = load_bits(items + folds->starts[i] +
+                                 load_bits(folds->extras + i * size, size) * (uint64_t)size,
+                             size);
+  vec empty = splat(job->empty, 8), floor = splat(how->ranking.floor, 8), excesses = {0};
+  vec origin = splat((uint64_t)(first + job->out.base), 8);
+  integer_range range = range_of(&job->out);
+  for (int64_t i = 0; i < count; i += lanes_of(8)) {
+    vec starts = load_wide((const char *)(folds->starts + i), 4) / (uint64_t)size;
+    fold own = partials_at(folds, i, origin + starts, kind, size);
+    vec missing = (vec)(load_wide(folds->lengths + i * size, size) == 0);
+    if (kind == FIND_BEST) {
+      missing |= (vec)(own.value < floor);
+      own.value = gives_items ? load_vector(results + i) : own.extra;
+    } else if (kind == ADD_FLOATS) {
+      vec is_nan = greater(own.value & (top_bit(size) - 1), splat(infinity_bits(size), 8), 8);
+      own.value = blend(is_nan, splat(canonical_nan(size), 8), own.value);
+    } else {
+      excesses |= excess(own, range);
     }
+    store_vector(results + i, blend(missing, empty, own.value));
   }
-  for (int64_t i = 0; i < count; i++) {
-    bool unranked = kind == FIND_BEST && partial_at(folds, bounds, i, kind, size).value < floor;
-    results[i] = ((bounds[i] == bounds[i + 1]) | unranked) ? empty : results[i];
-  }
-  for (int64_t i = 0; excesses && i < count; i++)
-    if (excess(partial_at(folds, bounds, i, kind, size), range)) return i;
-  return count;
+  if (!union_of_lanes(excesses, 8)) return count;
+  int64_t fitting = 0;
+  while (!excess(partials_at(folds, fitting, origin, kind, size), range)[0]) fitting++;
+  return fitting;
 }
 
 // ---- Batches and pieces ----
+
+INLINE void lay_out(batch *restrict folds, const int64_t *restrict bounds, int64_t count,
+                    int size) {
+  for (int64_t i = 0; i < count; i++) folds->starts[i] = (uint32_t)((bounds[i] - bounds[0]) * size);
+  for (int64_t i = 0; i < count; i++)
+    store_bits(folds->lengths + i * size, size, (uint64_t)(bounds[i + 1] - bounds[i]));
+  store_vector(folds->starts + count, (vec){0});
+  store_vector(folds->lengths + count * size, (vec){0});
+}
+
+// The lanes whose segments are better folded one at a time are those longer than this.
+INLINE vec longest_in_lane(vec lengths, fold_kind kind, int size) {
+  vec usual = splat(SEGMENT_LANES, size), most = splat(MOST_IN_LANE, size);
+  if (kind == ADD_FLOATS) return usual;
+  uint64_t between = greater_bits(lengths, usual, size) & ~greater_bits(lengths, most, size);
+  return __builtin_popcountll(between) > lanes_of(size) / 2 ? most : usual;
+}
 
 INLINE int64_t fold_segments_of(const folder *how, const int64_t *bounds, int64_t count,
                                 uint64_t *results, fold_kind kind, int size) {
   window spare;
   int64_t first = bounds[0], span = bounds[count] - first;
-  int64_t slack = count == 1 && span > SEGMENT_LANES ? 0 : SEGMENT_LANES;
+  int64_t slack = count == 1 && span > MOST_IN_LANE ? 0 : MOST_IN_LANE;
   const char *items = read_window(&how->job->in, first, span, slack, size, &spare);
-
-  uint32_t starts[BATCH_SEGMENTS + MOST_LANES]; // in bytes
-  batch_folds folds;
-  char *lengths = folds.extras; // until each group is folded
-  for (int64_t i = 0; i < count; i++) {
-    starts[i] = (uint32_t)((bounds[i] - first) * size);
-    store_bits(lengths + i * size, size, (uint64_t)(bounds[i + 1] - bounds[i]));
-  }
-  store_vector(starts + count, (vec){0});
-  store_vector(lengths + count * size, (vec){0});
-
+  batch folds;
+  lay_out(&folds, bounds, count, size);
   fold_constants with = constants_of(how, size);
-  vec most = splat(SEGMENT_LANES, size);
   for (int64_t group = 0; group < count; group += lanes_of(size)) {
-    vec own = load_vector(lengths + group * size);
-    fold all = fold_side_by_side(items, starts + group, own & ~greater(own, most, size), &with,
-                                 kind, size);
+    vec lengths = load_vector(folds.lengths + group * size);
+    vec most = longest_in_lane(lengths, kind, size);
+    fold all = fold_side_by_side(items, folds.starts + group,
+                                 lengths & ~greater(lengths, most, size), &with, kind, size);
     store_vector(folds.values + group * size, all.value);
     store_vector(folds.extras + group * size, all.extra);
-    for (uint64_t longer = greater_bits(own, most, size); longer; longer &= longer - 1) {
+    for (uint64_t longer = greater_bits(lengths, most, size); longer; longer &= longer - 1) {
       int64_t i = group + __builtin_ctzll(longer);
-      fold one = fold_across(items + starts[i], bounds[i + 1] - bounds[i], &with, kind, size);
+      fold one = fold_across(items + folds.starts[i], bounds[i + 1] - bounds[i], &with, kind, size);
       store_bits(folds.values + i * size, size, lane_at(one.value, 0, size));
       store_bits(folds.extras + i * size, size, lane_at(one.extra, 0, size));
     }
   }
-  return finish_batch(how, &folds, items, bounds, count, results, kind, size);
+  return finish_batch(how, &folds, items, first, count, results, kind, size);
 }
 
 #define FOR_KIND_AND_SIZE(how, function, ...)                                                      \
@@ -294,7 +346,10 @@ INLINE partial fold_piece_of(const folder *how, const char *items, int64_t first
                              fold_kind kind, int size) {
   fold_constants with = constants_of(how, size);
   fold all = fold_across(items, count, &with, kind, size);
-  return partial_of(lane_at(all.value, 0, size), lane_at(all.extra, 0, size), first, kind, size);
+  fold wide = {load_wide((const char *)&all.value, size),
+               load_wide((const char *)&all.extra, size)};
+  wide = as_partials(wide, splat((uint64_t)first, 8), kind, size);
+  return (partial){wide.value[0], (int64_t)wide.extra[0]};
 }
 
 static partial fold_piece_from(const folder *how, const sluice_array *in, int64_t first,
@@ -331,7 +386,7 @@ bool join_pieces(const folder *how, partial *pieces, int64_t count, uint64_t *re
     for (int64_t i = 1; i < count; i++)
       all.extra += pieces[i].extra + __builtin_add_overflow(all.value, pieces[i].value, &all.value);
     *result = all.value;
-    return !excess(all, range_of(&job->out));
+    return !excess((fold){{all.value}, {(uint64_t)all.extra}}, range_of(&job->out))[0];
   }
   for (int64_t i = 1; i < count; i++)
     if (pieces[i].value > all.value) all = pieces[i];

@@ -5,10 +5,11 @@
 #include "host/layout.h"
 #include "host/ops.h"
 #include "host/select.h"
+#include "host/sort.h"
 #include "host/team.h"
 
 enum {
-  MOST_SAMPLES = 2048,
+  MOST_SAMPLES = 4096,
   WHOLE_SAMPLE = 512,   // so few items are their own sample
   FEW_BYTES = 32 << 10, // of candidates, which need no allocation
 };
@@ -89,7 +90,7 @@ typedef struct {
 static sampling sampling_for(int64_t count) {
   if (count <= WHOLE_SAMPLE) return (sampling){count, 1};
   int64_t samples = WORD_ITEMS;
-  while (samples < MOST_SAMPLES && samples * samples < 4 * count) samples *= 2;
+  while (samples < MOST_SAMPLES && samples * samples < 2 * count) samples *= 2;
   return (sampling){samples, count / samples};
 }
 
@@ -104,6 +105,12 @@ static int64_t with_margin(int64_t expected) {
   int64_t deviation = 1;
   while (deviation * deviation < expected) deviation++;
   return expected + 3 * deviation;
+}
+
+// The place in a sample that, in all likelihood, at least k of all the items reach.
+static int64_t safe_place(sampling plan, int64_t k) {
+  if (plan.stride == 1) return k;
+  return k * 32 < plan.stride ? 2 : with_margin(k / plan.stride);
 }
 
 // The cut that `place` of the sampled items make, found by bisecting the ranks.
@@ -199,7 +206,7 @@ static sluice_status narrow(backend *host, top_k_work *work) {
     int64_t before = work->left.items.count, after = 0;
     if (before <= work->k + work->k / 4) return SLUICE_OK;
     sampling plan = sampling_for(before);
-    int64_t place = caution * (plan.stride == 1 ? work->k : with_margin(work->k / plan.stride));
+    int64_t place = caution * safe_place(plan, work->k);
     if (place > plan.count - plan.count / 4) return SLUICE_OK;
     cut bar = cut_from_sample(&work->left.items, ranking, plan, place);
     // Nothing is lost by a cut that every ranked item makes.
@@ -241,7 +248,11 @@ sluice_status host_top_k(backend *host, const top_k_job *job, int64_t *found) {
   sort_job sort = {left->items, left->indices, reversed(ranking->map, size),
                    .sorted_keys = best.items};
   *(work.narrowed ? &sort.sorted_values : &sort.permutation) = best.indices;
-  status = host_sort(host, &sort);
+  alignas(LINE_BYTES) char sort_memory[FEW_BYTES];
+  if (sort_bytes(host, &sort) <= FEW_BYTES)
+    sort_within(host, &sort, sort_memory);
+  else
+    status = host_sort(host, &sort);
   // The sort has put these first, but by their bits.
   if (status == SLUICE_OK && winning_nans) status = keep(host, left, &nans, &best, &winning_nans);
   return status;

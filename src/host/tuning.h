@@ -17,12 +17,18 @@ enum {
   LONG_ROW_BYTES = 1 << 10,
   // What a writer collects before it moves it on. Each flush costs a mispredicted branch or two.
   FLUSH_BYTES = 4 << 10,
+  // What is packed between flushes when nearly all items are kept.
+  SHORT_STEP_BYTES = 1 << 10,
   // How far ahead input is fetched, and into which cache: 3 is the first level, 2 the second.
   PREFETCH_BYTES = 8 << 10,
   PREFETCH_LOCALITY = 2,
+  // A mask is packed bit by bit if it keeps fewer than one of so many items.
+  SPARSE_ITEMS = 256,
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
-  SCATTERED_AHEAD = 32,
+  SCATTERED_AHEAD = 128,
   CACHED_BYTES = 1 << 20,
+  // Items within this distance of each other are not scattered.
+  NEARBY_BYTES = 16 << 10,
   // How often a thread polls for another's summary before it takes that thread to be descheduled,
   // and how long it then sleeps if it can do nothing else.
   PATIENCE_POLLS = 1 << 10,

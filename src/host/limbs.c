@@ -50,7 +50,10 @@ INLINE extremes find_extremes(const char *items, int64_t bytes, bool skip_specia
   }
   for (; at < bytes; at += VECTOR_BYTES) {
     vec last = {0};
-    copy_bytes((char *)&last, items + at, min64(VECTOR_BYTES, bytes - at));
+    if (at + VECTOR_BYTES <= bytes)
+      last = load_vector(items + at);
+    else
+      memcpy(&last, items + at, (size_t)(bytes - at));
     note_floats(&even, skip_specials ? finite_only(last, size) : last, size);
   }
   return (extremes){maximum(even.largest, odd.largest, size),

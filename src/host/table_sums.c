@@ -68,11 +68,13 @@ INLINE void add_to_floats(const table *t, int64_t first, int64_t count, char *bi
     prefetch_beyond(bins + at);
     store_vector(bins + at, add_unless_zero(load_vector(bins + at), load_vector(sums + at), size));
   }
+  size_t rest = (size_t)bytes % VECTOR_BYTES;
+  if (!rest) return;
   vec last_bins = {0}, last_sums = {0};
-  copy_bytes((char *)&last_bins, bins + at, bytes - at);
-  copy_bytes((char *)&last_sums, sums + at, bytes - at);
+  memcpy(&last_bins, bins + at, rest);
+  memcpy(&last_sums, sums + at, rest);
   last_bins = add_unless_zero(last_bins, last_sums, size);
-  copy_bytes(bins + at, (const char *)&last_bins, bytes - at);
+  memcpy(bins + at, &last_bins, rest);
 }
 
 // ---- Integers ----

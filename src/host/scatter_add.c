@@ -121,7 +121,7 @@ static void add_to_adjacent_bins(scatter_work *work, const table *sums, int64_t 
   block spare;
   char *items = bytes <= row.bytes ? row.start : spare.bytes;
   if (items == spare.bytes) gather_bytes(items, bins, offset, bytes);
-  int64_t wrapped = add_cells_to_bins(sums, first, count, items, bins->type, work->undo);
+  int64_t wrapped = add_cells_to_bins(sums, first, count, items, bins, work->undo);
   if (items == spare.bytes) scatter_bytes(bins, offset, items, bytes);
   if (wrapped < count) note_overflow(work, first_bin + wrapped);
 }

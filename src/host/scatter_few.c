@@ -24,7 +24,7 @@ static void add_to_listed_bins(scatter_work *work, const table *sums, const int6
   block items;
   fetch_items(items.bytes, bins, &(item_list){(const char *)list, 8, 0, count},
               bins->count * size > CACHED_BYTES);
-  int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins->type, work->undo);
+  int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins, work->undo);
   for (int64_t i = 0; i < count; i++)
     store_bits(item_address(bins, list[i]), size, load_bits(items.bytes + i * size, size));
   if (wrapped < count) note_overflow(work, list[wrapped]);

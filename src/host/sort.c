@@ -35,7 +35,7 @@ static void write_words(const sluice_array *to, int64_t place, const pile *sorte
 static void write_gathered(const sort_outputs *to, int64_t place, const pile *sorted) {
   if (place >= to->gathered.count) return;
   const entry_source *source = sorted->source;
-  int64_t size = to->values.item_size, most = max64(1, min64(BATCH, BLOCK_BYTES / size));
+  int64_t size = to->values.item_size, most = max64(1, BLOCK_BYTES / max64(8, size));
   writer out;
   open_writer(&out, &to->gathered, place, sorted->count,
               mode_for(&to->gathered, to->gathered.count));

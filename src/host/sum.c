@@ -28,9 +28,9 @@ _Static_assert(BLOCK_BYTES / VECTOR_BYTES <= 256, "a block's bytes sum in fields
 
 // Makes the items unsigned, and sums the even and the odd ones, or the halves of 64-bit ones, in
 // fields of twice their width.
-static void add_integers(total *sum, const char *items, int64_t count, sluice_type type) {
-  int size = size_of_type(type), piece = (int)min64(size, 4), bits = 8 * piece;
-  uint64_t bias = is_signed_integer(type) ? top_bit(size) : 0;
+static void add_integers(total *sum, const char *items, int64_t count, int size, bool is_signed) {
+  int piece = (int)min64(size, 4), bits = 8 * piece;
+  uint64_t bias = is_signed ? top_bit(size) : 0;
   vec biases = splat(bias, size), mask = splat(all_bits(piece), 2 * piece), even = {0}, odd = {0};
 #pragma GCC unroll 4
   for (int64_t at = 0; at < count * size; at += VECTOR_BYTES) {
@@ -159,7 +159,7 @@ static void sum_stripe(void *context, chunk stripe) {
     switch (in->type) {
     case SLUICE_F32: add_floats_of(sum, items, padded, 4); break;
     case SLUICE_F64: add_floats_of(sum, items, padded, 8); break;
-    default: add_integers(sum, items, padded, in->type); break;
+    default: add_integers(sum, items, padded, (int)size, is_signed_integer(in->type)); break;
     }
     if (blocks % CARRY_EVERY == 0) carry_limbs(sum);
   }
@@ -175,7 +175,7 @@ static void merge_totals(total *sum, const total *more) {
 sluice_status host_sum(backend *host, const sluice_array *in, sum_result *sum) {
   int size = (int)in->item_size;
   split stripes = split_into_stripes(in->count, threads_for(host, in->count, size));
-  total only, *totals = &only;
+  total only = {0}, *totals = &only;
   if (stripes.chunk_count > 1)
     totals = reserve_scratch(host, stripes.chunk_count * (int64_t)sizeof only);
   if (!totals) return SLUICE_NO_MEMORY;

@@ -62,7 +62,7 @@ void add_to_table(const table *t, const update_batch *updates);
 // Adds `count` cells of a like table, from `first` on.
 void merge_cells(const table *t, const table *more, int64_t first, int64_t count);
 
-// Adds at most a BATCH of cells, from `first` on, to adjacent bins. Integers wrap, and the first
-// that does is returned, else `count`. To `undo` is to subtract them.
-int64_t add_cells_to_bins(const table *t, int64_t first, int64_t count, char *bins,
-                          sluice_type type, bool undo);
+// Adds at most a BATCH of cells, from `first` on, to adjacent `items` of the bins' type. Integers
+// wrap, and the first that does is returned, else `count`. To `undo` is to subtract them.
+int64_t add_cells_to_bins(const table *t, int64_t first, int64_t count, char *items,
+                          const sluice_array *bins, bool undo);

@@ -96,8 +96,7 @@ INLINE void add_limbs(long_integers *restrict sums, const int64_t *limbs, int64_
 }
 
 static int64_t add_to_integers(const table *t, int64_t first, int64_t count, char *bins,
-                               sluice_type type, bool undo) {
-  int size = size_of_type(type);
+                               sluice_type type, int size, bool undo) {
   long_integers sums;
   for (int64_t at = 0; at < count * size; at += LINE_BYTES) prefetch_beyond(bins + at);
   if (size == 8)
@@ -130,11 +129,13 @@ static int64_t add_to_integers(const table *t, int64_t first, int64_t count, cha
   return count;
 }
 
-int64_t add_cells_to_bins(const table *t, int64_t first, int64_t count, char *bins,
-                          sluice_type type, bool undo) {
-  switch (type) {
-  case SLUICE_F32: add_to_floats(t, first, count, bins, 4); return count;
-  case SLUICE_F64: add_to_floats(t, first, count, bins, 8); return count;
-  default: return add_to_integers(t, first, count, bins, type, undo);
-  }
+int64_t add_cells_to_bins(const table *t, int64_t first, int64_t count, char *items,
+                          const sluice_array *bins, bool undo) {
+  if (is_integer(bins->type))
+    return add_to_integers(t, first, count, items, bins->type, (int)bins->item_size, undo);
+  if (bins->item_size == 4)
+    add_to_floats(t, first, count, items, 4);
+  else
+    add_to_floats(t, first, count, items, 8);
+  return count;
 }

@@ -51,11 +51,10 @@ INLINE column column_at(accumulate_arguments a, int32_t *table, int slot) {
 // A warp's batch is BATCH rows, of which a lane has the first `rows`.
 INLINE void load_batch(uint64_t *items, view from, int64_t first, int rows, int size) {
   from.size = (uint8_t)size;
-  const char *mine = address_of(from, first);
-  if (from.width == 0) {
+  const char *mine = in_global(from.data + first * size);
+  if (from.width == 0 && rows == BATCH) {
     UNROLL()
-    for (int i = 0; i < BATCH; i++)
-      items[i] = i < rows ? load_bits(mine + i * WARP * size, size) : 0;
+    for (int i = 0; i < BATCH; i++) items[i] = load_bits(mine + i * WARP * size, size);
     return;
   }
   cursor c = cursor_at(from, first);
@@ -118,6 +117,24 @@ INLINE void add_hot(accumulate_arguments a, int32_t *table, hot_bin *hot, int *s
   for (int i = 0; i < BATCH; i++) slots[i] = slots[i] == hot->slot ? NO_SLOT : slots[i];
 }
 
+INLINE void add_batch(accumulate_arguments a, int32_t *table, const int *slots,
+                      const uint64_t *values, addend kind) {
+  uint64_t largest = 0;
+  for (int i = 0; i < BATCH; i++) largest = higher_key(largest, values[i] & (top_bit(4) - 1), 4);
+  if (kind == ADD_FLOATS && is_finite(largest, 4)) {
+    add_finite_floats(table, a.table_bins, a.range, slots, values, BATCH);
+    return;
+  }
+  UNROLL()
+  for (int i = 0; i < BATCH; i++) {
+    if (slots[i] == NO_SLOT) continue;
+    if (kind == ADD_ONES && a.range.digits == 1)
+      ATOMIC_ADD(table + slots[i], 1); // the GPU merges these within a warp by itself
+    else
+      add_item(column_at(a, table, slots[i]), values[i], a.values.is_signed, kind);
+  }
+}
+
 INLINE void add_updates(accumulate_arguments a, accumulate_shared *s, int64_t part, int64_t begin,
                         int64_t end, addend kind) {
   hot_bin hot = {NO_SLOT, {0}};
@@ -132,11 +149,8 @@ INLINE void add_updates(accumulate_arguments a, accumulate_shared *s, int64_t pa
       ATOMIC_OR(&s->bad, 1);
     prefetch_strip(a.indices, row + BATCH * TEAM_THREADS, end, BATCH * WARP);
     if (kind != ADD_ONES) prefetch_strip(a.values, row + BATCH * TEAM_THREADS, end, BATCH * WARP);
-    add_hot(a, s->table, &hot, slots, values, turn++, kind);
-    UNROLL()
-    for (int i = 0; i < BATCH; i++)
-      if (slots[i] != NO_SLOT)
-        add_item(column_at(a, s->table, slots[i]), values[i], a.values.is_signed, kind);
+    if (kind != ADD_ONES) add_hot(a, s->table, &hot, slots, values, turn++, kind);
+    add_batch(a, s->table, slots, values, kind);
   }
   if (hot.slot != NO_SLOT) flush_partial(column_at(a, s->table, hot.slot), &hot.sum, kind);
 }
@@ -175,12 +189,26 @@ INLINE int64_t bin_named(accumulate_arguments a, int64_t index) {
              : index;
 }
 
+// Whether a digit is zero in all of this warp's columns. Most of a float's range is.
+INLINE bool is_blank(accumulate_arguments a, const int32_t *table, int digit) {
+  int32_t any = 0;
+  UNROLL(4)
+  for (int slot = this_thread(); slot < a.table_bins; slot += TEAM_THREADS)
+    any |= table[digit * a.table_bins + slot];
+  return !ballot(any);
+}
+
 // Integer bins wrap, so that an overflow can be undone.
 INLINE void empty_table(accumulate_arguments a, int32_t *table, int64_t first_bin, bool float_bins,
                         addend kind) {
+  int first = 0, last = a.range.digits - 1;
+  while (adds_floats(kind) && first < last && is_blank(a, table, first)) first++;
+  while (adds_floats(kind) && first < last && is_blank(a, table, last)) last--;
   for (int slot = this_thread(); slot < a.table_bins; slot += TEAM_THREADS) {
     column c = column_at(a, table, slot);
-    long_sum sum = adds_floats(kind) ? (long_sum)take_float(c, a.bins.size) : take_integer(c);
+    long_sum sum = adds_floats(kind)
+                       ? (long_sum)WITH_INDEX_SIZE(a.bins.size, take_float, c, first, last)
+                       : take_integer(c);
     if (sum == 0) continue;
     int64_t index = bin_named(a, first_bin + slot);
     char *bin = address_of(a.bins, index);
@@ -236,6 +264,7 @@ INLINE void accumulate_tasks(sluice_team *team, accumulate_arguments a, accumula
                              int variant) {
   addend kind = (addend)(variant / 2);
   accumulate_totals *totals = a.totals = in_global(a.totals);
+  if (kind == ADD_FLOATS) a.range = whole_float_range();
   for (int i = team->thread; i < column_words(a.range, kind) * a.table_bins; i += TEAM_THREADS)
     s->table[i] = 0;
   if (team->thread == 0) s->bad = 0;

@@ -56,13 +56,17 @@ INLINE void publish(chain c, int64_t tile, link_state state, uint64_t sum, sum_k
     write_link(c, tile * links_per_tile(kind) + lane, state, lane ? sum >> LINK_BITS : sum);
 }
 
+INLINE link_state state_of_link(chain c, uint64_t link) {
+  uint32_t state = (uint32_t)(link >> LINK_BITS) - c.epoch * 2u;
+  return state < NO_SUM ? (link_state)state : NO_SUM;
+}
+
 INLINE link_state read_link(chain c, int64_t tile, uint64_t *sum, sum_kind kind) {
   const uint64_t *link = c.links + tile * links_per_tile(kind);
   uint64_t low = load_relaxed(link), high = links_per_tile(kind) == 2 ? load_relaxed(link + 1) : 0;
-  uint32_t tag = (uint32_t)(low >> LINK_BITS);
   *sum = high << LINK_BITS | (low & all_bits(LINK_BITS / 8));
-  bool torn = links_per_tile(kind) == 2 && high >> LINK_BITS != tag;
-  return torn || tag / 2 != c.epoch ? NO_SUM : (link_state)(tag % 2);
+  bool torn = links_per_tile(kind) == 2 && (high ^ low) >> LINK_BITS;
+  return torn ? NO_SUM : state_of_link(c, low);
 }
 
 // Run by one warp, each lane on one predecessor. Floats are added from left to right, which gives

@@ -5,7 +5,7 @@
 
 enum { DIGIT_BITS = 8, DIGIT_VALUES = 1 << DIGIT_BITS, MOST_DIGITS = 64 / DIGIT_BITS };
 
-// Orders `keys` by bits low_bit to end_bit - 1 of their ranks. Digits count down from end_bit.
+// Orders `keys` by bits low_bit to end_bit - 1 of their ranks.
 typedef struct {
   sluice_array keys;
   key_ranking order;
@@ -29,7 +29,17 @@ static inline radix_plan plan_index_sort(sluice_array indices, int64_t count) {
                       .highest = highest};
 }
 
-static inline int top_digit(const radix_plan *plan) { return (plan->end_bit - 1) / DIGIT_BITS; }
+// The digits are as few and then as narrow as can be: narrow ones write longer runs.
+static inline int digit_count(const radix_plan *plan) {
+  return (int)ceil_div(plan->end_bit - plan->low_bit, DIGIT_BITS);
+}
+static inline int digit_width(const radix_plan *plan) {
+  return (int)ceil_div(plan->end_bit - plan->low_bit, digit_count(plan));
+}
+
+INLINE uint32_t bits_from(uint64_t rank, int shift, int size) {
+  return size == 8 ? (uint32_t)(rank >> (shift & 63)) : (uint32_t)rank >> (shift & 31);
+}
 
 // Counts the digits. SLUICE_BAD_ELEMENT if a rank is not valid.
 sluice_status radix_survey(gpu *, radix_plan *);

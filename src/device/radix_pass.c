@@ -7,11 +7,12 @@ typedef struct {
   view keys, sorted_keys, cargo, sorted_cargo;
   line_ranking order;
   int64_t count, key_room, cargo_room;
-  const int64_t *starts; // of each value of the whole digit
+  const int64_t *starts; // of each value of the digit
   chain chain;
-  int shift, dropped_bits; // a pass may leave out the low bits of a digit
+  int shift;
   uint32_t mask, flip;
   int capacity; // of a warp
+  bool plain;   // the outputs are contiguous, have room for all, and fewer than 2^32 items
 } pass_arguments;
 
 enum { BATCH = 4, PASS_ITEMS = TEAM_WARPS * SHORT_STRIP_BYTES / 4 };
@@ -24,13 +25,16 @@ typedef struct {
                    [DIGIT_VALUES]; // counts, and then each warp's next place for a value
     uint8_t digits[PASS_ITEMS];    // of each place, once all are placed
   };
-  int64_t targets[DIGIT_VALUES]; // what takes a place in the tile to its position in the output
+  union { // what takes a place in the tile to its position in the output
+    int64_t targets[DIGIT_VALUES];
+    uint32_t low_targets[DIGIT_VALUES];
+  };
   ticket_memory ticket;
 } pass_shared;
 
 INLINE uint32_t digit_of(pass_arguments a, uint64_t key, int size) {
   uint64_t rank = line_rank(a.order, key, size);
-  return ((size == 8 ? (uint32_t)(rank >> a.shift) : (uint32_t)rank >> a.shift) ^ a.flip) & a.mask;
+  return (bits_from(rank, a.shift, size) ^ a.flip) & a.mask;
 }
 
 // Those of `lanes` that have this lane's digit. The instruction for this is slower.
@@ -51,8 +55,11 @@ INLINE uint32_t match_digit(uint32_t lanes, uint32_t digit) {
   return lanes;
 }
 
-INLINE void count_strip(pass_arguments a, pass_shared *s, int64_t tile_first, int size) {
-  int lane = this_lane(), warp = this_warp();
+// In what follows, `whole` says that the tile is full and the pass plain, and so needs no guards.
+
+INLINE void count_strip(pass_arguments a, pass_shared *s, int64_t tile_first, bool whole,
+                        int size) {
+  int lane = this_lane(), warp = this_warp(), per_vector = (int)sizeof(vector) / size;
   int64_t first = tile_first + warp * a.capacity;
   char *keys = s->items + warp * a.capacity * size;
   stream_strip(keys, a.keys, first, a.count, a.capacity);
@@ -60,127 +67,167 @@ INLINE void count_strip(pass_arguments a, pass_shared *s, int64_t tile_first, in
   for (int value = 0; value < DIGIT_VALUES; value += WARP) s->places[warp][value + lane] = 0;
   await_strip();
   int count = items_from(first, a.count, a.capacity);
-  for (int row = lane; row < count; row += BATCH * WARP) {
+  for (int k = lane * per_vector; k < count; k += WARP * per_vector) {
+    vector v = *(const vector *)(keys + k * size);
     UNROLL()
-    for (int i = 0; i < BATCH; i++) {
-      uint32_t digit = digit_of(a, load_bits(keys + (row + i * WARP) * size, size), size);
-      if (row + i * WARP < count) ATOMIC_ADD(&s->places[warp][digit], 1);
+    for (int i = 0; i < per_vector; i++) {
+      uint32_t digit = digit_of(a, vector_item(v, i, size), size);
+      if (whole || k + i < count) ATOMIC_ADD(&s->places[warp][digit], 1);
     }
   }
 }
 
-INLINE void place_strip(pass_arguments a, pass_shared *s, int tile_count, int size) {
+// Turns the warps' counts of this thread's value into places, and publishes their sum.
+typedef struct {
+  uint32_t start, count;
+} value_run;
+
+INLINE value_run plan_places(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile) {
+  int value = team->thread;
+  uint32_t counts[TEAM_WARPS], own = 0;
+  for (int warp = 0; warp < TEAM_WARPS; warp++) own += counts[warp] = s->places[warp][value];
+  if ((uint32_t)value <= a.mask) write_link(a.chain, tile * DIGIT_VALUES + value, OWN_SUM, own);
+  int64_t total;
+  uint32_t through = (uint32_t)scan_lanes((int)own);
+  uint32_t start = (uint32_t)sluice_team_scan_warps(team, through, &total) + through - own;
+  for (uint32_t warp = 0, place = start; warp < TEAM_WARPS; place += counts[warp++])
+    s->places[warp][value] = place;
+  return (value_run){start, own};
+}
+
+INLINE void place_strip(pass_arguments a, pass_shared *s, int tile_count, bool whole, int size) {
   int lane = this_lane(), warp = this_warp(), end = min32(tile_count, (warp + 1) * a.capacity);
-  uint32_t *places = s->places[warp], before = (1u << lane) - 1;
-  for (int row = warp * a.capacity; row < end; row += WARP) {
-    int k = row + lane;
-    uint32_t digit = digit_of(a, load_bits(s->items + k * size, size), size);
-    uint32_t peers = match_digit(ballot(k < end), digit);
-    uint32_t place = places[digit] + (uint32_t)count_bits(peers & before);
-    sync_warp();
-    if (peers >> lane == 1) places[digit] = place + 1;
-    if (k < end) s->sources[place] = (uint16_t)k;
-    sync_warp();
+  uint32_t *places = s->places[warp], own_bit = 1u << lane;
+  int batch = whole ? BATCH : 1;
+  for (int row = warp * a.capacity; row < end; row += batch * WARP) {
+    uint32_t digits[BATCH];
+    UNROLL()
+    for (int i = 0; i < batch; i++)
+      digits[i] = digit_of(a, load_bits(s->items + (row + lane + i * WARP) * size, size), size);
+    UNROLL()
+    for (int i = 0; i < batch; i++) {
+      int k = row + lane + i * WARP;
+      uint32_t peers = match_digit(whole ? UINT32_MAX : ballot(k < end), digits[i]);
+      uint32_t place = places[digits[i]] + (uint32_t)count_bits(peers & (own_bit - 1));
+      sync_warp();
+      if ((peers & -own_bit) == own_bit) places[digits[i]] = place + 1; // the last of its peers
+      if (whole || k < end) s->sources[place] = (uint16_t)k;
+      sync_warp();
+    }
   }
 }
 
 // How many keys of this thread's value lie in earlier tiles.
 INLINE int64_t look_back_at_value(chain c, int64_t tile, int value, bool used) {
   uint64_t gathered = 0;
-  int64_t next = used ? tile - 1 : -1;
+  int next = used ? (int)tile - 1 : -1;
   while (ballot(next >= 0)) {
-    uint64_t counts[RADIX_LOOK_BACK];
-    link_state states[RADIX_LOOK_BACK];
+    if (next < 0) continue;
+    uint64_t links[RADIX_LOOK_BACK];
     UNROLL()
     for (int i = 0; i < RADIX_LOOK_BACK; i++)
-      states[i] = next >= i ? read_link(c, (next - i) * DIGIT_VALUES + value, &counts[i], SUM_COUNT)
-                            : NO_SUM;
+      links[i] = load_relaxed(c.links + (int64_t)max32(next - i, 0) * DIGIT_VALUES + value);
+    bool going = true;
     UNROLL()
-    for (int i = 0; i < RADIX_LOOK_BACK && next >= 0 && states[i] != NO_SUM; i++) {
-      gathered += counts[i];
-      next = states[i] == RUNNING_SUM ? -1 : next - 1;
+    for (int i = 0; i < RADIX_LOOK_BACK; i++) {
+      link_state state = state_of_link(c, links[i]);
+      going &= state != NO_SUM && next >= 0;
+      if (!going) continue;
+      gathered += links[i] & all_bits(LINK_BITS / 8);
+      next = state == RUNNING_SUM ? -1 : next - 1;
     }
   }
   return (int64_t)gathered;
 }
 
-INLINE void send_keys(pass_arguments a, pass_shared *s, int tile_count, int size) {
-  for (int row = this_thread(); row < tile_count; row += BATCH * TEAM_THREADS) {
+INLINE void send(view to, int64_t room, const pass_shared *s, uint32_t digit, int place,
+                 uint64_t item, bool whole, int size) {
+  if (whole) {
+    store_bits((char *)in_global(to.data) +
+                   (int64_t)(s->low_targets[digit] + (uint32_t)place) * size,
+               size, item);
+    return;
+  }
+  // Positions may travel in 32 bits and arrive in 64.
+  int64_t target = s->targets[digit] + place;
+  if (target < room) store_bits(address_of(to, target), size == 4 && to.size == 8 ? 8 : size, item);
+}
+
+INLINE void send_keys(pass_arguments a, pass_shared *s, int tile_count, bool whole, int size) {
+  int batch = whole ? BATCH : 1;
+  for (int row = this_thread(); row < tile_count; row += batch * TEAM_THREADS) {
     uint64_t keys[BATCH];
     UNROLL()
-    for (int i = 0; i < BATCH; i++)
-      keys[i] = load_bits(
-          s->items + s->sources[min32(row + i * TEAM_THREADS, tile_count - 1)] * size, size);
+    for (int i = 0; i < batch; i++)
+      keys[i] = load_bits(s->items + s->sources[row + i * TEAM_THREADS] * size, size);
     UNROLL()
-    for (int i = 0; i < BATCH; i++) {
-      int place = row + i * TEAM_THREADS;
+    for (int i = 0; i < batch; i++) {
       uint32_t digit = digit_of(a, keys[i], size);
-      int64_t target = s->targets[digit] + place;
-      s->digits[place] = (uint8_t)digit;
-      if (place < tile_count && target < a.key_room)
-        store_bits(address_of(a.sorted_keys, target), size, keys[i]);
+      s->digits[row + i * TEAM_THREADS] = (uint8_t)digit;
+      if (a.key_room)
+        send(a.sorted_keys, a.key_room, s, digit, row + i * TEAM_THREADS, keys[i], whole, size);
     }
   }
 }
 
-// Positions may travel in 32 bits and arrive in 64.
 INLINE void send_cargo(pass_arguments a, const pass_shared *s, int64_t tile_first, int tile_count,
-                       int size) {
-  UNROLL(4)
-  for (int place = this_thread(); place < tile_count; place += TEAM_THREADS) {
-    int source = s->sources[place];
-    uint64_t item = a.cargo.data ? load_bits(s->items + source * size, size)
-                                 : (uint64_t)(tile_first + source + a.cargo.base);
-    int64_t target = s->targets[s->digits[place]] + place;
-    if (target < a.cargo_room)
-      store_bits(address_of(a.sorted_cargo, target),
-                 size == 4 && a.sorted_cargo.size == 8 ? 8 : size, item);
+                       bool whole, bool loaded, int size) {
+  int batch = whole ? BATCH : 1;
+  for (int row = this_thread(); row < tile_count; row += batch * TEAM_THREADS) {
+    UNROLL()
+    for (int i = 0; i < batch; i++) {
+      int place = row + i * TEAM_THREADS, source = s->sources[place];
+      uint64_t item = loaded ? load_bits(s->items + source * size, size)
+                             : (uint64_t)(tile_first + source + a.cargo.base);
+      send(a.sorted_cargo, a.cargo_room, s, s->digits[place], place, item, whole, size);
+    }
+  }
+}
+
+INLINE void sort_tile(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile, bool whole,
+                      int size) {
+  int64_t first = tile * TEAM_WARPS * a.capacity;
+  int count = whole ? TEAM_WARPS * a.capacity : items_from(first, a.count, TEAM_WARPS * a.capacity);
+  count_strip(a, s, first, whole, size);
+  sluice_team_barrier();
+  value_run run = plan_places(team, a, s, tile);
+  sluice_team_barrier();
+  place_strip(a, s, count, whole, size);
+
+  int64_t strip_first = first + this_warp() * a.capacity;
+  if (a.cargo.data) prefetch_strip(a.cargo, strip_first, a.count, a.capacity);
+  int value = this_thread();
+  bool used = (uint32_t)value <= a.mask;
+  int64_t target = ((const int64_t *)in_global(a.starts))[value] - run.start;
+  int64_t before = look_back_at_value(a.chain, tile, value, used);
+  if (used)
+    write_link(a.chain, tile * DIGIT_VALUES + value, RUNNING_SUM, (uint64_t)before + run.count);
+  if (whole)
+    s->low_targets[value] = (uint32_t)(target + before);
+  else
+    s->targets[value] = target + before;
+  sluice_team_barrier();
+  send_keys(a, s, count, whole, size);
+
+  if (a.cargo.data) {
+    sluice_team_barrier();
+    fetch_strip(s->items + this_warp() * a.capacity * (int)a.cargo.size, a.cargo, strip_first,
+                items_from(strip_first, a.count, a.capacity));
+    await_fetches();
+    sluice_team_barrier();
+    WITH_SIZE(a.cargo.size, send_cargo, a, s, first, count, whole, true);
+  } else if (a.cargo_room) {
+    WITH_INDEX_SIZE(a.sorted_cargo.size, send_cargo, a, s, first, count, whole, false);
   }
 }
 
 INLINE void sort_tiles(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
   a.keys.size = a.sorted_keys.size = (uint8_t)size;
   for (int64_t tile; draw_tile(team, a.chain, &s->ticket, &tile);) {
-    int64_t first = tile * TEAM_WARPS * a.capacity;
-    int count = items_from(first, a.count, TEAM_WARPS * a.capacity), value = team->thread;
-    count_strip(a, s, first, size);
-    sluice_team_barrier();
-
-    uint32_t own = 0;
-    for (int warp = 0; warp < TEAM_WARPS; warp++) own += s->places[warp][value];
-    bool used = (uint32_t)value <= a.mask;
-    if (used) write_link(a.chain, tile * DIGIT_VALUES + value, OWN_SUM, own);
-    int64_t total;
-    int through = scan_lanes((int)own);
-    uint32_t start =
-        (uint32_t)sluice_team_scan_warps(team, (uint64_t)through, &total) + (uint32_t)through - own;
-    for (uint32_t warp = 0, place = start; warp < TEAM_WARPS; warp++) {
-      uint32_t in_warp = s->places[warp][value];
-      s->places[warp][value] = place;
-      place += in_warp;
-    }
-    sluice_team_barrier();
-    place_strip(a, s, count, size);
-
-    int64_t strip_first = first + this_warp() * a.capacity;
-    if (a.cargo.data) prefetch_strip(a.cargo, strip_first, a.count, a.capacity);
-    int64_t value_start =
-        used ? ((const int64_t *)in_global(a.starts))[value << a.dropped_bits] : 0;
-    int64_t before = look_back_at_value(a.chain, tile, value, used);
-    if (used) write_link(a.chain, tile * DIGIT_VALUES + value, RUNNING_SUM, (uint64_t)before + own);
-    s->targets[value] = value_start + before - start;
-    sluice_team_barrier();
-    send_keys(a, s, count, size);
-    if (!a.sorted_cargo.data) continue;
-
-    if (a.cargo.data) {
-      sluice_team_barrier();
-      fetch_strip(s->items + this_warp() * a.capacity * (int)a.cargo.size, a.cargo, strip_first,
-                  items_from(strip_first, a.count, a.capacity));
-      await_fetches();
-      sluice_team_barrier();
-    }
-    WITH_SIZE(a.cargo.size, send_cargo, a, s, first, count);
+    if (a.plain && (tile + 1) * TEAM_WARPS * a.capacity <= a.count)
+      sort_tile(team, a, s, tile, true, size);
+    else
+      sort_tile(team, a, s, tile, false, size);
   }
 }
 KERNEL_FOR_EACH_SIZE(pass_kernels, sort_tiles, pass_arguments, pass_shared, STREAMING_TEAMS_PER_SM)
@@ -189,9 +236,12 @@ typedef struct {
   sluice_array keys, cargo;
 } pairs;
 
+static bool takes_all(const sluice_array *output, int64_t count) {
+  return output->count == 0 || (output->count >= count && is_contiguous(output));
+}
+
 static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pairs to) {
-  int size = (int)plan->keys.item_size, padding = -plan->end_bit & (DIGIT_BITS - 1);
-  int dropped = max32(plan->low_bit + padding - digit * DIGIT_BITS, 0);
+  int size = (int)plan->keys.item_size;
   pass_arguments a = {.keys = view_of(from.keys),
                       .sorted_keys = view_of(to.keys),
                       .cargo = view_of(from.cargo),
@@ -201,11 +251,12 @@ static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pair
                       .key_room = to.keys.count,
                       .cargo_room = to.cargo.count,
                       .starts = (const int64_t *)g->buffers[WORK].data + digit * DIGIT_VALUES,
-                      .shift = digit * DIGIT_BITS - padding + dropped,
-                      .dropped_bits = dropped,
-                      .mask = (DIGIT_VALUES - 1u) >> dropped,
+                      .shift = plan->low_bit + digit * digit_width(plan),
+                      .mask = (1u << digit_width(plan)) - 1,
                       .flip = plan->descending ? UINT32_MAX : 0,
                       .capacity = short_capacity(max32(size, (int)from.cargo.item_size))};
+  a.plain = a.count <= UINT32_MAX && takes_all(&to.keys, a.count) &&
+            takes_all(&to.cargo, a.count) && (!a.cargo.data || a.cargo.size == a.sorted_cargo.size);
   int64_t tiles = ceil_div(a.count, TEAM_WARPS * a.capacity);
   if (!begin_chain(g, tiles, tiles * DIGIT_VALUES, &a.chain)) return false;
   pass_kernels(size)(g->shown.device, teams_for(g, tiles, STREAMING_TEAMS_PER_SM), &a);
@@ -215,10 +266,9 @@ static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pair
 sluice_status radix_sort(gpu *g, const radix_plan *plan, sluice_array sorted_keys, cargo load) {
   // A digit on which all keys agree needs no pass, but the last pass also delivers.
   int64_t count = plan->keys.count;
-  int digits[MOST_DIGITS], passes = 0, padding = -plan->end_bit & (DIGIT_BITS - 1);
-  for (int digit = (plan->low_bit + padding) / DIGIT_BITS; digit <= top_digit(plan); digit++)
-    if (plan->largest[digit] < count || (digit == top_digit(plan) && passes == 0))
-      digits[passes++] = digit;
+  int digits[MOST_DIGITS], passes = 0, last = digit_count(plan) - 1;
+  for (int digit = 0; digit <= last; digit++)
+    if (plan->largest[digit] < count || (digit == last && passes == 0)) digits[passes++] = digit;
 
   pairs from = {plan->keys, load.from};
   if (is_wanted(&load.to) && !is_wanted(&load.from)) {

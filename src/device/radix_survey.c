@@ -16,8 +16,7 @@ typedef struct {
   line_ranking order;
   int64_t count;
   uint64_t highest, flip;
-  int padding, first_digit,
-      last_digit; // the rank shifted left by `padding` has a digit in each byte
+  int low_bit, digits, width;
   survey_totals *totals;
   int64_t *starts;
   survey_report *report;
@@ -31,11 +30,12 @@ typedef struct {
 _Static_assert((int)DIGIT_VALUES == TEAM_THREADS, "a thread looks after each value of a digit");
 
 INLINE void count_digits(survey_arguments a, survey_shared *shared, uint64_t rank, int size) {
-  uint64_t digits = (size == 8 ? rank << a.padding : (uint32_t)rank << a.padding) ^ a.flip;
+  rank ^= a.flip;
   UNROLL()
-  for (int digit = 0; digit < size; digit++)
-    if (digit >= a.first_digit && digit <= a.last_digit)
-      ATOMIC_ADD(&shared->counts[digit][digits >> digit * DIGIT_BITS & (DIGIT_VALUES - 1)], 1);
+  for (int digit = 0; digit < size; digit++) {
+    uint32_t value = bits_from(rank, a.low_bit + digit * a.width, size) & ((1u << a.width) - 1);
+    if (digit < a.digits) ATOMIC_ADD(&shared->counts[digit][value], 1);
+  }
 }
 
 INLINE void count_strips(survey_arguments a, survey_shared *shared, int size) {
@@ -70,11 +70,11 @@ INLINE void survey_keys(sluice_team *team, survey_arguments a, survey_shared *sh
   sluice_team_barrier();
 
   survey_totals *totals = in_global(a.totals);
-  for (int digit = a.first_digit; digit <= a.last_digit; digit++)
+  for (int digit = 0; digit < a.digits; digit++)
     if (shared->counts[digit][value])
       ATOMIC_ADD(&totals->counts[digit][value], shared->counts[digit][value]);
   if (!arrives_last(team, &totals->arrivals, (uint32_t)grid_teams())) return;
-  for (int digit = a.first_digit; digit <= a.last_digit; digit++) {
+  for (int digit = 0; digit < a.digits; digit++) {
     uint64_t count = ATOMIC_TAKE(&totals->counts[digit][value]);
     int64_t total;
     a.starts[digit * DIGIT_VALUES + value] = sluice_team_scan(team, (int64_t)count, &total);
@@ -86,15 +86,15 @@ KERNEL_FOR_EACH_SIZE(survey_kernels, survey_keys, survey_arguments, survey_share
                      STREAMING_TEAMS_PER_SM)
 
 sluice_status radix_survey(gpu *g, radix_plan *plan) {
-  int size = (int)plan->keys.item_size, padding = -plan->end_bit & (DIGIT_BITS - 1);
+  int size = (int)plan->keys.item_size;
   survey_arguments a = {.keys = view_of(plan->keys),
                         .order = line_ranking_of(plan->order, size),
                         .count = plan->keys.count,
                         .highest = plan->highest,
                         .flip = plan->descending ? UINT64_MAX : 0,
-                        .padding = padding,
-                        .first_digit = (plan->low_bit + padding) / DIGIT_BITS,
-                        .last_digit = top_digit(plan),
+                        .low_bit = plan->low_bit,
+                        .digits = digit_count(plan),
+                        .width = digit_width(plan),
                         .totals = reserve(g, ZEROS, sizeof *a.totals),
                         .starts = reserve(g, WORK, sizeof a.totals->counts),
                         .report = g->mailbox};

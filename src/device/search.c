@@ -9,22 +9,42 @@ typedef struct {
   bool right;
 } search_arguments;
 
-INLINE bool goes_before(search_arguments a, int64_t i, uint64_t query, int size) {
-  uint64_t rank = line_rank(a.order, load_bits(address_of(a.sorted, i), size), size);
-  return rank < query || (a.right && rank == query);
+// How many items rank below `query`.
+INLINE int64_t count_below(search_arguments a, uint64_t query, int size) {
+  int64_t low = 0, span = a.sorted_count + 1;
+  for (int64_t near = a.sorted.width ? 1 : INT32_MAX / size; span > near; span -= span >> 1)
+    if (key_above(
+            query,
+            line_rank(a.order, load_bits(address_of(a.sorted, low + (span >> 1) - 1), size), size),
+            size))
+      low += span >> 1;
+
+  // The same steps in 32 bits.
+  const char *items = in_global(a.sorted.data + (low - 1) * size);
+  uint32_t passed = 0;
+  for (uint32_t rest = (uint32_t)span; rest > 1; rest -= rest >> 1) {
+    uint32_t probe = passed + (rest >> 1);
+    if (key_above(
+            query,
+            line_rank(a.order, load_bits(items + (uint64_t)probe * (unsigned)size, size), size),
+            size))
+      passed = probe;
+  }
+  return low + passed;
 }
 
 INLINE void search_queries(sluice_team *team, search_arguments a, no_shared *shared, int size) {
   a.sorted.size = a.queries.size = (uint8_t)size;
   for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP) {
+    if (a.queries.data && i + grid_warps() * WARP < a.count)
+      prefetch_to_l2(address_of(a.queries, i + grid_warps() * WARP));
     uint64_t query = a.queries.data
                          ? line_rank(a.order, load_bits(address_of(a.queries, i), size), size)
                          : (uint64_t)i << a.shift;
-    int64_t low = 0;
-    for (int64_t span = a.sorted_count + 1; span > 1; span -= span >> 1)
-      if (goes_before(a, low + (span >> 1) - 1, query, size)) low += span >> 1;
+    bool past_all = query > all_bits(size) - a.right;
+    int64_t position = past_all ? a.sorted_count : count_below(a, query + a.right, size);
     WITH_INDEX_SIZE(a.positions.size, store_index, address_of(a.positions, i),
-                    low + a.positions.base);
+                    position + a.positions.base);
   }
 }
 KERNEL_FOR_EACH_SIZE(search_kernels, search_queries, search_arguments, no_shared,

@@ -231,9 +231,10 @@ INLINE void reduce_level(sluice_team *team, segment_arguments a, no_shared *shar
   X(FOLD_F64, 4)                                                                                   \
   X(FOLD_F64, 8)                                                                                   \
   X(FOLD_F64, 16)                                                                                  \
-  X(FOLD_INTEGERS, 1) X(FOLD_INTEGERS, 2) X(FOLD_INTEGERS, 4) X(FOLD_INTEGERS, 8)                  \
-      X(FOLD_INTEGERS, 16) X(FOLD_BEST, 1) X(FOLD_BEST, 2) X(FOLD_BEST, 4) X(FOLD_BEST, 8)         \
-          X(FOLD_BEST, 16)
+  X(FOLD_INTEGERS, 1)                                                                              \
+  X(FOLD_INTEGERS, 2)                                                                              \
+  X(FOLD_INTEGERS, 4) X(FOLD_INTEGERS, 8) X(FOLD_INTEGERS, 16) X(FOLD_BEST, 1) X(FOLD_BEST, 2)     \
+      X(FOLD_BEST, 4) X(FOLD_BEST, 8) X(FOLD_BEST, 16)
 #define DEFINE_VARIANT(kind, size)                                                                 \
   KERNEL(segments_##kind##_##size, reduce_level, VARIANT(kind, size), segment_arguments,           \
          no_shared, STREAMING_TEAMS_PER_SM)

@@ -29,9 +29,12 @@ static inline addend addend_of(const sluice_array *items) {
                                      : ADD_DOUBLES;
 }
 
+INLINE table_range whole_float_range(void) { return (table_range){10, least_exponent(4)}; }
+
 // For any items of their type.
 static inline table_range whole_range(const sluice_array *items, int64_t count) {
   int size = (int)items->item_size;
+  if (items->type == SLUICE_F32) return whole_float_range(); // enough for 2^41 of them
   return is_float(items->type) ? range_for(least_exponent(size), exponent_limit(size), count)
                                : range_for(0, 8 * size, count);
 }
@@ -44,11 +47,14 @@ typedef struct {
   table_range range;
 } column;
 
+INLINE int64_t carry_out(int32_t old, int64_t amount) {
+  return (amount + old - (int32_t)((uint32_t)old + (uint32_t)amount)) >> 32;
+}
+
 // What a digit cannot hold goes on to the next. Digits are signed, so that this is rare.
 INLINE void add_at(column c, int digit, int64_t amount) {
   for (; amount && digit < c.range.digits; digit++) {
-    int32_t old = ATOMIC_ADD(c.lowest + digit * c.stride, (int32_t)amount);
-    amount = (amount + old - (int32_t)((uint32_t)old + (uint32_t)amount)) >> 32;
+    amount = carry_out(ATOMIC_ADD(c.lowest + digit * c.stride, (int32_t)amount), amount);
   }
 }
 
@@ -67,6 +73,35 @@ INLINE void add_float(column c, uint64_t bits, int size) {
   int32_t low = (int32_t)parts.digits;
   add_at(c, place >> 5, low * ((int64_t)1 << (place & 31)));
   add_at(c, (place >> 5) + 1, ((parts.digits - low) >> 32) * ((int64_t)1 << (place & 31)));
+}
+
+// Adds a batch of finite floats, each to its own column, with no branch between the atomics. A
+// second digit overflows too rarely to be worth a test of its own. A negative slot is no item.
+INLINE void add_finite_floats(int32_t *table, int stride, table_range range, const int *slots,
+                              const uint64_t *items, int count) {
+  int32_t *words[LOADS_IN_FLIGHT], high[LOADS_IN_FLIGHT], old[LOADS_IN_FLIGHT];
+  UNROLL()
+  for (int i = 0; i < count; i++) {
+    float_parts parts = parts_of(items[i], 4);
+    int place = parts.exponent - least_exponent(4);
+    int64_t amount = (int32_t)parts.digits * ((int64_t)1 << (place & 31));
+    words[i] = table + (place >> 5) * stride + slots[i];
+    old[i] = slots[i] < 0 ? 0 : ATOMIC_ADD(words[i], (int32_t)amount);
+    high[i] = (int32_t)carry_out(old[i], amount);
+  }
+  int32_t overflows = 0;
+  UNROLL()
+  for (int i = 0; i < count; i++) {
+    old[i] = slots[i] < 0 ? 0 : ATOMIC_ADD(words[i] + stride, high[i]);
+    int32_t sum = (int32_t)((uint32_t)old[i] + (uint32_t)high[i]);
+    overflows |= (sum ^ old[i]) & (sum ^ high[i]);
+  }
+  if (overflows >= 0) return;
+  UNROLL()
+  for (int i = 0; i < count; i++)
+    add_at((column){table + slots[i], stride, range},
+           (parts_of(items[i], 4).exponent - least_exponent(4)) / 32 + 2,
+           carry_out(old[i], high[i]));
 }
 
 // Integers come extended to 64 bits.
@@ -115,36 +150,38 @@ INLINE void flush_partial(column c, partial *p, addend kind) {
 
 // ---- Reading a finished column ----
 
-// Rewrites digits `first` to `last` in two's complement.
-INLINE void settle_digits(column c, int first, int last) {
-  int64_t carry = 0;
-  for (int digit = first; digit <= last; digit++) {
-    carry += c.lowest[digit * c.stride];
-    c.lowest[digit * c.stride] = (int32_t)carry;
-    carry >>= 32;
-  }
-}
+__extension__ typedef __int128 long_sum;
 
-// The sum as a float of `size` bytes. Leaves the column zero.
-INLINE uint64_t take_float(column c, int size) {
-  int first = c.range.digits, last = -1;
-  UNROLL(5)
-  for (int digit = 0; digit < c.range.digits; digit++)
-    if (c.lowest[digit * c.stride]) first = min32(first, digit), last = digit;
-  uint64_t sum = 0;
-  if (last >= 0) {
-    last = min32(last + 1, c.range.digits - 1);
-    settle_digits(c, first, last);
-    sum = round_words((const uint32_t *)c.lowest + first * c.stride, c.stride, last + 1 - first,
-                      c.range.exponent + 32 * first, size);
-    for (int digit = first; digit <= last; digit++) c.lowest[digit * c.stride] = 0;
+// The sum as a float of `size` bytes, given that only the digits from `first` to `last` may not be
+// zero. Past its first 80 bits or so, only the sign of the next digit matters. Leaves the column
+// zero.
+INLINE uint64_t take_float(column c, int first, int last, int size) {
+  long_sum head = 0;
+  int32_t next = 0;
+  int lowest = 0;
+  for (int digit = last; digit >= first; digit--) {
+    int32_t word = c.lowest[digit * c.stride];
+    c.lowest[digit * c.stride] = 0;
+    if ((uint64_t)(head >> 64) + (1 << 16) < 1 << 17)
+      head = head * ((int64_t)1 << 32) + word, lowest = digit;
+    else if (!next)
+      next = word;
   }
   int32_t *saw = c.lowest + c.range.digits * c.stride;
-  if (*saw) sum = special_sum((uint32_t)*saw, size), *saw = 0;
-  return sum;
+  uint32_t specials = (uint32_t)*saw;
+  if (specials) {
+    *saw = 0;
+    return special_sum(specials, size);
+  }
+  bool negative = head < 0;
+  head = (negative ? -head : head) - (next && (next < 0) != negative);
+  uint64_t high = (uint64_t)(head >> 64), low = (uint64_t)head;
+  int excess = high ? 64 - __builtin_clzll(high) : 0;
+  bool more = next || (excess && low << (64 - excess));
+  return round_magnitude((uint64_t)(head >> excess), c.range.exponent + 32 * lowest + excess, more,
+                         size) |
+         (negative ? top_bit(size) : 0);
 }
-
-__extension__ typedef __int128 long_sum;
 
 // Leaves the column zero.
 INLINE long_sum take_integer(column c) {

@@ -31,7 +31,7 @@ enum {
   SHORT_STRIP_BYTES = 3072,
   LOADS_IN_FLIGHT = 8, // by each thread of a kernel that reads straight into registers
 
-  RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
+  RADIX_LOOK_BACK = 8,      // how many tiles' links a digit's thread reads at once
   RANKED_SORT_ITEMS = 4096, // up to here, counting each item's betters beats radix passes
 
   TOP_K_STRIDE = 256, // the fewest items to a sample

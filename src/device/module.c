@@ -129,7 +129,7 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
   knob[0] = 300;
   knob[1] = 400;
   knob[2] = 128;
-  knob[3] = TEAMS_PER_SM;
+  knob[3] = 4;
   knob[4] = 4;
   knob[5] = REPEAT_SHARE;
   for (int i = 0; i < 8; i++) {

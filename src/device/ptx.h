@@ -125,6 +125,17 @@ INLINE uint32_t multiply_high32(uint32_t a, uint32_t b) {
 #endif
 }
 
+// Hides a value's history, so that the optimiser computes anew what it would hold in registers.
+INLINE uint64_t opaque(uint64_t bits, int size) {
+#if GPU_ARCH
+  uint32_t low = (uint32_t)bits;
+  __asm__ volatile("" : "+r"(low));
+  return size == 8 ? (bits & ~(uint64_t)UINT32_MAX) | low : low;
+#else
+  return bits;
+#endif
+}
+
 // Sets `bit` in `marks` if a key of `size` bytes is at most `last`, in two instructions.
 INLINE uint32_t mark_if_at_most(uint32_t marks, uint32_t bit, uint64_t key, uint64_t last,
                                 int size) {

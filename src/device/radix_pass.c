@@ -1,6 +1,7 @@
 // A pass of the radix sort, in one launch (after Adinets and Merrill's Onesweep). A tile counts its
-// digits and publishes them at once, lists its items in their new order while earlier tiles catch
-// up, and then looks back, a thread for each value of the digit.
+// digits and publishes them at once, orders its keys in team-shared memory while earlier tiles
+// catch up, and then looks back, a thread for each value of the digit. Each run that a tile writes
+// has a cost of its own, so tiles are as large as registers allow.
 #include "device/radix.h"
 
 typedef struct {
@@ -11,19 +12,14 @@ typedef struct {
   chain chain;
   int shift;
   uint32_t mask, flip;
-  int capacity; // of a warp
-  bool plain;   // the outputs are contiguous, have room for all, and fewer than 2^32 items
+  bool plain; // the arrays are contiguous and of fewer than 2^32 items, and the outputs take all
 } pass_arguments;
 
-enum { BATCH = 4, PASS_ITEMS = TEAM_WARPS * SHORT_STRIP_BYTES / 4 };
-
 typedef struct {
-  _Alignas(vector) char items[TEAM_WARPS * SHORT_STRIP_BYTES]; // the keys, and then the cargo
-  uint16_t sources[PASS_ITEMS];                                // of each place in the new order
+  _Alignas(vector) char items[PASS_ITEMS * TEAM_THREADS * 4]; // in order: the keys, then the cargo
   union {
-    uint32_t places[TEAM_WARPS]
-                   [DIGIT_VALUES]; // counts, and then each warp's next place for a value
-    uint8_t digits[PASS_ITEMS];    // of each place, once all are placed
+    uint32_t places[TEAM_WARPS][DIGIT_VALUES]; // counts, then each warp's next place for a value
+    uint8_t digits[PASS_ITEMS * TEAM_THREADS]; // of each place, once all are placed
   };
   union { // what takes a place in the tile to its position in the output
     int64_t targets[DIGIT_VALUES];
@@ -32,13 +28,43 @@ typedef struct {
   ticket_memory ticket;
 } pass_shared;
 
-INLINE uint32_t digit_of(pass_arguments a, uint64_t key, int size) {
-  uint64_t rank = line_rank(a.order, key, size);
-  return (bits_from(rank, a.shift, size) ^ a.flip) & a.mask;
+// All but `first` and `count` are constants.
+typedef struct {
+  int64_t first;
+  int count, key_size, rows; // a thread has an item in each row
+  bool whole;                // the tile is full and the pass plain, so nothing needs a guard
+} tile_shape;
+
+INLINE int rows_for(bool wide) { return wide ? PASS_ITEMS / 2 : PASS_ITEMS; }
+
+// Where in the tile this thread's first item lies. The others follow, a warp apart.
+INLINE int own_item(tile_shape t) { return this_warp() * t.rows * WARP + this_lane(); }
+
+INLINE void load_rows(uint64_t *items, view from, tile_shape t, int size) {
+  from.size = (uint8_t)size;
+  if (t.whole) from.width = 0;
+  int own = own_item(t);
+  cursor c = cursor_at(from, t.first + own);
+  UNROLL()
+  for (int i = 0; i < t.rows; i++)
+    items[i] =
+        t.whole || own + i * WARP < t.count ? load_bits(cursor_item(c, i * WARP, size), size) : 0;
 }
 
-// Those of `lanes` that have this lane's digit. The instruction for this is slower.
-INLINE uint32_t match_digit(uint32_t lanes, uint32_t digit) {
+// ---- Ordering a tile ----
+
+INLINE uint32_t digit_of(pass_arguments a, uint64_t key, int size) {
+  return (bits_from(line_rank(a.order, key, size), a.shift, size) ^ a.flip) & a.mask;
+}
+
+// Items past the end get the last value, and so the last places.
+INLINE uint32_t padded_digit(pass_arguments a, tile_shape t, uint64_t key, int item) {
+  return t.whole || item < t.count ? digit_of(a, key, t.key_size) : a.mask;
+}
+
+// The lanes that have this lane's digit. The instruction for this is slower.
+INLINE uint32_t match_digit(uint32_t digit) {
+  uint32_t lanes = UINT32_MAX;
   UNROLL()
   for (int bit = 0; bit < DIGIT_BITS; bit++) {
 #if GPU_ARCH
@@ -55,26 +81,15 @@ INLINE uint32_t match_digit(uint32_t lanes, uint32_t digit) {
   return lanes;
 }
 
-// In what follows, `whole` says that the tile is full and the pass plain, and so needs no guards.
-
-INLINE void count_strip(pass_arguments a, pass_shared *s, int64_t tile_first, bool whole,
-                        int size) {
-  int lane = this_lane(), warp = this_warp(), per_vector = (int)sizeof(vector) / size;
-  int64_t first = tile_first + warp * a.capacity;
-  char *keys = s->items + warp * a.capacity * size;
-  stream_strip(keys, a.keys, first, a.count, a.capacity);
+INLINE void count_rows(pass_arguments a, pass_shared *s, tile_shape t, const uint64_t *keys) {
+  uint32_t *counts = s->places[this_warp()];
+  int lane = this_lane(), own = own_item(t);
   UNROLL()
-  for (int value = 0; value < DIGIT_VALUES; value += WARP) s->places[warp][value + lane] = 0;
-  await_strip();
-  int count = items_from(first, a.count, a.capacity);
-  for (int k = lane * per_vector; k < count; k += WARP * per_vector) {
-    vector v = *(const vector *)(keys + k * size);
-    UNROLL()
-    for (int i = 0; i < per_vector; i++) {
-      uint32_t digit = digit_of(a, vector_item(v, i, size), size);
-      if (whole || k + i < count) ATOMIC_ADD(&s->places[warp][digit], 1);
-    }
-  }
+  for (int value = 0; value < DIGIT_VALUES; value += WARP) counts[value + lane] = 0;
+  sync_warp();
+  UNROLL()
+  for (int i = 0; i < t.rows; i++)
+    ATOMIC_ADD(&counts[padded_digit(a, t, keys[i], own + i * WARP)], 1);
 }
 
 // Turns the warps' counts of this thread's value into places, and publishes their sum.
@@ -84,38 +99,41 @@ typedef struct {
 
 INLINE value_run plan_places(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile) {
   int value = team->thread;
-  uint32_t counts[TEAM_WARPS], own = 0;
-  for (int warp = 0; warp < TEAM_WARPS; warp++) own += counts[warp] = s->places[warp][value];
+  uint32_t own = 0;
+  for (int warp = 0; warp < TEAM_WARPS; warp++) own += s->places[warp][value];
   if ((uint32_t)value <= a.mask) write_link(a.chain, tile * DIGIT_VALUES + value, OWN_SUM, own);
-  int64_t total;
-  uint32_t through = (uint32_t)scan_lanes((int)own);
-  uint32_t start = (uint32_t)sluice_team_scan_warps(team, through, &total) + through - own;
-  for (uint32_t warp = 0, place = start; warp < TEAM_WARPS; place += counts[warp++])
+  uint32_t through = (uint32_t)scan_lanes((int)own), start = through - own;
+  const sluice_team_slot *warps = sluice_team_share(team, 0, (sluice_team_slot){.value = through});
+  UNROLL(1)
+  for (int warp = this_warp() - 1; warp >= 0; warp--) start += (uint32_t)warps[warp].value;
+  UNROLL(4)
+  for (uint32_t warp = 0, place = start; warp < TEAM_WARPS; warp++) {
+    uint32_t count = s->places[warp][value];
     s->places[warp][value] = place;
+    place += count;
+  }
   return (value_run){start, own};
 }
 
-INLINE void place_strip(pass_arguments a, pass_shared *s, int tile_count, bool whole, int size) {
-  int lane = this_lane(), warp = this_warp(), end = min32(tile_count, (warp + 1) * a.capacity);
-  uint32_t *places = s->places[warp], own_bit = 1u << lane;
-  int batch = whole ? BATCH : 1;
-  for (int row = warp * a.capacity; row < end; row += batch * WARP) {
-    uint32_t digits[BATCH];
-    UNROLL()
-    for (int i = 0; i < batch; i++)
-      digits[i] = digit_of(a, load_bits(s->items + (row + lane + i * WARP) * size, size), size);
-    UNROLL()
-    for (int i = 0; i < batch; i++) {
-      int k = row + lane + i * WARP;
-      uint32_t peers = match_digit(whole ? UINT32_MAX : ballot(k < end), digits[i]);
-      uint32_t place = places[digits[i]] + (uint32_t)count_bits(peers & (own_bit - 1));
-      sync_warp();
-      if ((peers & -own_bit) == own_bit) places[digits[i]] = place + 1; // the last of its peers
-      if (whole || k < end) s->sources[place] = (uint16_t)k;
-      sync_warp();
-    }
+// Puts the keys in order, and notes their places, two to a word.
+INLINE void place_rows(pass_arguments a, pass_shared *s, tile_shape t, const uint64_t *keys,
+                       uint32_t *noted) {
+  uint32_t *places = s->places[this_warp()], own_bit = 1u << this_lane();
+  int own = own_item(t);
+  UNROLL()
+  for (int i = 0; i < t.rows; i++) {
+    uint32_t digit = padded_digit(a, t, opaque(keys[i], t.key_size), own + i * WARP),
+             peers = match_digit(digit);
+    uint32_t place = places[digit] + (uint32_t)count_bits(peers & (own_bit - 1));
+    sync_warp();
+    if ((peers & -own_bit) == own_bit) places[digit] = place + 1; // the last of its peers
+    store_bits(s->items + (int)place * t.key_size, t.key_size, keys[i]);
+    noted[i / 2] = i % 2 ? (uint32_t)opaque(noted[i / 2] | place << 16, 4) : place;
+    sync_warp();
   }
 }
+
+// ---- Sending it ----
 
 // How many keys of this thread's value lie in earlier tiles.
 INLINE int64_t look_back_at_value(chain c, int64_t tile, int value, bool used) {
@@ -140,62 +158,8 @@ INLINE int64_t look_back_at_value(chain c, int64_t tile, int value, bool used) {
   return (int64_t)gathered;
 }
 
-INLINE void send(view to, int64_t room, const pass_shared *s, uint32_t digit, int place,
-                 uint64_t item, bool whole, int size) {
-  if (whole) {
-    store_bits((char *)in_global(to.data) +
-                   (int64_t)(s->low_targets[digit] + (uint32_t)place) * size,
-               size, item);
-    return;
-  }
-  // Positions may travel in 32 bits and arrive in 64.
-  int64_t target = s->targets[digit] + place;
-  if (target < room) store_bits(address_of(to, target), size == 4 && to.size == 8 ? 8 : size, item);
-}
-
-INLINE void send_keys(pass_arguments a, pass_shared *s, int tile_count, bool whole, int size) {
-  int batch = whole ? BATCH : 1;
-  for (int row = this_thread(); row < tile_count; row += batch * TEAM_THREADS) {
-    uint64_t keys[BATCH];
-    UNROLL()
-    for (int i = 0; i < batch; i++)
-      keys[i] = load_bits(s->items + s->sources[row + i * TEAM_THREADS] * size, size);
-    UNROLL()
-    for (int i = 0; i < batch; i++) {
-      uint32_t digit = digit_of(a, keys[i], size);
-      s->digits[row + i * TEAM_THREADS] = (uint8_t)digit;
-      if (a.key_room)
-        send(a.sorted_keys, a.key_room, s, digit, row + i * TEAM_THREADS, keys[i], whole, size);
-    }
-  }
-}
-
-INLINE void send_cargo(pass_arguments a, const pass_shared *s, int64_t tile_first, int tile_count,
-                       bool whole, bool loaded, int size) {
-  int batch = whole ? BATCH : 1;
-  for (int row = this_thread(); row < tile_count; row += batch * TEAM_THREADS) {
-    UNROLL()
-    for (int i = 0; i < batch; i++) {
-      int place = row + i * TEAM_THREADS, source = s->sources[place];
-      uint64_t item = loaded ? load_bits(s->items + source * size, size)
-                             : (uint64_t)(tile_first + source + a.cargo.base);
-      send(a.sorted_cargo, a.cargo_room, s, s->digits[place], place, item, whole, size);
-    }
-  }
-}
-
-INLINE void sort_tile(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile, bool whole,
-                      int size) {
-  int64_t first = tile * TEAM_WARPS * a.capacity;
-  int count = whole ? TEAM_WARPS * a.capacity : items_from(first, a.count, TEAM_WARPS * a.capacity);
-  count_strip(a, s, first, whole, size);
-  sluice_team_barrier();
-  value_run run = plan_places(team, a, s, tile);
-  sluice_team_barrier();
-  place_strip(a, s, count, whole, size);
-
-  int64_t strip_first = first + this_warp() * a.capacity;
-  if (a.cargo.data) prefetch_strip(a.cargo, strip_first, a.count, a.capacity);
+INLINE void find_targets(pass_arguments a, pass_shared *s, int64_t tile, value_run run,
+                         bool whole) {
   int value = this_thread();
   bool used = (uint32_t)value <= a.mask;
   int64_t target = ((const int64_t *)in_global(a.starts))[value] - run.start;
@@ -206,31 +170,100 @@ INLINE void sort_tile(sluice_team *team, pass_arguments a, pass_shared *s, int64
     s->low_targets[value] = (uint32_t)(target + before);
   else
     s->targets[value] = target + before;
-  sluice_team_barrier();
-  send_keys(a, s, count, whole, size);
+}
 
+// Sends what is in order in the tile. Keys note their digits for the cargo.
+INLINE void send(pass_arguments a, pass_shared *s, tile_shape t, bool keys, int size) {
+  view to = keys ? a.sorted_keys : a.sorted_cargo;
+  int64_t room = keys ? a.key_room : a.cargo_room;
+  int batch = t.whole ? 4 : 1;
+  UNROLL(1)
+  for (int row = this_thread(); row < t.count; row += batch * TEAM_THREADS) {
+    UNROLL()
+    for (int i = 0; i < batch; i++) {
+      int place = row + i * TEAM_THREADS;
+      uint64_t item = load_bits(s->items + place * size, size);
+      uint32_t digit = keys ? digit_of(a, item, size) : s->digits[place];
+      if (keys) s->digits[place] = (uint8_t)digit;
+      if (t.whole && room)
+        store_bits((char *)in_global(to.data) +
+                       (int64_t)(s->low_targets[digit] + (uint32_t)place) * size,
+                   size, item);
+      else if (!t.whole && s->targets[digit] + place < room) // positions may widen on arrival
+        store_bits(address_of(to, s->targets[digit] + place), size == 4 && to.size == 8 ? 8 : size,
+                   item);
+    }
+  }
+}
+
+// The cargo's loads are under way while the keys leave.
+INLINE void send_with_cargo(pass_arguments a, pass_shared *s, tile_shape t, const uint32_t *noted,
+                            int size) {
+  if (size == 8 && t.rows == PASS_ITEMS) return;
+  uint64_t cargo[PASS_ITEMS];
   if (a.cargo.data) {
-    sluice_team_barrier();
-    fetch_strip(s->items + this_warp() * a.capacity * (int)a.cargo.size, a.cargo, strip_first,
-                items_from(strip_first, a.count, a.capacity));
-    await_fetches();
-    sluice_team_barrier();
-    WITH_SIZE(a.cargo.size, send_cargo, a, s, first, count, whole, true);
-  } else if (a.cargo_room) {
-    WITH_INDEX_SIZE(a.sorted_cargo.size, send_cargo, a, s, first, count, whole, false);
+    load_rows(cargo, a.cargo, t, size);
+  } else {
+    int64_t position = t.first + own_item(t) + a.cargo.base;
+    UNROLL()
+    for (int i = 0; i < t.rows; i++) cargo[i] = (uint64_t)(position + i * WARP) & all_bits(size);
+  }
+  sluice_team_barrier();
+  send(a, s, t, true, t.key_size);
+  sluice_team_barrier();
+  UNROLL()
+  for (int i = 0; i < t.rows; i++)
+    store_bits(s->items + (int)(noted[i / 2] >> i % 2 * 16 & 0xFFFF) * size, size, cargo[i]);
+  sluice_team_barrier();
+  send(a, s, t, false, size);
+}
+
+INLINE void sort_tile(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile,
+                      tile_shape t) {
+  uint64_t keys[PASS_ITEMS];
+  uint32_t noted[PASS_ITEMS / 2];
+  load_rows(keys, a.keys, t, t.key_size);
+
+  count_rows(a, s, t, keys);
+  sluice_team_barrier();
+  value_run run = plan_places(team, a, s, tile);
+  sluice_team_barrier();
+  place_rows(a, s, t, keys, noted);
+  if (a.cargo.data)
+    prefetch_strip(a.cargo, t.first + this_warp() * t.rows * WARP, a.count, t.rows * WARP);
+  find_targets(a, s, tile, run, t.whole);
+  if (a.cargo_room) {
+    WITH_SIZE(a.cargo.size, send_with_cargo, a, s, t, noted);
+    return;
+  }
+  sluice_team_barrier();
+  send(a, s, t, true, t.key_size);
+}
+
+INLINE void sort_tiles(sluice_team *team, pass_arguments a, pass_shared *s, bool wide, int size) {
+  a.keys.size = (uint8_t)size;
+  int rows = rows_for(wide || size == 8), capacity = rows * TEAM_THREADS;
+  for (int64_t tile; draw_tile(team, a.chain, &s->ticket, &tile);) {
+    int count = items_from(tile * capacity, a.count, capacity);
+    if (a.plain && count == capacity)
+      sort_tile(team, a, s, tile, (tile_shape){tile * capacity, capacity, size, rows, true});
+    else
+      sort_tile(team, a, s, tile, (tile_shape){tile * capacity, count, size, rows, false});
   }
 }
 
-INLINE void sort_tiles(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
-  a.keys.size = a.sorted_keys.size = (uint8_t)size;
-  for (int64_t tile; draw_tile(team, a.chain, &s->ticket, &tile);) {
-    if (a.plain && (tile + 1) * TEAM_WARPS * a.capacity <= a.count)
-      sort_tile(team, a, s, tile, true, size);
-    else
-      sort_tile(team, a, s, tile, false, size);
-  }
+INLINE void sort_narrow(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
+  sort_tiles(team, a, s, false, size);
 }
-KERNEL_FOR_EACH_SIZE(pass_kernels, sort_tiles, pass_arguments, pass_shared, STREAMING_TEAMS_PER_SM)
+KERNEL_FOR_EACH_SIZE(pass_kernels, sort_narrow, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
+
+// For cargo of 8 bytes.
+INLINE void sort_wide(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
+  sort_tiles(team, a, s, true, size);
+}
+KERNEL(wide_pass_4, sort_wide, 4, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
+KERNEL(wide_pass_2, sort_wide, 2, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
+KERNEL(wide_pass_1, sort_wide, 1, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
 
 typedef struct {
   sluice_array keys, cargo;
@@ -253,13 +286,18 @@ static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pair
                       .starts = (const int64_t *)g->buffers[WORK].data + digit * DIGIT_VALUES,
                       .shift = plan->low_bit + digit * digit_width(plan),
                       .mask = (1u << digit_width(plan)) - 1,
-                      .flip = plan->descending ? UINT32_MAX : 0,
-                      .capacity = short_capacity(max32(size, (int)from.cargo.item_size))};
+
+                      .flip = plan->descending ? UINT32_MAX : 0};
   a.plain = a.count <= UINT32_MAX && takes_all(&to.keys, a.count) &&
-            takes_all(&to.cargo, a.count) && (!a.cargo.data || a.cargo.size == a.sorted_cargo.size);
-  int64_t tiles = ceil_div(a.count, TEAM_WARPS * a.capacity);
+            takes_all(&to.cargo, a.count) && !(a.keys.width | a.cargo.width) &&
+            (!a.cargo_room || a.cargo.size == a.sorted_cargo.size);
+  bool wide = size == 8 || a.cargo.size == 8;
+  int64_t tiles = ceil_div(a.count, TEAM_THREADS * rows_for(wide));
   if (!begin_chain(g, tiles, tiles * DIGIT_VALUES, &a.chain)) return false;
-  pass_kernels(size)(g->shown.device, teams_for(g, tiles, STREAMING_TEAMS_PER_SM), &a);
+  (!wide || size == 8 ? pass_kernels(size)
+   : size == 4        ? wide_pass_4
+   : size == 2        ? wide_pass_2
+                      : wide_pass_1)(g->shown.device, teams_for(g, tiles, HEAVY_TEAMS_PER_SM), &a);
   return true;
 }
 

@@ -74,16 +74,23 @@ INLINE state fold_items(segment_arguments a, cursor c, int64_t first, int count,
   state s = {0, 0};
   for (int k = 0; k < count; k += batch * step) {
     uint64_t items[BATCH];
+    const char *unpadded = in_global(c.first + k * size);
     UNROLL()
     for (int i = 0; i < batch; i++)
-      items[i] = k + i * step < count ? load_bits(cursor_item(c, k + i * step, size), size) : 0;
+      items[i] =
+          i * step < count - k
+              ? load_bits(unpadded + i * step * size + divide(c.rows, k + i * step) * c.gap, size)
+              : 0;
     UNROLL()
     for (int i = 0; i < batch; i++) {
-      uint64_t rank = line_rank(a.ranking, items[i], size);
-      if (kind != FOLD_BEST)
+      if (kind != FOLD_BEST) {
         s = combine(s, state_of(a, items[i], kind, size), kind);
-      else if (k + i * step < count && key_above(rank, s.value, size))
-        s.value = rank, best_at = k + i * step;
+        continue;
+      }
+      uint64_t rank = line_rank(a.ranking, items[i], size);
+      rank = i * step < count - k ? rank : 0;
+      best_at = key_above(rank, s.value, size) ? k + i * step : best_at;
+      s.value = higher_key(s.value, rank, size);
     }
   }
   if (kind == FOLD_BEST) s.index = first + best_at;
@@ -176,7 +183,8 @@ INLINE void reduce_batches(segment_arguments a, fold_kind kind, int size) {
     bool is_long = s.length > (size == STATES ? SEGMENT_CHUNK : SEGMENT_ALONE),
          is_middling = s.length > WARP && !is_long;
     if (is_long) list_segment(a, s);
-    for (int k = 0; is_middling && size != STATES && k < min32((int)s.length, 512 / size);
+    for (int k = 0; !is_long && s.length > LOADS_IN_FLIGHT && size != STATES &&
+                    k < min32((int)s.length, 512 / size);
          k += 128 / size)
       prefetch_to_l2(address_of(a.in, s.first + k));
 
@@ -233,8 +241,10 @@ INLINE void reduce_level(sluice_team *team, segment_arguments a, no_shared *shar
   X(FOLD_F64, 16)                                                                                  \
   X(FOLD_INTEGERS, 1)                                                                              \
   X(FOLD_INTEGERS, 2)                                                                              \
-  X(FOLD_INTEGERS, 4) X(FOLD_INTEGERS, 8) X(FOLD_INTEGERS, 16) X(FOLD_BEST, 1) X(FOLD_BEST, 2)     \
-      X(FOLD_BEST, 4) X(FOLD_BEST, 8) X(FOLD_BEST, 16)
+  X(FOLD_INTEGERS, 4)                                                                              \
+  X(FOLD_INTEGERS, 8)                                                                              \
+  X(FOLD_INTEGERS, 16)                                                                             \
+  X(FOLD_BEST, 1) X(FOLD_BEST, 2) X(FOLD_BEST, 4) X(FOLD_BEST, 8) X(FOLD_BEST, 16)
 #define DEFINE_VARIANT(kind, size)                                                                 \
   KERNEL(segments_##kind##_##size, reduce_level, VARIANT(kind, size), segment_arguments,           \
          no_shared, STREAMING_TEAMS_PER_SM)
@@ -245,7 +255,7 @@ static void launch(gpu *g, const segment_arguments *a, int64_t warps, fold_kind 
                    uint64_t *first_overflow) {
   static __typeof__(&segments_FOLD_F32_4) const kernels[] = {EACH_VARIANT(LIST_VARIANT)};
   kernels[VARIANT((int)kind, a->below ? STATES : a->in.size)](
-      g->shown.device, teams_for(g, ceil_div(warps, TEAM_WARPS), STREAMING_TEAMS_PER_SM), a);
+      g->shown.device, teams_for(g, ceil_div(warps, TEAM_WARPS), SEGMENT_TEAMS_PER_SM), a);
   if (a->report->first_overflow > *first_overflow) *first_overflow = a->report->first_overflow;
 }
 

@@ -31,7 +31,8 @@ enum {
   SHORT_STRIP_BYTES = 3072,
   LOADS_IN_FLIGHT = 8, // by each thread of a kernel that reads straight into registers
 
-  RADIX_LOOK_BACK = 8,      // how many tiles' links a digit's thread reads at once
+  PASS_ITEMS = 32,          // for each thread of a radix pass, if they have up to 4 bytes
+  RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
   RANKED_SORT_ITEMS = 4096, // up to here, counting each item's betters beats radix passes
 
   TOP_K_STRIDE = 256, // the fewest items to a sample
@@ -44,7 +45,8 @@ enum {
   HOT_LANES = 6,               // of a row, that make a bin worth keeping in registers
   DIRECT_ATOMICS = 1 << 21,    // the most spread-out updates that any-order adds one by one
 
-  SEGMENT_ALONE = 1024, // the longest segment that the warp that meets it reduces at once
+  SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads
+  SEGMENT_ALONE = 1024,      // the longest segment that the warp that meets it reduces at once
 
   REPEAT_GROUP = 256,    // counts that share one stored offset
   REPEAT_SHARE = 2048,   // the most work that a warp takes at once; more scatters the writes

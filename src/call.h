@@ -12,7 +12,6 @@ enum {
   WRITTEN = 2,
   OPTIONAL = 4,
   FLAGS = 8, // may be the very array that is compacted in place
-
 };
 
 typedef struct {
@@ -47,31 +46,35 @@ typedef struct {
 
 // ---- check.c ----
 
-// Checks each operand and their overlaps, and clears `width` where the items are contiguous.
+// Clears the last report. Fails, with no report, if the context is null.
+sluice_status begin_call(call *);
+
+// Does that, checks each operand and their overlaps, and clears `width` where items are contiguous.
 sluice_status check_operands(call *);
 
 // These pass if the array is not wanted.
 sluice_status check_same_type(call *, const operand *, const operand *model);
 sluice_status check_same_count(call *, const operand *, const operand *model);
-sluice_status check_holds_index(call *, const operand *, int64_t highest);
+sluice_status check_holds_index(call *, const operand *, int64_t highest); // plus its base
 
 sluice_status check_choice(call *, const char *name, unsigned choice, unsigned last); // of an enum
 sluice_status check_ranking(call *, unsigned ranking);
 
-// Integers add into any integers, and floats into floats at least as wide.
+// Integers add into any integers, and floats into floats at least as wide. Passes with no `items`.
 sluice_status check_sum_type(call *, const operand *sums, const operand *items);
 
 // Cuts every output to the room of the shortest, and to `most`. Returns that room, which is `most`
 // if no output is wanted.
 int64_t share_room(call *, int64_t most);
 
-// Success, or SLUICE_TOO_SMALL.
+// Success, or SLUICE_TOO_SMALL with `needed` in the report.
 sluice_status check_room(call *, int64_t room, int64_t needed);
 
 // ---- explain.c ----
 
 sluice_status fail_no_memory(call *);
 
+// Reports an overflow at a `position`, base included, of a `place` such as "bin".
 sluice_status fail_on_sum(call *, const char *place, int64_t position, sluice_type);
 
 // Reports a back end's failure: no memory, or else the first item of `indices` that is not one of
@@ -95,7 +98,7 @@ sluice_status finish_counted(call *, int64_t room, int64_t count, int64_t *repor
 
 // ---- transfer.c ----
 
-// Copies `count` items between two placed arrays.
+// Copies the first `count` items of a placed array into another, from to[to_first] on.
 void transfer(sluice_context *, sluice_array from, sluice_array to, int64_t to_first,
               int64_t count);
 

@@ -1,4 +1,4 @@
-// Checks of a call's arrays.
+// Checks of a call's arguments, and the room that its outputs share.
 #include "call.h"
 #include "overlap.h"
 
@@ -73,9 +73,14 @@ static sluice_status check_overlaps(call *c, const operand *output) {
   return SLUICE_OK;
 }
 
-sluice_status check_operands(call *c) {
+sluice_status begin_call(call *c) {
   if (!c->context) return SLUICE_BAD_ARGUMENT;
   begin_report(c->context, c->name);
+  return SLUICE_OK;
+}
+
+sluice_status check_operands(call *c) {
+  TRY(begin_call(c));
   const operand *end = c->operands + c->operand_count;
   for (const operand *o = c->operands; o < end; o++) {
     if (is_wanted(o->array)) {

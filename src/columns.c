@@ -4,7 +4,7 @@
 
 sluice_status list_columns(call *c, column_table *table, int columns, const sluice_array *in,
                            const sluice_array *out, const char *out_name) {
-  TRY(check_operands(c));
+  TRY(begin_call(c));
   if (columns < 1 || columns > SLUICE_MAX_COLUMNS || !in || !out)
     return fail(c->context, SLUICE_BAD_ARGUMENT,
                 "`columns` is %d, or `in` or `%s` is null; pass from 1 to %d arrays in each",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/array.h"
+#include "common/exact.h"
 
 // Holds any integer item, and the sum of any array of them.
 __extension__ typedef __int128 wide;
@@ -25,13 +26,19 @@ static inline double widen_float(uint64_t bits) {
   return (double)(int32_t)(bits & (top_bit(4) - 1)) * (bits & top_bit(4) ? -0x1p-149 : 0x1p-149);
 }
 
+// A plain conversion would follow the caller's rounding mode.
+static inline double nearest_double(wide integer) {
+  uint64_t magnitude = (uint64_t)(integer < 0 ? -integer : integer);
+  return double_from_bits(round_magnitude(magnitude, 0, false, 8) | (integer < 0 ? top_bit(8) : 0));
+}
+
 static inline sluice_number number_from_bits(sluice_type type, uint64_t bits) {
   sluice_number number = {.type = type};
   if (is_float(type)) {
     number.f = type == SLUICE_F32 ? widen_float(bits) : double_from_bits(bits);
   } else {
     number.u = (uint64_t)integer_from_bits(type, bits);
-    number.f = type == SLUICE_U64 ? (double)number.u : (double)number.i;
+    number.f = nearest_double(integer_from_bits(type, bits));
   }
   return number;
 }

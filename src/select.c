@@ -51,7 +51,7 @@ sluice_status sluice_select(sluice_context *context, sluice_array in, sluice_tes
 }
 
 // The widest column goes first, so that only it can run out of memory, before any has changed. One
-// that overwrites the flags goes last.
+// that overwrites the flags goes last: it is as wide as they are, which every column has room for.
 static sluice_status compact(call *c, const operand *in, const operand *values, int columns,
                              const operand *flags, const operand *indices, int64_t *kept) {
   int64_t room, count = 0;

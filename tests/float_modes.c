@@ -96,3 +96,15 @@ TEST(results_are_those_of_the_default_mode) {
     for (int i = 0; i < OUTPUTS; i++) expect_same_items(unusual.out[i], usual.out[i]);
   }
 }
+
+TEST(an_integer_rounds_to_nearest_in_any_mode) {
+  const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+  EACH_CASE(i, COUNT_OF(roundings)) {
+    fesetround(roundings[i]);
+    sluice_number numbers[] = {sluice_i64(INT64_MAX), sluice_i64(INT64_MIN + 1),
+                               sluice_u64((UINT64_C(1) << 63) + 1), sluice_i64(0)};
+    fesetround(FE_TONEAREST);
+    const double nearest[] = {0x1p63, -0x1p63, 0x1p63, 0};
+    for (int k = 0; k < COUNT_OF(numbers); k++) expect_equal(numbers[k].f, nearest[k]);
+  }
+}

@@ -134,3 +134,17 @@ TEST(few_updates_need_no_scratch_for_each_bin) {
   expect_ok(sluice_scatter_add(context, values, indices, SLUICE_REPRODUCIBLE, bins));
   assert_in_range(sluice_scratch_bytes(context), 0, BINS);
 }
+
+TEST(counting_keys_into_bins_needs_no_scratch_for_each_key) {
+  EACH_CASE(once, 1) {
+    enum { KEYS = 1 << 22, BINS = 1000 };
+    sluice_context *host = open_context((sluice_options){.backend = SLUICE_ON_HOST, .threads = 2});
+    const int32_t *keys = (const int32_t *)spread_over(blank(SLUICE_I32, KEYS), BINS, EVEN)->items;
+    int32_t offsets[BINS + 1];
+    expect_equal(
+        sluice_bin(host, sluice_host(keys, KEYS), sluice_host(offsets, BINS + 1), SLUICE_NONE),
+        SLUICE_OK);
+    expect_equal(offsets[BINS], KEYS);
+    assert_in_range(sluice_scratch_bytes(host), 0, KEYS / 8);
+  }
+}

@@ -155,7 +155,7 @@ typedef struct {
 
 typedef struct {
   sluice_status status;
-  int64_t position;    // the first bad item, counted from its array's base; else -1
+  int64_t position;    // the first bad item, from its array's base unless the call says; else -1
   int64_t needed;      // with SLUICE_TOO_SMALL, the capacity that would do; else 0
   const char *message; // the cause and the cure; valid until the context's next call
 } sluice_error;
@@ -240,7 +240,8 @@ SLUICE_CALL sluice_status sluice_compact_columns(sluice_context *context, int co
 
 // The inverse of repeat: the first item of each run of equal neighbours, its count, and the runs'
 // offsets, of which there is one more. Any output may be SLUICE_NONE. Each NaN is a run of its own.
-// *runs, if not null, is their number, also when the status is SLUICE_TOO_SMALL.
+// *runs, if not null, is their number, also when the status is SLUICE_TOO_SMALL. The error's
+// `needed` is then *runs + 1 if `offsets` is too short, else *runs.
 SLUICE_CALL sluice_status sluice_run_lengths(sluice_context *context, sluice_array in,
                                              sluice_array values, sluice_array counts,
                                              sluice_array offsets, int64_t *runs);
@@ -295,6 +296,7 @@ typedef enum { SLUICE_SUM, SLUICE_MIN, SLUICE_MAX, SLUICE_ARGMIN, SLUICE_ARGMAX 
 // row s of an array made by sluice_rows. Sums take the types that a scan does, and `ranking` 0.
 // Floats add in one fixed order that depends only on the segment's length. The arg forms give
 // indices into `in`. A segment with no item that qualifies gets `empty`, as in sluice_number_of(0).
+// With SLUICE_OVERFLOW the position is the first such segment, counted from offsets.base.
 SLUICE_CALL sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in,
                                                  sluice_array offsets, sluice_reduction reduction,
                                                  unsigned ranking, sluice_number empty,
@@ -353,7 +355,8 @@ typedef enum {
 
 // bins[indices[i]] += values[i], or += 1 with SLUICE_NONE for `values`. Values and bins take the
 // types that a scan does. No bin changes if an index is out of range (SLUICE_BAD_ELEMENT), or if an
-// integer bin would not hold its result (SLUICE_OVERFLOW, with that bin as the position).
+// integer bin would not hold its result (SLUICE_OVERFLOW). The position is then the first such bin,
+// counted from indices.base.
 SLUICE_CALL sluice_status sluice_scatter_add(sluice_context *context, sluice_array values,
                                              sluice_array indices, sluice_summation summation,
                                              sluice_array bins);

@@ -11,7 +11,8 @@
 #include "common/key.h"
 
 // Keeps items[i] where tested[i] passes. `items` is `tested`; or it is of any type and as long,
-// and the test is not_zero(). Once it has run, the same job with smaller items cannot fail.
+// and the test is not_zero(). Once it has run, no job with the same `tested` can fail, in place or
+// not, unless its items are larger than both these items and the tested ones.
 typedef struct {
   sluice_array tested, items;
   key_test test;
@@ -76,7 +77,9 @@ typedef struct {
 
 // Each float bin whose updates do not sum to exactly zero gets their sum, as common/exact.h rounds
 // it to the bins' type, added to it; a NaN result is canonical. Other bins keep their bits.
-// `bins` is not empty. With SLUICE_BAD_ELEMENT (an index) or SLUICE_OVERFLOW, no bin has changed.
+// With `any_order` a bin may round after each update, and only bins with no update are sure to keep
+// their bits. `bins` is not empty. With SLUICE_BAD_ELEMENT (an index) or SLUICE_OVERFLOW, no bin
+// has changed.
 typedef struct {
   sluice_array values, indices, bins; // no `values` means ones
   bool any_order;

@@ -6,8 +6,7 @@
 //   from left to right, to +0. Then the upper half of the lanes is added to the lower half, lane by
 //   lane, until one is left.
 // - A longer segment is cut into chunks of SEGMENT_CHUNK from its start. Each is added by the
-// second
-//   rule, however short the last one, and their sums are added as a segment of their own.
+//   second rule, however short the last one, and their sums are added as a segment of their own.
 //
 // A NaN result is canonical.
 #pragma once

@@ -107,20 +107,21 @@ static void finish_chunk(void *context, chunk part, uint64_t kept_before, void *
   pack_chunk(work, part, notes, (int64_t)kept_before, previous, next);
 }
 
-static selected select_alone(select_work *work, const split *parts) {
+static selected select_alone(const selection *job, const split *parts) {
+  select_work work = {.job = job};
   select_notes notes;
   selected kept = {0};
   for (int64_t index = 0; index < parts->chunk_count; index++) {
     chunk part = chunk_at(parts, index);
-    summary tested = test_chunk(work, part, &notes);
+    summary tested = test_chunk(&work, part, &notes);
     if (!notes.kept) continue;
-    pack_chunk(work, part, &notes, kept.count, kept.last, chunk_at(parts, index + 1));
+    pack_chunk(&work, part, &notes, kept.count, kept.last, chunk_at(parts, index + 1));
     kept = (selected){kept.count + notes.kept, (int64_t)tested.words[LAST_KEPT]};
   }
   return kept;
 }
 
-sluice_status select_by_rule(backend *host, const selection *job, selected *kept) {
+selected select_by_rule(backend *host, const selection *job) {
   int64_t count = job->tested->count;
   int64_t value_size = is_wanted(&job->values) ? job->items.item_size : 0;
   int64_t size = max64(job->tested->item_size, value_size);
@@ -128,12 +129,7 @@ sluice_status select_by_rule(backend *host, const selection *job, selected *kept
       threads_for(host, count, size + value_size + job->indices.item_size + job->gaps.item_size);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
   split parts = split_work(count, items_per_chunk(size), threads);
-  select_work work = {host, job, .saves_items = job->in_place && parts.threads > 1};
-  if (parts.threads == 1) {
-    *kept = select_alone(&work, &parts);
-    return SLUICE_OK;
-  }
-
+  select_work work = {host, job, .saves_items = job->in_place};
   relay_plan plan = {
       .summarize = test_chunk,
       .extend = add_first_word,
@@ -142,10 +138,10 @@ sluice_status select_by_rule(backend *host, const selection *job, selected *kept
       .in_place = job->in_place,
   };
   uint64_t total = 0;
-  sluice_status status = relay_chunks(host, &parts, &plan, &work, &total);
-  *kept = (selected){.count = (int64_t)total};
-  if (total && is_wanted(&job->gaps)) kept->last = last_kept_before(&work, parts.chunk_count);
-  return status;
+  if (parts.threads == 1 || relay_chunks(host, &parts, &plan, &work, &total) != SLUICE_OK)
+    return select_alone(job, &parts);
+  bool has_gaps = total && is_wanted(&job->gaps);
+  return (selected){(int64_t)total, has_gaps ? last_kept_before(&work, parts.chunk_count) : 0};
 }
 
 static int64_t fill_by_test(uint64_t *words, const void *rule, int64_t first, int64_t count) {
@@ -161,8 +157,6 @@ sluice_status host_select(backend *host, const select_job *job, int64_t *kept) {
                        job->values,
                        job->indices,
                        .in_place = job->in_place};
-  selected result;
-  sluice_status status = select_by_rule(host, &by_test, &result);
-  *kept = result.count;
-  return status;
+  *kept = select_by_rule(host, &by_test).count;
+  return SLUICE_OK;
 }

@@ -25,4 +25,5 @@ typedef struct {
   int64_t last; // the index of the last, if gaps are wanted
 } selected;
 
-sluice_status select_by_rule(backend *host, const selection *job, selected *kept);
+// Cannot fail: with no memory for its threads to share, one does it all.
+selected select_by_rule(backend *host, const selection *job);

@@ -57,29 +57,23 @@ typedef struct {
 
 // Writes the candidates that make a cut, as far as `to` has room, and counts them. `to` may be
 // `from`.
-static sluice_status keep(backend *host, const candidates *from, const cut *bar,
-                          const candidates *to, int64_t *count) {
+static int64_t keep(backend *host, const candidates *from, const cut *bar, const candidates *to) {
   selection job = {fill_by_cut, bar, &from->items, .in_place = from == to};
-  selected kept = {0};
-  sluice_status status = SLUICE_OK;
   if (!is_wanted(&from->indices)) {
     job.indices = to->indices;
   } else if (is_wanted(&to->indices)) {
     job.items = from->indices;
     job.values = to->indices;
-    status = select_by_rule(host, &job, &kept);
+    select_by_rule(host, &job);
   }
   job.items = from->items;
   job.values = to->items;
-  if (status == SLUICE_OK) status = select_by_rule(host, &job, &kept);
-  *count = kept.count;
-  return status;
+  return select_by_rule(host, &job).count;
 }
 
-static sluice_status count_kept(backend *host, const candidates *from, const cut *bar,
-                                int64_t *count) {
+static int64_t count_kept(backend *host, const candidates *from, const cut *bar) {
   static const candidates nowhere;
-  return keep(host, from, bar, &nowhere, count);
+  return keep(host, from, bar, &nowhere);
 }
 
 // One item from each stretch of `stride`, at a place that no regular pattern follows.
@@ -180,8 +174,8 @@ static sluice_status narrow_input(backend *host, top_k_work *work, const cut *ba
     kept = (candidates){contiguous_like(&job->in, memory),
                         contiguous_like(&job->indices, memory + room * job->in.item_size)};
     set_count(&kept, room);
-    sluice_status status = keep(host, &work->left, bar, &kept, count);
-    if (status != SLUICE_OK || *count < needed) return status;
+    *count = keep(host, &work->left, bar, &kept);
+    if (*count < needed) return SLUICE_OK;
     if (*count <= room) break;
   }
   set_count(&kept, *count);
@@ -190,13 +184,10 @@ static sluice_status narrow_input(backend *host, top_k_work *work, const cut *ba
   return SLUICE_OK;
 }
 
-static sluice_status narrow_in_place(backend *host, candidates *left, const cut *bar,
-                                     int64_t needed, int64_t *count) {
-  sluice_status status = count_kept(host, left, bar, count);
-  if (status != SLUICE_OK || *count < needed) return status;
-  status = keep(host, left, bar, left, count);
-  set_count(left, *count);
-  return status;
+static int64_t narrow_in_place(backend *host, candidates *left, const cut *bar, int64_t needed) {
+  int64_t count = count_kept(host, left, bar);
+  if (count >= needed) set_count(left, keep(host, left, bar, left));
+  return count;
 }
 
 // Drops candidates for as long as that promises to drop a quarter of them.
@@ -212,9 +203,10 @@ static sluice_status narrow(backend *host, top_k_work *work) {
     // Nothing is lost by a cut that every ranked item makes.
     int64_t needed = bar.rank == ranking->floor && bar.ties_end >= before ? 0 : work->k;
     int64_t room = min64(before, (with_margin(place) + 4) * plan.stride + WORD_ITEMS);
-    sluice_status status = work->narrowed ? narrow_in_place(host, &work->left, &bar, needed, &after)
-                                          : narrow_input(host, work, &bar, needed, room, &after);
-    if (status != SLUICE_OK) return status;
+    if (work->narrowed)
+      after = narrow_in_place(host, &work->left, &bar, needed);
+    else
+      TRY(narrow_input(host, work, &bar, needed, room, &after));
     if (after < needed)
       caution *= 4;
     else if (after >= before - before / 8)
@@ -230,18 +222,16 @@ sluice_status host_top_k(backend *host, const top_k_job *job, int64_t *found) {
   work.k = max64(job->values.count, job->indices.count);
   work.left = (candidates){.items = job->in};
   work.narrowed = false;
-  sluice_status status = narrow(host, &work);
+  TRY(narrow(host, &work));
   const candidates *left = &work.left;
 
   int64_t ranked = left->items.count, winning_nans = 0;
   cut any_rank = {&left->items, ranking, ranking->floor, ranked};
   cut nans = {&left->items, ranking, ranking->ceiling, ranked};
-  if (status == SLUICE_OK && ranking->floor && !work.narrowed)
-    status = count_kept(host, left, &any_rank, &ranked);
-  if (status == SLUICE_OK && ranking->ceiling < all_bits(size))
-    status = count_kept(host, left, &nans, &winning_nans);
+  if (ranking->floor && !work.narrowed) ranked = count_kept(host, left, &any_rank);
+  if (ranking->ceiling < all_bits(size)) winning_nans = count_kept(host, left, &nans);
   *found = min64(work.k, ranked);
-  if (status != SLUICE_OK || *found == 0) return status;
+  if (*found == 0) return SLUICE_OK;
 
   candidates best = {job->values, job->indices};
   set_count(&best, *found);
@@ -252,8 +242,8 @@ sluice_status host_top_k(backend *host, const top_k_job *job, int64_t *found) {
   if (sort_bytes(host, &sort) <= FEW_BYTES)
     sort_within(host, &sort, sort_memory);
   else
-    status = host_sort(host, &sort);
+    TRY(host_sort(host, &sort));
   // The sort has put these first, but by their bits.
-  if (status == SLUICE_OK && winning_nans) status = keep(host, left, &nans, &best, &winning_nans);
-  return status;
+  if (winning_nans) keep(host, left, &nans, &best);
+  return SLUICE_OK;
 }

@@ -81,10 +81,11 @@ sluice_status gpu_bin(backend *, const bin_job *);
 sluice_status gpu_search(backend *, const search_job *);
 sluice_status gpu_run_lengths(backend *, const run_lengths_job *, int64_t *runs);
 
+// Writes the first `room` outputs, given the offset of each REPEAT_GROUP counts and then the total.
+void expand_counts(gpu *, const repeat_job *, const int64_t *offsets, int64_t room);
+
 // A select whose test tightens part of the way.
 sluice_status select_tightening(gpu *, const select_job *, tightening, int64_t *kept);
 
 // bounds[i] is the first position whose index, without its base, is at least i << shift.
 void find_bounds(gpu *, const sluice_array *indices, int shift, const sluice_array *bounds);
-
-extern int knob[8];

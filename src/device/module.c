@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-int knob[8];
-
 static void *device_alloc(gpu_backend *shown, int64_t bytes) {
   return omp_target_alloc((size_t)bytes, shown->device);
 }
@@ -126,16 +124,6 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
                                   .bin = gpu_bin,
                                   .search = gpu_search,
                                   .run_lengths = gpu_run_lengths};
-  knob[0] = 300;
-  knob[1] = 400;
-  knob[2] = 128;
-  knob[3] = 4;
-  knob[4] = 4;
-  knob[5] = REPEAT_SHARE;
-  for (int i = 0; i < 8; i++) {
-    char name[] = {'K', (char)('0' + i), 0};
-    if (getenv(name)) knob[i] = atoi(getenv(name));
-  }
   if (omp_get_num_devices() == 0)
     return "is not seen by the OpenMP runtime; check that the kernels were built with CUDA 12";
   if (device < 0 || device >= omp_get_num_devices())

@@ -255,15 +255,15 @@ INLINE void sort_tiles(sluice_team *team, pass_arguments a, pass_shared *s, bool
 INLINE void sort_narrow(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
   sort_tiles(team, a, s, false, size);
 }
-KERNEL_FOR_EACH_SIZE(pass_kernels, sort_narrow, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
+KERNEL_FOR_EACH_SIZE(pass_kernels, sort_narrow, pass_arguments, pass_shared, PASS_TEAMS_PER_SM)
 
 // For cargo of 8 bytes.
 INLINE void sort_wide(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
   sort_tiles(team, a, s, true, size);
 }
-KERNEL(wide_pass_4, sort_wide, 4, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
-KERNEL(wide_pass_2, sort_wide, 2, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
-KERNEL(wide_pass_1, sort_wide, 1, pass_arguments, pass_shared, HEAVY_TEAMS_PER_SM)
+KERNEL(wide_pass_4, sort_wide, 4, pass_arguments, pass_shared, PASS_TEAMS_PER_SM)
+KERNEL(wide_pass_2, sort_wide, 2, pass_arguments, pass_shared, PASS_TEAMS_PER_SM)
+KERNEL(wide_pass_1, sort_wide, 1, pass_arguments, pass_shared, PASS_TEAMS_PER_SM)
 
 typedef struct {
   sluice_array keys, cargo;
@@ -297,7 +297,7 @@ static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pair
   (!wide || size == 8 ? pass_kernels(size)
    : size == 4        ? wide_pass_4
    : size == 2        ? wide_pass_2
-                      : wide_pass_1)(g->shown.device, teams_for(g, tiles, HEAVY_TEAMS_PER_SM), &a);
+                      : wide_pass_1)(g->shown.device, teams_for(g, tiles, PASS_TEAMS_PER_SM), &a);
   return true;
 }
 

@@ -3,15 +3,46 @@
 // nothing. A sample that misleads costs another pass, and never changes the result.
 #include "device/radix.h"
 
-// ---- The bar ----
+// The rank and index that an item has to match.
+typedef sluice_team_slot bar;
+
+enum { BAR_LINKS = 3 };
+#define ANY_INDEX (INT64_MAX - 1) // of the bar that all ranked items reach
+
+// The bar is the `place`-th best of the groups' best samples.
+typedef struct {
+  int64_t samples;
+  int stride_bits, place;
+} sampling;
 
 typedef struct {
-  view in;
+  int64_t length;
+  uint32_t arrivals;
+} collect_counters;
+
+typedef struct {
+  bar used;
+  int64_t length;
+} collect_report;
+
+typedef struct {
+  view in, values, indices;
   line_ranking ranking;
-  int64_t samples;
-  int stride_bits, groups;
-  sluice_team_slot *winners; // of each group
-} sample_arguments;
+  uint64_t floor;
+  int64_t count, room; // with a count of 0, the launch only sets the bar
+  sampling sample;
+  chain groups;
+  collect_counters *counters;
+  collect_report *report;
+} collect_arguments;
+
+typedef struct {
+  strip strips[TEAM_WARPS];
+  bar winners[TEAM_THREADS], chosen;
+  ticket_memory ticket;
+} collect_shared;
+
+// ---- The bar ----
 
 // A scattered place in each stride, so that no period in the data hides from the sample.
 INLINE int64_t sample_position(int64_t sample, int stride_bits) {
@@ -21,95 +52,85 @@ INLINE int64_t sample_position(int64_t sample, int stride_bits) {
 }
 
 // The groups take the samples in turn, so the best few samples are mostly the best of their groups.
-INLINE void sample_groups(sluice_team *team, sample_arguments a, no_shared *shared, int size) {
-  a.in.size = (uint8_t)size;
-  int64_t step = (int64_t)a.groups * TEAM_THREADS;
-  for (int group = this_team(); group < a.groups; group += grid_teams()) {
-    sluice_team_slot best = {0, -1};
-    for (int64_t first = group + (int64_t)team->thread * a.groups; first < a.samples;
-         first += LOADS_IN_FLIGHT * step) {
-      sluice_team_slot seen[LOADS_IN_FLIGHT];
-      UNROLL()
-      for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
-        seen[i].index =
-            sample_position(first + i * step < a.samples ? first + i * step : first, a.stride_bits);
-        seen[i].value = load_bits(address_of(a.in, seen[i].index), size);
-      }
-      UNROLL()
-      for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
-        seen[i].value = line_rank(a.ranking, seen[i].value, size);
-        if (sluice_slot_beats(seen[i], best, false)) best = seen[i];
-      }
+INLINE void sample_group(sluice_team *team, collect_arguments a, int64_t group, int size) {
+  enum { BATCH = LOADS_IN_FLIGHT / 2 };
+  int64_t step = (int64_t)a.groups.tiles * TEAM_THREADS;
+  bar best = {0, -1};
+  for (int64_t first = group + (int64_t)team->thread * a.groups.tiles; first < a.sample.samples;
+       first += BATCH * step) {
+    bar seen[BATCH];
+    UNROLL()
+    for (int i = 0; i < BATCH; i++) {
+      int64_t sample = first + i * step < a.sample.samples ? first + i * step : first;
+      seen[i].index = sample_position(sample, a.sample.stride_bits);
+      seen[i].value = load_bits(address_of(a.in, seen[i].index), size);
     }
-    best = sluice_team_best(team, best, false);
-    if (team->thread == 0)
-      *(vector *)in_global(a.winners + group) =
-          (vector_items){.pairs = {best.value, (uint64_t)best.index}}.whole;
+    UNROLL()
+    for (int i = 0; i < BATCH; i++) {
+      seen[i].value = line_rank(a.ranking, seen[i].value, size);
+      if (sluice_slot_beats(seen[i], best, false)) best = seen[i];
+    }
   }
-}
-KERNEL_FOR_EACH_SIZE(sample_kernels, sample_groups, sample_arguments, no_shared,
-                     STREAMING_TEAMS_PER_SM)
-
-// The bar, and how many items should reach it.
-typedef struct {
-  sluice_team_slot least;
-  int64_t expected;
-} bar;
-
-static bar no_bar(const top_k_job *job) {
-  return (bar){{job->ranking.floor, INT64_MAX - 1}, job->in.count};
+  best = sluice_team_best(team, best, false);
+  uint64_t piece = team->thread == 0   ? best.value
+                   : team->thread == 1 ? best.value >> LINK_BITS
+                                       : (uint64_t)best.index;
+  if (team->thread < BAR_LINKS)
+    write_link(a.groups, group * BAR_LINKS + team->thread, OWN_SUM, piece);
 }
 
-// About k / stride samples are among the best k. The bar is the sample four deviations further
-// down.
-static bar set_bar(gpu *g, const top_k_job *job, int64_t k) {
-  enum { MOST_GROUPS = 512, USUAL_HITS = 64, MOST_PLACES = 128 };
-  int size = (int)job->in.item_size,
-      stride_bits = bit_length((uint64_t)max64(TOP_K_STRIDE, ceil_div(k, USUAL_HITS)) - 1);
-  int hits = (int)ceil_div(k, (int64_t)1 << stride_bits), deviation = 1;
-  while (deviation * deviation < hits) deviation++;
-  int place = hits + 4 * deviation + 2;
-  int64_t expected = (int64_t)place << stride_bits;
-  if (job->in.count <= max64(2 * expected, RANKED_SORT_ITEMS)) return no_bar(job);
-
-  sample_arguments a = {view_of(job->in),
-                        line_ranking_of(job->ranking, size),
-                        job->in.count >> stride_bits,
-                        stride_bits,
-                        place <= MOST_GROUPS / 16 ? MOST_GROUPS / 4 : MOST_GROUPS,
-                        g->mailbox};
-  sample_kernels(size)(g->shown.device, teams_for(g, a.groups, STREAMING_TEAMS_PER_SM), &a);
-  sluice_team_slot best[MOST_PLACES];
-  for (int group = 0; group < a.groups; group++) {
-    int i = min32(group, place);
-    for (; i > 0 && sluice_slot_beats(a.winners[group], best[i - 1], false); i--)
-      best[i] = best[i - 1];
-    best[i] = a.winners[group];
+INLINE bar await_winner(chain groups, int group) {
+  uint64_t pieces[BAR_LINKS];
+  for (bool waiting = true; ballot(waiting);) {
+    for (int i = 0; i < BAR_LINKS; i++)
+      pieces[i] = load_relaxed(groups.links + group * BAR_LINKS + i);
+    waiting = false;
+    for (int i = 0; i < BAR_LINKS; i++) waiting |= state_of_link(groups, pieces[i]) == NO_SUM;
+    if (waiting) pause_for(CROWDED_PAUSE_NS);
   }
-  return best[place - 1].value < job->ranking.floor ? no_bar(job)
-                                                    : (bar){best[place - 1], expected};
+  return (bar){pieces[1] << LINK_BITS | (pieces[0] & all_bits(LINK_BITS / 8)),
+               sign_extend(pieces[2], LINK_BITS / 8)};
+}
+
+// The first teams to run sample a group each, and every team then works out the same bar.
+INLINE bar agree_on_bar(sluice_team *team, collect_arguments a, collect_shared *shared, int size) {
+  bar none = {a.floor, ANY_INDEX};
+  if (a.sample.samples == 0) return none;
+  for (int64_t group; draw_tile(team, a.groups, &shared->ticket, &group);)
+    sample_group(team, a, group, size);
+  int groups = (int)a.groups.tiles, better = 0;
+  bar mine = none;
+  if (team->thread < groups)
+    shared->winners[team->thread] = mine = await_winner(a.groups, team->thread);
+  sluice_team_barrier();
+  if (team->thread < groups) {
+    UNROLL(4)
+    for (int i = 0; i < groups; i++) better += sluice_slot_beats(shared->winners[i], mine, false);
+    if (better == a.sample.place - 1) shared->chosen = mine;
+  }
+  sluice_team_barrier();
+  return shared->chosen.value < a.floor ? none : shared->chosen;
+}
+
+// An item reaches the bar if its key is above the result, or always if the bar's rank is 0.
+INLINE uint64_t key_below(bar least, int size) { return (least.value - 1) & all_bits(size); }
+
+INLINE tightening after_ties(bar least, uint64_t ceiling, int size) {
+  return (tightening){least.index + 1, least.value == ceiling ? all_bits(size) : least.value};
 }
 
 // ---- Candidates ----
 
-typedef struct {
-  int64_t length;
-  uint32_t arrivals;
-} collect_counters;
-
-typedef struct {
-  view in, values, indices;
-  line_test test;
-  tightening later;
-  int64_t count, room;
-  collect_counters *counters;
-  int64_t *length;
-} collect_arguments;
-
 // Select without the order, and so without the look-back.
-INLINE void collect_tiles(sluice_team *team, collect_arguments a, team_strips *shared, int size) {
+INLINE void collect_tiles(sluice_team *team, collect_arguments a, collect_shared *shared,
+                          int size) {
   a.in.size = (uint8_t)size;
   int capacity = row_capacity(size);
+  prefetch_strip(a.in, warp_in_grid() * capacity, a.count, capacity);
+  bar least = agree_on_bar(team, a, shared, size);
+  line_test test = {a.ranking.line, key_below(least, size), .negate = least.value > 0};
+  tightening later = after_ties(least, a.ranking.ceiling, size);
+
   char *items = shared->strips[this_warp()].bytes;
   collect_counters *counters = in_global(a.counters);
   for (int64_t tile = this_team(); tile * TEAM_WARPS * capacity < a.count; tile += grid_teams()) {
@@ -117,7 +138,7 @@ INLINE void collect_tiles(sluice_team *team, collect_arguments a, team_strips *s
     int count = items_from(first, a.count, capacity);
     fetch_strip(items, a.in, first, count);
     await_strip();
-    uint32_t hits = test_row(items, test_at(a.test, a.later, first), count, size);
+    uint32_t hits = test_row(items, test_at(test, later, first), count, size);
     sluice_slots slots = sluice_team_append(team, count_bits(hits), &counters->length, a.room);
     for (int64_t slot = slots.first; slot < slots.end; slot++, hits &= hits - 1) {
       int k = this_lane() * WARP + __builtin_ctz(hits);
@@ -126,70 +147,86 @@ INLINE void collect_tiles(sluice_team *team, collect_arguments a, team_strips *s
     }
   }
   if (arrives_last(team, &counters->arrivals, (uint32_t)grid_teams()) && team->thread == 0)
-    *a.length = ATOMIC_TAKE(&counters->length);
+    *a.report = (collect_report){least, ATOMIC_TAKE(&counters->length)};
 }
-KERNEL_FOR_EACH_SIZE(collect_kernels, collect_tiles, collect_arguments, team_strips,
+KERNEL_FOR_EACH_SIZE(collect_kernels, collect_tiles, collect_arguments, collect_shared,
                      STREAMING_TEAMS_PER_SM)
 
+// About k / stride samples are among the best k. The bar is the sample four deviations further
+// down.
+static sampling plan_sample(int64_t count, int64_t k) {
+  enum { MOST_HITS = 64 };
+  int stride_bits = bit_length((uint64_t)max64(TOP_K_STRIDE, ceil_div(k, MOST_HITS)) - 1);
+  int hits = (int)ceil_div(k, (int64_t)1 << stride_bits), deviation = 1;
+  while (deviation * deviation < hits) deviation++;
+  sampling sample = {count >> stride_bits, stride_bits, hits + 4 * deviation + 2};
+  if (sample.samples < 2 * sample.place) sample.samples = 0;
+  return sample;
+}
+
 // Collects the items that reach the bar into select->values and ->indices, as many as have room.
-static sluice_status collect(gpu *g, const top_k_job *job, bar to_reach, bool in_order,
-                             select_job *select, int64_t *count) {
-  int size = (int)job->in.item_size;
-  uint64_t least = to_reach.least.value;
-  select->tested = select->items = job->in;
-  select->test = (key_test){job->ranking.map, (least - 1) & all_bits(size), .negate = least > 0};
-  tightening later = {to_reach.least.index + 1,
-                      least == job->ranking.ceiling ? all_bits(size) : least};
+static sluice_status collect(gpu *g, const top_k_job *job, sampling sample, bool in_order,
+                             select_job *select, collect_report *report) {
+  int size = (int)job->in.item_size,
+      groups = sample.place <= WARP ? TEAM_THREADS / 2 : TEAM_THREADS;
   if (!reserve_arrays(g, LISTS, (sluice_array *[]){&select->values, &select->indices}, 2))
     return SLUICE_NO_MEMORY;
-  if (in_order) return select_tightening(g, select, later, count);
+  collect_arguments a = {.in = view_of(job->in),
+                         .values = view_of(select->values),
+                         .indices = view_of(select->indices),
+                         .ranking = line_ranking_of(job->ranking, size),
+                         .floor = job->ranking.floor,
+                         .count = in_order ? 0 : job->in.count,
+                         .room = select->values.count,
+                         .sample = sample,
+                         .counters = reserve(g, ZEROS, sizeof *a.counters),
+                         .report = g->mailbox};
+  if (!a.counters || !begin_chain(g, groups, groups * BAR_LINKS, &a.groups))
+    return SLUICE_NO_MEMORY;
+  int64_t tiles =
+      max64(ceil_div(a.count, TEAM_WARPS * row_capacity(size)), sample.samples ? groups : 1);
+  collect_kernels(size)(g->shown.device, teams_for(g, tiles, STREAMING_TEAMS_PER_SM), &a);
+  *report = *a.report;
+  if (!in_order) return SLUICE_OK;
 
-  collect_arguments a = {view_of(job->in),
-                         view_of(select->values),
-                         view_of(select->indices),
-                         line_test_of(select->test, size),
-                         later,
-                         job->in.count,
-                         select->values.count,
-                         reserve(g, ZEROS, sizeof *a.counters),
-                         g->mailbox};
-  if (!a.counters) return SLUICE_NO_MEMORY;
-  collect_kernels(size)(
-      g->shown.device,
-      teams_for(g, ceil_div(a.count, TEAM_WARPS * row_capacity(size)), STREAMING_TEAMS_PER_SM), &a);
-  *count = *a.length;
-  return SLUICE_OK;
+  select->tested = select->items = job->in;
+  select->test =
+      (key_test){job->ranking.map, key_below(report->used, size), .negate = report->used.value > 0};
+  return select_tightening(g, select, after_ties(report->used, job->ranking.ceiling, size),
+                           &report->length);
 }
 
 sluice_status gpu_top_k(backend *b, const top_k_job *job, int64_t *found) {
   gpu *g = gpu_of(b);
-  int64_t k = max64(job->values.count, job->indices.count), all = job->in.count, count = 0;
+  int64_t k = max64(job->values.count, job->indices.count), all = job->in.count;
   select_job candidates = {0};
+  collect_report report;
   bool few = false;
-  bar to_reach = set_bar(g, job, k);
-  for (int64_t room = 0;;) {
-    few = max64(room, to_reach.expected * 3 / 2) <= TOP_K_FEW && all < UINT32_MAX;
-    room = min64(few ? TOP_K_FEW : max64(room, 2 * to_reach.expected), all);
+  for (int64_t aim = k, room = 0;;) {
+    sampling sample = plan_sample(all, aim);
+    int64_t expected = sample.samples ? (int64_t)sample.place << sample.stride_bits : all;
+    few = max64(room, expected * 3 / 2) <= TOP_K_FEW && all < UINT32_MAX;
+    room = min64(few ? TOP_K_FEW : max64(room, 2 * expected), all);
     candidates.values = array_like(job->in, room);
     candidates.indices = index_array(room, all - 1 + job->indices.base);
     candidates.indices.base = job->indices.base;
-    TRY(collect(g, job, to_reach, !few, &candidates, &count));
-    if (count > room)
-      room = count;
-    else if (count < k && to_reach.expected < all)
-      to_reach = set_bar(g, job, 4 * to_reach.expected);
+    TRY(collect(g, job, sample, !few, &candidates, &report));
+    if (report.length > room)
+      room = report.length;
+    else if (report.length < k && report.used.index != ANY_INDEX)
+      aim = 4 * expected;
     else
       break;
   }
 
-  *found = min64(count, k);
-  if (count == 0) return SLUICE_OK;
-  candidates.values.count = candidates.indices.count = count;
+  *found = min64(report.length, k);
+  if (report.length == 0) return SLUICE_OK;
+  candidates.values.count = candidates.indices.count = report.length;
   radix_plan plan = plan_sort(candidates.values, job->ranking);
   plan.descending = true;
   cargo load =
       is_wanted(&job->indices) || few ? (cargo){candidates.indices, job->indices} : (cargo){0};
-  if (count <= TOP_K_FEW) {
+  if (report.length <= TOP_K_FEW) {
     rank_sort(g, &plan, job->values, load, few);
     return SLUICE_OK;
   }

@@ -31,7 +31,8 @@ enum {
   SHORT_STRIP_BYTES = 3072,
   LOADS_IN_FLIGHT = 8, // by each thread of a kernel that reads straight into registers
 
-  PASS_ITEMS = 32,          // for each thread of a radix pass, if they have up to 4 bytes
+  PASS_ITEMS = 32, // for each thread of a radix pass, if they have up to 4 bytes
+  PASS_TEAMS_PER_SM = 2,
   RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
   RANKED_SORT_ITEMS = 4096, // up to here, counting each item's betters beats radix passes
 

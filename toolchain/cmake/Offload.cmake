@@ -52,12 +52,15 @@ function(sluice_define_offload_targets)
   list(JOIN architectures "," architectures)
   set(nvptx -fopenmp -fopenmp-targets=nvptx64 --offload-arch=${architectures} -foffload-lto
             --cuda-path=${cuda} -Wno-unknown-cuda-version)
+  # Unoptimised kernels would take full debugging information from -g, which ptxas refuses once they
+  # are optimised at link time. Optimised ones take line numbers.
+  set(optimised -Xarch_device -O3)
   set(x86 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
   set(link -L${runtime_dir} -Wl,-rpath,${runtime_dir})
 
   try_compile(links SOURCE_FROM_CONTENT kernel.c "int main(void) {\n#pragma omp target teams\n{}\n}"
-              COMPILE_DEFINITIONS ${nvptx} LINK_OPTIONS ${nvptx} ${link} LINK_LIBRARIES omptarget
-              OUTPUT_VARIABLE log NO_CACHE)
+              COMPILE_DEFINITIONS ${nvptx} ${optimised} LINK_OPTIONS ${nvptx} ${link}
+              LINK_LIBRARIES omptarget OUTPUT_VARIABLE log NO_CACHE)
   if(NOT links)
     string(REGEX MATCHALL "[^\n;]*(error|fatal)[^\n;]*" errors "${log}")
     list(JOIN errors "\n  " errors)
@@ -71,6 +74,8 @@ function(sluice_define_offload_targets)
     target_link_options(sluice_offload_${device} INTERFACE ${${device}} ${link})
     target_link_libraries(sluice_offload_${device} INTERFACE omptarget)
   endforeach()
+  list(JOIN optimised " " optimised)
+  target_compile_options(sluice_offload_nvptx INTERFACE "SHELL:${optimised}")
   message(STATUS "Sluice: kernels for ${architectures}, with CUDA ${cuda_version} in ${cuda}")
 endfunction()
 

@@ -113,7 +113,8 @@ sluice_status check_same_count(call *c, const operand *o, const operand *model) 
 
 sluice_status check_holds_index(call *c, const operand *o, int64_t highest) {
   const sluice_array *a = o->array;
-  if (!is_wanted(a) || highest < 0 || fits((wide)highest + a->base, a->type)) return SLUICE_OK;
+  if (!is_integer(a->type) || highest < 0 || fits((wide)highest + a->base, a->type))
+    return SLUICE_OK;
   return REFUSE(c, "`%s` has type %s, too narrow for %" PRId64 "; use 64-bit integers", o->name,
                 type_name(a->type), highest + a->base);
 }

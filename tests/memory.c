@@ -140,7 +140,7 @@ TEST(counting_keys_into_bins_needs_no_scratch_for_each_key) {
     enum { KEYS = 1 << 22, BINS = 1000 };
     sluice_context *host = open_context((sluice_options){.backend = SLUICE_ON_HOST, .threads = 2});
     const int32_t *keys = (const int32_t *)spread_over(blank(SLUICE_I32, KEYS), BINS, EVEN)->items;
-    int32_t offsets[BINS + 1];
+    int32_t offsets[BINS + 1] = {0};
     expect_equal(
         sluice_bin(host, sluice_host(keys, KEYS), sluice_host(offsets, BINS + 1), SLUICE_NONE),
         SLUICE_OK);

@@ -31,7 +31,7 @@ TEST(columns_in_place_are_never_left_half_compacted) {
         sluice_compact_columns(host, 2, columns, columns[0], columns, SLUICE_NONE, &kept);
     largest_block = SIZE_MAX;
     expect_equal(status, SLUICE_OK);
-    expect_equal(kept, COUNT / 2);
+    expect_equal(2 * kept, COUNT);
     for (int64_t k = 0; k < kept; k++)
       expect(flags[k] == 2 * k + 1 && narrow[k] == (uint8_t)flags[k], "row %" PRId64, k);
   }

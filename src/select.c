@@ -59,7 +59,7 @@ static sluice_status compact(call *c, const operand *in, const operand *values, 
   TRY(check_same_count(c, flags, in));
   TRY(place_selection(c, indices, flags->array->count, &room));
 
-  int order[SLUICE_MAX_COLUMNS], last = columns - 1;
+  int order[SLUICE_MAX_COLUMNS] = {0}, last = columns - 1;
   for (int i = 0; i < columns; i++) order[i] = i;
   for (int i = 0; i < columns; i++)
     if (is_in_place(flags->array, values[i].array)) order[i] = columns - 1, order[last--] = i;

@@ -16,6 +16,7 @@ INLINE int64_t ceil_div(int64_t n, int64_t unit) { return n / unit + (n % unit >
 INLINE int64_t round_up(int64_t n, int64_t unit) { return ceil_div(n, unit) * unit; }
 
 // Items of 1, 2, 4 or 8 bytes travel as their bits, zero-extended to 64.
+// NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): only a type that the front refuses has size 0
 INLINE uint64_t all_bits(int64_t size) { return UINT64_MAX >> (64 - 8 * size); }
 INLINE uint64_t top_bit(int64_t size) { return (uint64_t)1 << (8 * size - 1); }
 INLINE int64_t sign_extend(uint64_t bits, int64_t size) {

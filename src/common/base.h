@@ -17,10 +17,11 @@ INLINE int64_t round_up(int64_t n, int64_t unit) { return ceil_div(n, unit) * un
 
 // Items of 1, 2, 4 or 8 bytes travel as their bits, zero-extended to 64.
 // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): only a type that the front refuses has size 0
-INLINE uint64_t all_bits(int64_t size) { return UINT64_MAX >> (64 - 8 * size); }
-INLINE uint64_t top_bit(int64_t size) { return (uint64_t)1 << (8 * size - 1); }
+INLINE int spare_bits(int64_t size) { return (int)(-8 * size & 63); }
+INLINE uint64_t all_bits(int64_t size) { return UINT64_MAX >> spare_bits(size); }
+INLINE uint64_t top_bit(int64_t size) { return (uint64_t)1 << 63 >> spare_bits(size); }
 INLINE int64_t sign_extend(uint64_t bits, int64_t size) {
-  return (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size);
+  return (int64_t)(bits << spare_bits(size)) >> spare_bits(size);
 }
 
 typedef uint16_t __attribute__((may_alias)) any16;

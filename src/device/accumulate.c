@@ -142,7 +142,7 @@ INLINE void add_updates(accumulate_arguments a, accumulate_shared *s, int64_t pa
   for (int64_t row = begin + this_warp() * BATCH * WARP; row < end; row += BATCH * TEAM_THREADS) {
     int lane = this_lane(), rows = (items_from(row, end, BATCH * WARP) - lane + WARP - 1) / WARP,
         slots[BATCH];
-    uint64_t values[BATCH];
+    uint64_t values[BATCH] = {0};
     load_values(values, a.values, row + lane, rows, kind);
     if (!WITH_INDEX_SIZE(a.indices.size, load_slots, slots, a, row + lane, rows,
                          part << a.table_bits))

@@ -72,7 +72,6 @@ INLINE int this_lane(void) { return this_thread() & (WARP - 1); }
 INLINE int this_warp(void) { return (int)((unsigned)this_thread() / WARP); }
 INLINE int64_t warp_in_grid(void) { return (int64_t)this_team() * TEAM_WARPS + this_warp(); }
 INLINE int64_t grid_warps(void) { return (int64_t)grid_teams() * TEAM_WARPS; }
-INLINE uint32_t lanes_before(void) { return (1u << this_lane()) - 1; }
 
 INLINE void sync_warp(void) { sluice_warp_barrier(UINT32_MAX); }
 INLINE uint32_t ballot(bool vote) { return sluice_warp_ballot(UINT32_MAX, vote); }

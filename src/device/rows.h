@@ -4,7 +4,6 @@
 #include "device/keys.h"
 
 INLINE int row_capacity(int size) { return min32(items_per_strip(size), WARP * WARP); }
-INLINE int short_capacity(int size) { return SHORT_STRIP_BYTES / (size == 8 ? 8 : 4); }
 INLINE int row_vectors(int size) { return WARP * size / (int)sizeof(vector); }
 
 // Lanes start at different vectors of their rows and wrap around, which avoids bank conflicts.

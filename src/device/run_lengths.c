@@ -23,6 +23,8 @@ typedef struct {
   int64_t earlier_head;
 } runs_shared;
 
+INLINE int short_capacity(int size) { return SHORT_STRIP_BYTES / (size == 8 ? 8 : 4); }
+
 INLINE bool begins_run(runs_arguments a, uint64_t before, uint64_t item, int size) {
   return (key_above(before ^ item, 0, size) && key_above((before | item) & a.magnitude, 0, size)) ||
          key_above(item & a.magnitude, a.largest, size);
@@ -68,6 +70,30 @@ INLINE void write_edge(runs_arguments a, int64_t run, int64_t head, int64_t earl
     WITH_INDEX_SIZE(a.counts.size, store_index, address_of(a.counts, run - 1), head - earlier_head);
 }
 
+// Of the runs that begin in a tile's first `count` strips.
+typedef struct {
+  int runs;
+  int64_t last_head; // or -1
+} heads_summary;
+
+INLINE heads_summary sum_strips(const sluice_team_slot *strips, int count) {
+  heads_summary sum = {0, -1};
+  for (int i = 0; i < TEAM_WARPS; i++)
+    if (i < count && (int)strips[i].value)
+      sum = (heads_summary){sum.runs + (int)strips[i].value, strips[i].index};
+  return sum;
+}
+
+INLINE void write_runs(runs_arguments a, const runs_strip *s, int64_t first, int count,
+                       int64_t first_run, int64_t earlier_head, int size) {
+  for (int i = this_lane(); i < count; i += WARP) {
+    int64_t run = first_run + i;
+    if (a.values.data && run < a.room)
+      store_bits(address_of(a.values, run), size, load_bits(s->items + s->heads[i] * size, size));
+    write_edge(a, run, first + s->heads[i], i ? first + s->heads[i - 1] : earlier_head);
+  }
+}
+
 INLINE void encode_tiles(sluice_team *team, runs_arguments a, runs_shared *shared, int size) {
   a.in.size = a.values.size = (uint8_t)size;
   for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
@@ -75,30 +101,19 @@ INLINE void encode_tiles(sluice_team *team, runs_arguments a, runs_shared *share
     runs_strip *s = &shared->strips[warp];
     int64_t first = (tile * TEAM_WARPS + warp) * short_capacity(size);
     int count = list_heads(a, s, first, size);
-
     const sluice_team_slot *strips = sluice_team_share(
         team, 0, (sluice_team_slot){(uint64_t)count, count ? first + s->heads[count - 1] : -1});
-    int before = 0, in_tile = 0;
-    int64_t earlier_head = -1, last_head = -1;
-    for (int i = 0; i < TEAM_WARPS; i++) {
-      if (i == warp) before = in_tile, earlier_head = last_head;
-      in_tile += (int)strips[i].value;
-      if ((int)strips[i].value) last_head = strips[i].index;
-    }
-    if (warp == 1) pass_on_head(a.chain, shared, tile, last_head);
-    int64_t prefix =
-        (int64_t)tile_prefix(a.chain, &shared->chain, tile, (uint64_t)in_tile, SUM_COUNT);
-    if (earlier_head < 0) earlier_head = shared->earlier_head;
 
-    for (int i = this_lane(); i < count; i += WARP) {
-      int64_t run = prefix + before + i;
-      if (a.values.data && run < a.room)
-        store_bits(address_of(a.values, run), size, load_bits(s->items + s->heads[i] * size, size));
-      write_edge(a, run, first + s->heads[i], i ? first + s->heads[i - 1] : earlier_head);
-    }
+    heads_summary all = sum_strips(strips, TEAM_WARPS);
+    if (warp == 1) pass_on_head(a.chain, shared, tile, all.last_head);
+    int64_t prefix =
+        (int64_t)tile_prefix(a.chain, &shared->chain, tile, (uint64_t)all.runs, SUM_COUNT);
+    heads_summary before = sum_strips(strips, warp);
+    write_runs(a, s, first, count, prefix + before.runs,
+               max64(before.last_head, shared->earlier_head), size);
     if (tile + 1 < a.chain.tiles || this_thread() != 0) continue;
-    *a.runs = prefix + in_tile;
-    write_edge(a, prefix + in_tile, a.count, last_head < 0 ? earlier_head : last_head);
+    *a.runs = prefix + all.runs;
+    write_edge(a, prefix + all.runs, a.count, max64(all.last_head, shared->earlier_head));
   }
 }
 KERNEL_FOR_EACH_SIZE(runs_kernels, encode_tiles, runs_arguments, runs_shared, ROOMY_TEAMS_PER_SM)

@@ -212,7 +212,7 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
   static __typeof__(&scan_u32)
       const kernels[2][2][2] = {// by float, by size, by conversion
                                 {{scan_u32, scan_as_u32}, {scan_u64, scan_as_u64}},
-                                {{scan_f32, NULL}, {scan_f64, scan_as_f64}}};
+                                {{scan_f32, scan_f32}, {scan_f64, scan_as_f64}}};
   bool converts = (int)a.in.size != size || (int)a.out.size != size;
   a.result->overflowed = false;
   kernels[is_float(job->out.type)][size == 8][converts](

@@ -80,7 +80,7 @@ INLINE void sample_group(sluice_team *team, collect_arguments a, int64_t group, 
 }
 
 INLINE bar await_winner(chain groups, int group) {
-  uint64_t pieces[BAR_LINKS];
+  uint64_t pieces[BAR_LINKS] = {0};
   for (bool waiting = true; ballot(waiting);) {
     for (int i = 0; i < BAR_LINKS; i++)
       pieces[i] = load_relaxed(groups.links + group * BAR_LINKS + i);
@@ -156,11 +156,12 @@ KERNEL_FOR_EACH_SIZE(collect_kernels, collect_tiles, collect_arguments, collect_
 // down.
 static sampling plan_sample(int64_t count, int64_t k) {
   enum { MOST_HITS = 64 };
-  int stride_bits = bit_length((uint64_t)max64(TOP_K_STRIDE, ceil_div(k, MOST_HITS)) - 1);
+  int64_t affordable = min64(max64(count / TOP_K_SAMPLES, 2), TOP_K_STRIDE);
+  int stride_bits = bit_length((uint64_t)max64(affordable, ceil_div(k, MOST_HITS)) - 1);
   int hits = (int)ceil_div(k, (int64_t)1 << stride_bits), deviation = 1;
   while (deviation * deviation < hits) deviation++;
   sampling sample = {count >> stride_bits, stride_bits, hits + 4 * deviation + 2};
-  if (sample.samples < 2 * sample.place) sample.samples = 0;
+  if (sample.samples < 2 * sample.place || count <= TOP_K_UNSAMPLED) sample.samples = 0;
   return sample;
 }
 

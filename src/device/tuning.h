@@ -27,17 +27,18 @@ enum {
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items
 
-  // Kernels that keep a list beside their strips have shorter ones.
-  SHORT_STRIP_BYTES = 3072,
-  LOADS_IN_FLIGHT = 8, // by each thread of a kernel that reads straight into registers
+  SHORT_STRIP_BYTES = 3072, // for run lengths, which keeps a list beside each strip
+  LOADS_IN_FLIGHT = 8,      // by each thread of a kernel that reads straight into registers
 
-  PASS_ITEMS = 32, // for each thread of a radix pass, if they have up to 4 bytes
-  PASS_TEAMS_PER_SM = 2,
+  PASS_ITEMS = 32,          // for each thread of a radix pass, if they have up to 4 bytes
+  PASS_TEAMS_PER_SM = 2,    // 3 spill, and are 10% slower
   RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
   RANKED_SORT_ITEMS = 4096, // up to here, counting each item's betters beats radix passes
 
-  TOP_K_STRIDE = 256, // the fewest items to a sample
-  TOP_K_FEW = 8192,   // candidates that are gathered in any order and then ranked
+  TOP_K_UNSAMPLED = 2048,  // so few items are all candidates
+  TOP_K_SAMPLES = 1 << 17, // about as many as cost no time
+  TOP_K_STRIDE = 256,      // items to a sample when there are more
+  TOP_K_FEW = 8192,        // candidates that are gathered in any order and then ranked
 
   TABLE_WORDS = 11 << 10,      // of a team's exact sums: 1,024 bins of the whole range of float
   TABLE_SLICE = 16384,         // the fewest updates for which a team shares a table's work

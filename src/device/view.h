@@ -19,7 +19,8 @@ typedef struct {
   int64_t gap;         // bytes of padding after each row
   uint64_t reciprocal; // of the width
   uint64_t width : 48; // 0 if contiguous
-  uint64_t size : 8, base : 1, is_signed : 1;
+  uint8_t size;
+  uint8_t base : 1, is_signed : 1;
 } view;
 
 static inline view view_of(sluice_array array) {

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <sluice/team.h>
 
-enum { K = 256, PARTS = 200, PART = 100003 };
+enum { K = 256, PARTS = 200, PART = 100003, AT_ONCE = 4 };
 
 static float score_of(int64_t id) { return uniform(id, 0) * uniform(id, 1); }
 
@@ -21,9 +21,17 @@ static void search_parts(sluice_scored *lists) {
       sluice_team team = sluice_team_join(&scratch);
       sluice_queue queue;
       sluice_queue_begin(&queue, &team, &queue_scratch, best, K);
-      for (int start = 0; start < PART; start += team.threads) {
-        int64_t id = (int64_t)part * PART + start + team.thread;
-        sluice_queue_offer(&queue, start + team.thread < PART ? score_of(id) : NAN, id);
+      for (int start = 0; start < PART; start += AT_ONCE * team.threads) {
+        // Asking once about the highest of a few scores makes the usual miss almost free.
+        int first = start + AT_ONCE * team.thread;
+        int64_t id = (int64_t)part * PART + first;
+        float scores[AT_ONCE], highest = 0;
+        for (int i = 0; i < AT_ONCE; i++) {
+          scores[i] = first + i < PART ? score_of(id + i) : NAN;
+          highest = scores[i] > highest ? scores[i] : highest;
+        }
+        if (sluice_queue_wants(&queue, highest))
+          for (int i = 0; i < AT_ONCE; i++) sluice_queue_offer(&queue, scores[i], id + i);
       }
       sluice_queue_finish(&queue);
       for (int i = team.thread; i < K; i += team.threads) lists[part * K + i] = best[i];

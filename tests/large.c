@@ -161,3 +161,20 @@ TEST(sort_and_bin_past_two_to_the_31) {
   set_values(offsets, (list)LIST(0, 0, 0, 0, 0, 1, n - 1, n));
   sluice_free(context, keys.data);
 }
+
+// Of all compactions, this has the most tiles for its bytes, and so needs the most scratch.
+TEST(compact_of_odd_records_under_wide_flags) {
+  EACH_CASE(i, 1) {
+    int64_t n = 1 << 24, size = 9, kept = 0;
+    sluice_array in = large_array(SLUICE_U8, n * size, 7),
+                 out = large_array(SLUICE_U8, n * size, 0);
+    sluice_array flags = large_array(SLUICE_I64, n, 1);
+    expect_ok(sluice_compact(context, sluice_records(in.data, n, size, SLUICE_DEVICE), flags,
+                             sluice_records(out.data, n, size, SLUICE_DEVICE), SLUICE_NONE, &kept));
+    expect_equal(kept, n);
+    expect_ramp(out, 7, 0);
+    sluice_free(context, in.data);
+    sluice_free(context, out.data);
+    sluice_free(context, flags.data);
+  }
+}

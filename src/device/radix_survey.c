@@ -38,13 +38,14 @@ INLINE void count_digits(survey_arguments a, survey_shared *shared, uint64_t ran
   }
 }
 
-INLINE void count_strips(survey_arguments a, survey_shared *shared, int size) {
+INLINE void count_strips(survey_arguments a, survey_shared *shared, int64_t begin, int64_t end,
+                         int size) {
   int capacity = items_per_strip(size), per_vector = (int)sizeof(vector) / size;
   char *items = shared->strips[this_warp()].bytes;
   uint64_t highest = 0;
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
+  for (int64_t first = begin + warp_in_grid() * capacity; first < end;
        first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
+    int count = items_from(first, end, capacity);
     fetch_strip(items, a.keys, first, count);
     await_strip();
     for (int k = this_lane() * per_vector; k < count; k += WARP * per_vector) {
@@ -64,15 +65,17 @@ INLINE void count_strips(survey_arguments a, survey_shared *shared, int size) {
 INLINE void survey_keys(sluice_team *team, survey_arguments a, survey_shared *shared, int size) {
   a.keys.size = (uint8_t)size;
   int value = team->thread;
-  for (int digit = 0; digit < size; digit++) shared->counts[digit][value] = 0;
-  sluice_team_barrier();
-  count_strips(a, shared, size);
-  sluice_team_barrier();
-
   survey_totals *totals = in_global(a.totals);
-  for (int digit = 0; digit < a.digits; digit++)
-    if (shared->counts[digit][value])
-      ATOMIC_ADD(&totals->counts[digit][value], shared->counts[digit][value]);
+  int64_t stretch = (int64_t)grid_teams() << 31; // over which a team's counts cannot wrap
+  for (int64_t begin = 0; begin < a.count; begin += stretch) {
+    for (int digit = 0; digit < size; digit++) shared->counts[digit][value] = 0;
+    sluice_team_barrier();
+    count_strips(a, shared, begin, min64(begin + stretch, a.count), size);
+    sluice_team_barrier();
+    for (int digit = 0; digit < a.digits; digit++)
+      if (shared->counts[digit][value])
+        ATOMIC_ADD(&totals->counts[digit][value], shared->counts[digit][value]);
+  }
   if (!arrives_last(team, &totals->arrivals, (uint32_t)grid_teams())) return;
   for (int digit = 0; digit < a.digits; digit++) {
     uint64_t count = ATOMIC_TAKE(&totals->counts[digit][value]);

@@ -165,8 +165,8 @@ sluice_status select_tightening(gpu *g, const select_job *job, tightening later,
   }
   int64_t tiles = ceil_div(a.count, TEAM_WARPS * row_capacity(max32(a.tested.size, word)));
   // Links enough for these items at any alignment are enough for all smaller items too.
-  int64_t links =
-      ceil_div(items->count * max64(items->item_size, a.tested.size), TEAM_WARPS * WARP * WARP);
+  int64_t links = ceil_div(items->count * max64(items->item_size, a.tested.size),
+                           TEAM_WARPS * row_capacity(a.tested.size));
   if (!begin_chain(g, tiles, links, &a.chain)) return SLUICE_NO_MEMORY;
   a.chain.in_place = job->in_place;
   bool flagged = words > 1 || !same_items(a.tested, a.items);

@@ -71,8 +71,7 @@ static void order_by_cell(particles p, particles ordered, int *cells, int *order
 
 // Each particle shares its charge among the four nearest cell centres, ghosts included.
 static void deposit(particles p, float *shares, int *targets, double *grid) {
-#pragma omp target teams distribute parallel for device(device) is_device_ptr(grid)
-  for (int cell = 0; cell < PADDED_CELLS; cell++) grid[cell] = 0;
+  check(sluice_fill(context, sluice_number_of(0), sluice_device(grid, PADDED_CELLS)));
 #pragma omp target teams distribute parallel for device(device) firstprivate(p)                    \
     is_device_ptr(shares, targets)
   for (int64_t update = 0; update < CORNERS * p.count; update++) {

@@ -1,5 +1,6 @@
 // Checks of a call's arguments, and the room that its outputs share.
 #include "call.h"
+#include "keys.h"
 #include "overlap.h"
 
 #include <inttypes.h>
@@ -128,6 +129,13 @@ sluice_status check_choice(call *c, const char *name, unsigned choice, unsigned 
 sluice_status check_ranking(call *c, unsigned ranking) {
   if (ranking <= (SLUICE_BY_ABS | SLUICE_NAN_WINS)) return SLUICE_OK;
   return REFUSE(c, "`ranking` is %u; use 0, SLUICE_BY_ABS, SLUICE_NAN_WINS or both", ranking);
+}
+
+sluice_status check_number(call *c, const char *name, sluice_number number, sluice_type type,
+                           uint64_t *bits) {
+  if (is_number(number.type) && convert_number(number, type, bits)) return SLUICE_OK;
+  return REFUSE(c, "`%s` is no number that %s holds; make one with sluice_number_of", name,
+                type_name(type));
 }
 
 sluice_status check_sum_type(call *c, const operand *sums, const operand *items) {

@@ -1,4 +1,4 @@
-// Segmented repeat.
+// Segmented repeat, and fill, which is a repeat of one item.
 #include "call.h"
 
 #include <inttypes.h>
@@ -48,4 +48,24 @@ sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_arr
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(&c);
   if (status != SLUICE_OK) return explain_bad_count(context, &job.counts);
   return finish_counted(&c, room, sum, total);
+}
+
+sluice_status sluice_fill(sluice_context *context, sluice_number value, sluice_array out) {
+  repeat_job job = {.values = out};
+  operand operands[] = {OPERAND("out", &job.values, NUMBERS, WRITTEN),
+                        OPERAND("value", &job.in, NUMBERS, READ | OPTIONAL),
+                        OPERAND("count", &job.counts, INDICES, READ | OPTIONAL)};
+  call c = CALL(context, __func__, operands);
+  uint64_t bits, item;
+  TRY(check_operands(&c));
+  TRY(check_number(&c, "value", value, out.type, &bits));
+  store_bits(&item, out.item_size, bits);
+  job.in = sluice_numbers(&item, 1, out.type, SLUICE_HOST);
+  job.counts = sluice_host(&out.count, 1);
+  TRY(place_operands(&c));
+
+  int64_t total = 0;
+  if (c.backend->ops->repeat(c.backend, &job, &total) != SLUICE_OK) return fail_no_memory(&c);
+  deliver_all(&c, total);
+  return SLUICE_OK;
 }

@@ -68,10 +68,7 @@ sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in, s
   TRY(check_ranking(&c, ranking));
   TRY(check_result_type(&c, job.result, ranking));
   TRY(count_segments(&c, &job, &segments));
-  if (!is_number(empty.type) || !convert_number(empty, out.type, &job.empty))
-    return fail(context, SLUICE_BAD_ARGUMENT,
-                "`empty` is no number that %s holds; make one with sluice_number_of",
-                type_name(out.type));
+  TRY(check_number(&c, "empty", empty, out.type, &job.empty));
   int64_t room = share_room(&c, segments);
   if (is_wanted(&offsets)) job.offsets.count = room + 1;
   TRY(place_operands(&c));

@@ -1,4 +1,4 @@
-// sluice_copy.
+// sluice_copy and sluice_fill.
 #include "harness/harness.h"
 
 static void check_copy(operand *from, operand *to) {
@@ -23,5 +23,28 @@ TEST(arrays_and_records_larger_than_a_transfer) {
     for (int64_t at = 0; at < from->count * from->array.item_size; at++)
       from->items[at] = (char)random_bits();
     check_copy(placed(from, i % 2), placed(blank_like(from, from->count), 1 - i % 2));
+  }
+}
+
+TEST(fill_sets_every_item_in_any_layout) {
+  RANDOM_CASES(100) {
+    operand *out = blank((sluice_type)(SLUICE_I8 + below(SLUICE_F64 - SLUICE_I8 + 1)), any_size());
+    int64_t value = below(128);
+    expect_ok(sluice_fill(context, sluice_number_of(value), use(out)));
+    for (int64_t i = 0; i < out->count; i++) set_value(out, i, value);
+  }
+}
+
+TEST(fill_rounds_for_floats_and_refuses_for_integers) {
+  EACH_CASE(i, 1) {
+    operand *floats = blank(SLUICE_F32, 2);
+    expect_ok(sluice_fill(context, sluice_number_of(0.1), use(floats)));
+    set_values(floats, (list)LIST(0.1f, 0.1f));
+
+    sluice_array bytes = use(blank(SLUICE_U8, 2));
+    expect_error(sluice_fill(context, sluice_number_of(0.5), bytes), SLUICE_BAD_ARGUMENT, -1, 0);
+    expect_error(sluice_fill(context, sluice_number_of(256), bytes), SLUICE_BAD_ARGUMENT, -1, 0);
+    expect_error(sluice_fill(context, sluice_number_of(0), SLUICE_NONE), SLUICE_BAD_ARGUMENT, -1,
+                 0);
   }
 }

@@ -196,6 +196,10 @@ SLUICE_API void sluice_release_scratch(sluice_context *context);
 // Copies items of one type between any two places and layouts.
 SLUICE_CALL sluice_status sluice_copy(sluice_context *context, sluice_array from, sluice_array to);
 
+// Sets every item to `value`, as in sluice_number_of(0). Floats round it; integers have to hold it.
+SLUICE_CALL sluice_status sluice_fill(sluice_context *context, sluice_number value,
+                                      sluice_array out);
+
 // ---- Compaction ----
 
 typedef enum { SLUICE_LT, SLUICE_LE, SLUICE_EQ, SLUICE_NE, SLUICE_GE, SLUICE_GT } sluice_compare;

@@ -45,8 +45,7 @@ sluice_status gpu_argmax(backend *b, const argmax_job *job, argmax_result *resul
   gpu *g = gpu_of(b);
   argmax_arguments a = {view_of(job->in), line_ranking_of(job->ranking, (int)job->in.item_size),
                         job->in.count, g->mailbox};
-  int size = a.in.size,
-      teams = teams_for(g, ceil_div(a.count * size, TILE_BYTES), STREAMING_TEAMS_PER_SM);
+  int size = a.in.size, teams = reporting_teams(g, ceil_div(a.count * size, TILE_BYTES));
   argmax_kernels(size)(g->shown.device, teams, &a);
 
   sluice_team_slot best = {.value = 0, .index = -1};

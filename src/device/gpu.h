@@ -62,6 +62,12 @@ static inline int teams_for(const gpu *g, int64_t tiles, int teams_per_sm) {
   return (int)min64(min64(tiles, g->most_teams), g->shown.multiprocessors * teams_per_sm);
 }
 
+// For a streaming kernel whose teams each write to the mailbox. Half the teams nearly saturate
+// memory, and until the input is large their fewer writes over the bus make up for the rest.
+static inline int reporting_teams(const gpu *g, int64_t tiles) {
+  return teams_for(g, tiles, STREAMING_TEAMS_PER_SM / (tiles < REPORTING_TILES ? 2 : 1));
+}
+
 void gpu_clear(gpu *, void *memory, int64_t bytes);
 void gpu_copy(backend *, const sluice_array *from, int64_t from_first, const sluice_array *to,
               int64_t to_first, int64_t count);

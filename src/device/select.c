@@ -233,7 +233,7 @@ sluice_status gpu_mark(backend *b, const mark_job *job, int64_t *kept) {
                       line_test_of(job->test, (int)job->tested.item_size), job->tested.count,
                       g->mailbox};
   int capacity = row_capacity(max32(a.tested.size, a.flags.size));
-  int teams = teams_for(g, ceil_div(a.count, TEAM_WARPS * capacity), STREAMING_TEAMS_PER_SM);
+  int teams = reporting_teams(g, ceil_div(a.count, TEAM_WARPS * capacity));
   mark_kernels(a.tested.size)(g->shown.device, teams, &a);
   *kept = 0;
   for (int team = 0; team < teams; team++) *kept += a.kept[team];

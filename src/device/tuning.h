@@ -15,6 +15,7 @@ enum {
   HEAVY_TEAMS_PER_SM = 3,     // for those that would spill even then
   LIGHT_TEAMS_PER_SM = 6,     // for kernels with few registers and no strips; all that sm_86 holds
   MOST_TEAMS = 2048,
+  REPORTING_TILES = 4096,
 
   PREFETCH_TILES = 128, // 256 already costs a scan more in the L2 cache than it gains
 

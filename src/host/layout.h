@@ -11,14 +11,17 @@ INLINE int64_t bytes_into_line(const char *address) {
   return (int64_t)((uintptr_t)address % LINE_BYTES);
 }
 
+// As __builtin_prefetch numbers the caches.
+enum { INTO_SECOND_LEVEL = 2, INTO_FIRST_LEVEL = 3 };
+
 INLINE void prefetch_line(const void *address) {
-  __builtin_prefetch(address, 0, PREFETCH_LOCALITY);
+  __builtin_prefetch(address, 0, INTO_SECOND_LEVEL);
 }
 
 // Kernels call this as they read, since the processor's own prefetcher stops at every page. The
 // address may lie outside the array, which a prefetch ignores.
 INLINE void prefetch_beyond(const char *items) {
-  prefetch_line((const void *)((uintptr_t)items + PREFETCH_BYTES));
+  __builtin_prefetch((const void *)((uintptr_t)items + PREFETCH_BYTES), 0, INTO_FIRST_LEVEL);
 }
 
 // The bytes from an offset to the end of its row.

@@ -35,7 +35,4 @@ enum {
   HOT_MATCHES = 8,
   // The memory traffic that takes as long as an update.
   SCATTER_TRAFFIC = 16,
-
-  // A block whose sum needs more limbs than this for each lane is added an item at a time.
-  PEELED_LIMBS_PER_LANE = 3,
 };

@@ -121,6 +121,15 @@ static selected select_alone(const selection *job, const split *parts) {
   return kept;
 }
 
+// If the outputs have room for few items, little is read twice. Longer chunks then save handovers.
+static int64_t chunk_items_for(const selection *job, int64_t size, int threads) {
+  int64_t count = job->tested->count, longer = items_per_chunk(ceil_div(size, SPARSE_CHUNK_FACTOR));
+  int64_t room = max64(job->values.count, max64(job->indices.count, job->gaps.count));
+  bool pays = !job->in_place && room < count / SPARSE_ITEMS &&
+              count / longer >= (int64_t)threads * SPARSE_CHUNKS_PER_THREAD;
+  return pays ? longer : items_per_chunk(size);
+}
+
 selected select_by_rule(backend *host, const selection *job) {
   int64_t count = job->tested->count;
   int64_t value_size = is_wanted(&job->values) ? job->items.item_size : 0;
@@ -128,7 +137,7 @@ selected select_by_rule(backend *host, const selection *job) {
   int threads =
       threads_for(host, count, size + value_size + job->indices.item_size + job->gaps.item_size);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
-  split parts = split_work(count, items_per_chunk(size), threads);
+  split parts = split_work(count, chunk_items_for(job, size, threads), threads);
   select_work work = {host, job, .saves_items = job->in_place};
   relay_plan plan = {
       .summarize = test_chunk,

@@ -2,7 +2,7 @@
 #include "host/limbs.h"
 #include "host/ops.h"
 #include "host/processor.h"
-#include "host/radix.h"
+#include "host/team.h"
 
 // From the least double to 2^64 times the greatest.
 enum { TOTAL_WIDTH = 32, TOTAL_LIMBS = (1074 + 1024 + 64) / TOTAL_WIDTH + 1 };
@@ -11,7 +11,8 @@ static const limb_format total_format = {-1074, TOTAL_WIDTH, TOTAL_LIMBS};
 typedef struct {
   alignas(LINE_BYTES) int64_t limbs[TOTAL_LIMBS + SPARE_LIMBS];
   uint32_t specials;
-  limb_format guess; // for the next block, unless it has no limbs
+  limb_format guess;              // for the next block, unless it has no limbs
+  int64_t blocks, next_plain_try; // the number added so far, and a later such number
   int128 integer;
 } total;
 
@@ -45,6 +46,33 @@ static void add_integers(total *sum, const char *items, int64_t count, int size,
 }
 
 // ---- Floats ----
+
+// Adds a block of floats as doubles, if their magnitudes are so alike that no sum can round.
+INLINE bool try_to_add_plainly(total *sum, const char *items, int64_t count) {
+  enum { PARTS = LINE_BYTES / 4 / (VECTOR_BYTES / 8) };
+  vec_f64 parts[PARTS] = {0};
+  vec largest = {0}, least = splat(top_bit(4), 4); // as 2^31 less it, so that zeros lose
+  for (const char *line = items; line < items + count * 4; line += LINE_BYTES) {
+    prefetch_beyond(line);
+    UNROLLED
+    for (int64_t i = 0; i < PARTS; i++) parts[i] += load_doubles(line + i * lanes_of(8) * 4, 4);
+    UNROLLED
+    for (int64_t at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
+      vec magnitudes = load_vector(line + at) & splat(top_bit(4) - 1, 4);
+      largest = maximum(largest, magnitudes, 4);
+      least = maximum(least, subtract(splat(top_bit(4), 4), magnitudes, 4), 4);
+    }
+  }
+  uint64_t high = highest_key(largest, 4) - top_bit(4), low = -highest_key(least, 4) & all_bits(4);
+  int spare_bits = fraction_width(8) - fraction_width(4) - __builtin_ctz(BLOCK_BYTES / 4);
+  if (!is_finite(high, 4) || high - low > (uint64_t)spare_bits << fraction_width(4)) return false;
+  for (int64_t i = 1; i < PARTS; i++) parts[0] += parts[i];
+  double all = 0;
+  for (int64_t lane = 0; lane < lanes_of(8); lane++) all += parts[0][lane];
+  add_exactly(sum->limbs, total_format, parts_of(load_bits((const char *)&all, 8), 8),
+              fraction_width(8) + 1);
+  return true;
+}
 
 // A block's digits for one limb or two, each plus its anchor.
 typedef struct {
@@ -112,8 +140,13 @@ INLINE void add_one_by_one(total *sum, const char *items, int64_t count, int siz
   }
 }
 
-// A block is first tried with the limbs that suited the one before, which saves finding its range.
+// Peeling first tries the limbs that suited the block before, which saves finding the range.
 INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size) {
+  // With the portable vectors, checking the magnitudes takes longer than peeling.
+  if (size == 4 && VECTOR_BYTES > 16 && sum->blocks >= sum->next_plain_try) {
+    if (try_to_add_plainly(sum, items, count)) return;
+    sum->next_plain_try = sum->blocks + PEELED_AFTER_FAILURE;
+  }
   if (sum->guess.count && try_to_add(sum, items, count, size, sum->guess)) return;
   bit_range range = range_of_floats(items, count, size);
   limb_format format = format_for(range, BLOCK_BYTES / 4);
@@ -140,19 +173,19 @@ static void carry_limbs(total *sum) {
 
 typedef struct {
   const sluice_array *in;
-  total *totals; // of each stripe
+  split parts;
+  total *totals; // of each thread, since exact sums do not depend on who adds what
 } sum_work;
 
-static void sum_stripe(void *context, chunk stripe) {
+static void sum_chunk(void *context, chunk part) {
   enum { CARRY_EVERY = 1 << 18 }; // blocks
   const sum_work *work = context;
   const sluice_array *in = work->in;
-  total *sum = &work->totals[stripe.index];
-  *sum = (total){0};
+  total *sum = &work->totals[own_thread(&work->parts)];
   int64_t size = in->item_size, granule = LINE_BYTES / size;
-  int64_t end = stripe.first + stripe.count, block_items = BLOCK_BYTES / size;
+  int64_t end = part.first + part.count, block_items = BLOCK_BYTES / size;
   block spare;
-  for (int64_t first = stripe.first, length, blocks = 1; first < end; first += length, blocks++) {
+  for (int64_t first = part.first, length; first < end; first += length) {
     length = block_length(in, first, min64(block_items, end - first), granule);
     const char *items = read_block(in, first, length, size, granule, &spare);
     int64_t padded = length + (-length & (granule - 1));
@@ -161,7 +194,7 @@ static void sum_stripe(void *context, chunk stripe) {
     case SLUICE_F64: add_floats_of(sum, items, padded, 8); break;
     default: add_integers(sum, items, padded, (int)size, is_signed_integer(in->type)); break;
     }
-    if (blocks % CARRY_EVERY == 0) carry_limbs(sum);
+    if (++sum->blocks % CARRY_EVERY == 0) carry_limbs(sum);
   }
 }
 
@@ -174,16 +207,18 @@ static void merge_totals(total *sum, const total *more) {
 
 sluice_status host_sum(backend *host, const sluice_array *in, sum_result *sum) {
   int size = (int)in->item_size;
-  split stripes = split_into_stripes(in->count, threads_for(host, in->count, size));
+  split parts = split_work(in->count, items_per_chunk(size), threads_for(host, in->count, size));
   total only = {0}, *totals = &only;
-  if (stripes.chunk_count > 1)
-    totals = reserve_scratch(host, stripes.chunk_count * (int64_t)sizeof only);
-  if (!totals) return SLUICE_NO_MEMORY;
+  if (parts.threads > 1) {
+    totals = reserve_scratch(host, parts.threads * (int64_t)sizeof only);
+    if (!totals) return SLUICE_NO_MEMORY;
+    for (int i = 0; i < parts.threads; i++) totals[i] = only;
+  }
   float_mode saved = enter_default_float_mode();
-  visit_chunks(&stripes, sum_stripe, &(sum_work){in, totals});
+  visit_chunks(&parts, sum_chunk, &(sum_work){in, parts, totals});
   restore_float_mode(saved);
 
-  for (int64_t i = 1; i < stripes.chunk_count; i++) merge_totals(totals, &totals[i]);
+  for (int i = 1; i < parts.threads; i++) merge_totals(totals, &totals[i]);
   if (!is_float(in->type))
     *sum = (sum_result){(uint64_t)totals->integer, (uint64_t)(totals->integer >> 64)};
   else

@@ -60,6 +60,9 @@ void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work) {
   }
 }
 
+// A lone thread opens no region, so OpenMP would give its number in the caller's team.
+int own_thread(const split *parts) { return parts->threads > 1 ? omp_get_thread_num() : 0; }
+
 // Where a chunk's summary is published. Several threads may do so at once, with the same words.
 typedef struct {
   alignas(LINE_BYTES) _Atomic uint64_t words[SUMMARY_WORDS];

@@ -66,6 +66,9 @@ typedef void chunk_visitor(void *work, chunk part);
 
 void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work);
 
+// Tells a visitor which of the split's threads it runs on.
+int own_thread(const split *parts);
+
 INLINE void visit_chunks(const split *parts, chunk_visitor *visit, void *work) {
   if (parts->threads > 1) {
     visit_in_parallel(parts, visit, work);

@@ -19,16 +19,22 @@ enum {
   FLUSH_BYTES = 4 << 10,
   // What is packed between flushes when nearly all items are kept.
   SHORT_STEP_BYTES = 1 << 10,
-  // How far ahead input is fetched, and into which cache: 3 is the first level, 2 the second.
+  // How far ahead input is fetched.
   PREFETCH_BYTES = 8 << 10,
-  PREFETCH_LOCALITY = 2,
   // A mask is packed bit by bit if it keeps fewer than one of so many items.
   SPARSE_ITEMS = 256,
+  // Such a selection's chunks are longer by this factor, if each thread still gets so many.
+  SPARSE_CHUNK_FACTOR = 4,
+  SPARSE_CHUNKS_PER_THREAD = 4,
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
   SCATTERED_AHEAD = 128,
   CACHED_BYTES = 1 << 20,
   // Items within this distance of each other are not scattered.
   NEARBY_BYTES = 16 << 10,
+  // A block whose sum needs more limbs than this for each lane is added an item at a time.
+  PEELED_LIMBS_PER_LANE = 3,
+  // Once a block of floats is too varied to be added plainly, so many blocks go without a try.
+  PEELED_AFTER_FAILURE = 16,
   // How often a thread polls for another's summary before it takes that thread to be descheduled,
   // and how long it then sleeps if it can do nothing else.
   PATIENCE_POLLS = 1 << 10,

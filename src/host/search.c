@@ -1,5 +1,5 @@
 // Search: a batch of queries takes each step of a binary search together, so that no step branches
-// and the reads of a step overlap.
+// and the reads of a step overlap. The first steps have so few probes that vectors can hold them.
 #include "host/fetch.h"
 #include "host/ops.h"
 #include "host/team.h"
@@ -8,7 +8,10 @@
 enum {
   BATCH_QUERIES = BLOCK_BYTES / 8,
   BATCHES_PER_CHUNK = 4,
-  SHARED_LINES = CACHED_BYTES / LINE_BYTES / 4
+  SHARED_LINES = CACHED_BYTES / LINE_BYTES / 4,
+  // The most vectors that a step's probes are picked from, and the fewest lanes at which it pays.
+  HELD_VECTORS = 4,
+  FEWEST_HELD_LANES = 8,
 };
 
 // The answer is one of the `choices` positions from `first` on.
@@ -53,6 +56,56 @@ INLINE bracket rank_queries(const search_job *job, char *queries, int64_t count,
                         highest_key(highest, size), size);
 }
 
+// All ones in the lanes whose probe comes before the query's answer.
+INLINE vec probes_passed(vec ranks, vec probe_keys, vec ceiling, bool left, int size) {
+  return left ? greater(ranks, probe_keys, size)
+              : ~greater(capped(probe_keys, ceiling, size), ranks, size);
+}
+
+// Lane i is lane paths[i] of a table of `count` lanes of 4 or 8 bytes.
+INLINE vec look_up(const vec *table, int64_t count, vec paths, int size) {
+  vec words = size == 4 ? paths : paths << 1 | paths << 33 | UINT64_C(1) << 32;
+  vec_u32 sources = (vec_u32)words % (VECTOR_BYTES / 4);
+  vec found = permute_words(table[0], sources);
+  UNROLLED
+  for (int64_t v = 1; v < HELD_VECTORS; v++)
+    if (v * lanes_of(size) < count)
+      found = blend(greater(paths, splat((uint64_t)(v * lanes_of(size) - 1), size), size),
+                    permute_words(table[v], sources), found);
+  return found;
+}
+
+// Takes the first steps from a bracket, and returns how many choices are left. Bit s of a query's
+// path tells whether it passed at step s, so the path picks its next probe.
+INLINE int64_t take_held_steps(const search_job *job, char *positions, const char *ranks,
+                               int64_t count, bracket all, int size) {
+  vector_map map = splat_map(job->order.map, size);
+  vec ceiling = splat_key(job->order.ceiling, size);
+  bool left = job->side == SLUICE_LEFT;
+  int64_t firsts[2 * HELD_VECTORS * VECTOR_BYTES / 4]; // where each path leads
+  firsts[0] = all.first;
+  block paths;
+  UNROLLED
+  for (int step = 0; step <= __builtin_ctzll((uint64_t)(HELD_VECTORS * lanes_of(size))); step++) {
+    if (all.choices <= 1) continue;
+    int64_t stride = stride_for(all.choices), path_count = INT64_C(1) << step;
+    vec keys[HELD_VECTORS] = {0}, strides = splat((uint64_t)stride, size);
+    fetch_items((char *)keys, &job->sorted,
+                &(item_list){(const char *)firsts, 8, stride - 1, path_count}, ITEMS_CACHED);
+    for (int v = 0; v < HELD_VECTORS; v++) keys[v] = keys_of(&map, keys[v], size);
+    for (int64_t at = 0; at < count * size; at += VECTOR_BYTES) {
+      vec path = step ? load_vector(paths.bytes + at) : (vec){0};
+      vec probes = look_up(keys, path_count, path, size);
+      vec passed = probes_passed(load_vector(ranks + at), probes, ceiling, left, size);
+      store_vector(paths.bytes + at, path | (passed & splat((uint64_t)path_count, size)));
+      store_vector(positions + at, add(load_vector(positions + at), passed & strides, size));
+    }
+    for (int64_t i = 0; i < path_count; i++) firsts[path_count + i] = firsts[i] + stride;
+    all.choices -= stride;
+  }
+  return all.choices;
+}
+
 // Moves on by `stride` each position whose probe comes before its answer.
 INLINE void take_step(const search_job *job, char *positions, const char *probes, const char *ranks,
                       int64_t count, int64_t stride, int size, int position_size) {
@@ -62,14 +115,14 @@ INLINE void take_step(const search_job *job, char *positions, const char *probes
   bool left = job->side == SLUICE_LEFT;
   for (int64_t i = 0; i < count; i += lanes_of(size)) {
     vec probe = keys_of(&map, load_vector(probes + i * size), size);
-    vec query = load_vector(ranks + i * size);
-    vec passed =
-        left ? greater(query, probe, size) : ~greater(capped(probe, ceiling, size), query, size);
+    vec passed = probes_passed(load_vector(ranks + i * size), probe, ceiling, left, size);
     uint64_t bits = greater_bits((vec){0}, passed, size);
     UNROLLED
     for (int64_t lane = 0; lane < lanes_of(size); lane += lanes_of(position_size)) {
-      if (size != position_size)
-        passed = subtract((vec){0}, ones_where(bits >> lane, position_size), position_size);
+      if (size != position_size) { // which is then 8
+        passed = -ones_where(bits, 8);
+        bits >>= lanes_of(8);
+      }
       char *at = positions + (i + lane) * position_size;
       store_vector(at, add(load_vector(at), passed & strides, position_size));
     }
@@ -85,8 +138,12 @@ INLINE void search_batch(const search_job *job, char *positions, int64_t first, 
   memset(probes.bytes + count * size, 0, (size_t)((padded - count) * size));
   for (int64_t i = 0; i < padded; i += lanes_of(position_size))
     store_vector(positions + i * position_size, splat((uint64_t)all.first, position_size));
+  int64_t choices = all.choices;
+  if (size == position_size && lanes_of(size) >= FEWEST_HELD_LANES &&
+      count > 2 * HELD_VECTORS * lanes_of(size))
+    choices = take_held_steps(job, positions, ranks.bytes, count, all, size);
   bool is_large = job->sorted.count * size > CACHED_BYTES && all.choices * size > NEARBY_BYTES;
-  for (int64_t choices = all.choices, stride; choices > 1; choices -= stride) {
+  for (int64_t stride; choices > 1; choices -= stride) {
     stride = stride_for(choices);
     // All searches share the lines of the first steps, and the last steps stay within a line.
     bool far =

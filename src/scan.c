@@ -80,6 +80,9 @@ sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_
   }
   TRY(place_operands(&c));
 
+  // The last integer sum has to be checked if it is written, and undoing a scan takes the last
+  // item.
+  job.untotalled = !total && (is_float(out.type) || (job.kind == SLUICE_EXCLUSIVE && !c.in_place));
   scan_result result = {.before_last = (uint64_t)job.start};
   if (job.in.count == 0 && room > 0) write_one(context, job.out, 0, (uint64_t)job.start);
   if (job.in.count > 0 && c.backend->ops->scan(c.backend, &job, &result) != SLUICE_OK)

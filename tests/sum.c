@@ -103,6 +103,20 @@ TEST(millions_of_equal_extremes) {
   }
 }
 
+// Adding floats as doubles is exact only up to some spread of magnitudes. Each half of this input
+// fills the doubles' high bits, around one item whose lowest bit is all that the sum keeps.
+TEST(one_small_item_among_large_ones_at_every_spread) {
+  EACH_CASE(spread, 40) {
+    enum { HALF = 4096 };
+    exact large = 2 - 0x1p-23, small = ldexpl(large, -spread);
+    operand *in = filled(SLUICE_F32, 2 * HALF, large);
+    for (int i = HALF; i < 2 * HALF; i++) set_value(in, i, -large);
+    set_value(in, HALF - 1, small);
+    set_value(in, HALF, 0);
+    check_total(contiguous(in), SLUICE_F32, small);
+  }
+}
+
 TEST(floats_of_every_range_match_mpfr) {
   EACH_CASE(i, 2 * FLOAT_RANGES * scaled(10)) {
     int64_t count = i < 2 * FLOAT_RANGES ? 70001 : min64(any_size(), 1 << 20);

@@ -33,6 +33,7 @@ typedef struct {
   sluice_array in, out;
   sluice_scan_kind kind;
   int start;
+  bool untotalled; // no one reads the result but for `overflowed`
 } scan_job;
 
 // Whether the last integer sum has to fit depends on who reports it, so that is the front's to say.

@@ -14,7 +14,8 @@ typedef struct {
   chain chain;
   scan_result *result;
   sluice_scan_kind kind;
-  int start;
+  int8_t start;
+  bool untotalled;
 } scan_arguments;
 
 typedef struct {
@@ -158,8 +159,10 @@ INLINE void read_part(scan_arguments a, scan_shared *shared, scan_part p, sum_ki
 // Reports the sum of all that was scanned, and writes the output that the strips lack.
 INLINE void finish_scan(scan_arguments a, const scan_shared *shared, uint64_t sum, sum_kind kind) {
   uint64_t last_item = sum_is_float(kind) ? 0 : shared->last_item;
-  a.result->before_last = a.result->float_total = sum;
-  a.result->last_item = last_item;
+  if (!a.untotalled) { // a write over the bus delays the launch's end
+    a.result->before_last = a.result->float_total = sum;
+    a.result->last_item = last_item;
+  }
   if (a.kind != SLUICE_EXCLUSIVE)
     store_bits(address_of(a.out, a.count - (a.kind == SLUICE_INCLUSIVE)), a.out.size,
                sum + last_item);
@@ -204,7 +207,8 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
                       .count = job->in.count,
                       .result = g->mailbox,
                       .kind = job->kind,
-                      .start = job->start};
+                      .start = (int8_t)job->start,
+                      .untotalled = job->untotalled};
   int size = a.in.size == 8 || a.out.size == 8 ? 8 : 4;
   int64_t tiles = ceil_div(a.count, TILE_BYTES / size);
   if (!begin_chain(g, tiles, 2 * tiles, &a.chain)) return SLUICE_NO_MEMORY;
@@ -214,7 +218,7 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
                                 {{scan_u32, scan_as_u32}, {scan_u64, scan_as_u64}},
                                 {{scan_f32, scan_f32}, {scan_f64, scan_as_f64}}};
   bool converts = (int)a.in.size != size || (int)a.out.size != size;
-  a.result->overflowed = false;
+  *a.result = (scan_result){0};
   kernels[is_float(job->out.type)][size == 8][converts](
       g->shown.device, teams_for(g, tiles, converts ? ROOMY_TEAMS_PER_SM : TEAMS_PER_SM), &a);
   *result = *a.result;

@@ -129,7 +129,7 @@ sluice_status gpu_scatter_add(backend *b, const scatter_add_job *job, int64_t *o
   bool renumber = is_sparse(&u);
   plan.low_bit = renumber ? 0 : u.table_bits;
   TRY(radix_survey(g, &plan));
-  if (atomics_suit && plan.largest[digit_count(&plan) - 1] <= max64(count / 64, TABLE_SLICE)) {
+  if (atomics_suit && plan.largest[digit_count(&plan) - 1] <= max64(count / 64, HOT_ATOMICS)) {
     atomic_kernel(g->shown.device, teams_for(g, ceil_div(count, TEAM_THREADS), LIGHT_TEAMS_PER_SM),
                   &(atomic_arguments){view_of(job->values), view_of(job->indices),
                                       view_of(job->bins), count});

@@ -173,6 +173,14 @@ INLINE void list_segment(segment_arguments a, segment s) {
     ((segment *)in_global(a.list))[before >> 32] = s;
 }
 
+// Asks for the start of a segment that takes more than one round of loads.
+INLINE void prefetch_segment(segment_arguments a, segment s, int size) {
+  enum { LINE_BYTES = 128, LINES = 4 };
+  if (s.length <= LOADS_IN_FLIGHT) return;
+  for (int k = 0; k < min32((int)s.length, LINES * LINE_BYTES / size); k += LINE_BYTES / size)
+    prefetch_to_l2(address_of(a.in, s.first + k));
+}
+
 INLINE void reduce_batches(segment_arguments a, fold_kind kind, int size) {
   int64_t step = grid_warps() * a.batch;
   for (int64_t first = warp_in_grid() * a.batch; first < a.segments; first += step) {
@@ -183,10 +191,7 @@ INLINE void reduce_batches(segment_arguments a, fold_kind kind, int size) {
     bool is_long = s.length > (size == STATES ? SEGMENT_CHUNK : SEGMENT_ALONE),
          is_middling = s.length > WARP && !is_long;
     if (is_long) list_segment(a, s);
-    for (int k = 0; !is_long && s.length > LOADS_IN_FLIGHT && size != STATES &&
-                    k < min32((int)s.length, 512 / size);
-         k += 128 / size)
-      prefetch_to_l2(address_of(a.in, s.first + k));
+    if (size != STATES && !is_long) prefetch_segment(a, s, size);
 
     state mine = fold(a, s.first, s.length <= WARP ? (int)s.length : 0, 1, kind, size);
     for (uint32_t others = ballot(is_middling); others; others &= others - 1) {

@@ -15,7 +15,7 @@ enum {
   HEAVY_TEAMS_PER_SM = 3,     // for those that would spill even then
   LIGHT_TEAMS_PER_SM = 6,     // for kernels with few registers and no strips; all that sm_86 holds
   MOST_TEAMS = 2048,
-  REPORTING_TILES = 4096,
+  REPORTING_TILES = 4096, // below which a kernel whose teams all report uses half as many
 
   PREFETCH_TILES = 128, // 256 already costs a scan more in the L2 cache than it gains
 
@@ -47,6 +47,7 @@ enum {
   TABLE_FREE_WORDS = 16 << 20, // tables of fewer words than this are cheap however few the updates
   HOT_LANES = 6,               // of a row, that make a bin worth keeping in registers
   DIRECT_ATOMICS = 1 << 21,    // the most spread-out updates that any-order adds one by one
+  HOT_ATOMICS = 40000,         // on one bin, that take as long as the launches that they save
 
   SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads
   SEGMENT_ALONE = 1024,      // the longest segment that the warp that meets it reduces at once

@@ -267,7 +267,8 @@ static sluice_status count_bins(backend *host, const bin_job *job) {
   memset(counts.data, 0, (size_t)(bins * size));
   TRY(host_scatter_add(host, &(scatter_add_job){.indices = job->keys, .bins = counts},
                        &overflowed));
-  scan_job scan = {counts, job->offsets, SLUICE_OFFSETS, job->offsets.base};
+  scan_job scan = {
+      .in = counts, .out = job->offsets, .kind = SLUICE_OFFSETS, .start = job->offsets.base};
   return host_scan_integers(host, &scan, &(scan_result){0});
 }
 

@@ -120,9 +120,7 @@ if(SLUICE_OFFLOAD AND SLUICE_BENCH_NVCC AND SLUICE_BENCH_CCCL)
                         PRIVATE ${SLUICE_BENCH_CUDART} ${CMAKE_DL_LIBS} rt pthread)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/team/CMakeLists.txt)
-  add_subdirectory(team)
-endif()
+add_subdirectory(team)
 
 foreach(need CCCL HIGHWAY VQSORT TBB NVCC)
   if(NOT SLUICE_BENCH_${need})

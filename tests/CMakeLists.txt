@@ -71,9 +71,7 @@ foreach(language ${header_languages})
   add_suite(header-${language} LABELS host COMMAND test-header-${language} ${on_host})
 endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/team/CMakeLists.txt)
-  add_subdirectory(team)
-endif()
+add_subdirectory(team)
 
 # ---- The GPU ----
 
@@ -90,11 +88,9 @@ add_suite(gpu-mapped LABELS gpu COMMAND sluice-test-mapped ${on_gpu})
 
 # ---- The GPU's kernels on the x86_64 offload device ----
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulator/CMakeLists.txt)
-  add_subdirectory(emulator)
-  set(on_emulator ENVIRONMENT SLUICE_BACKEND=gpu LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
-  add_suite(emulator LABELS emulator COMMAND sluice-tests ${on_emulator} SLUICE_TEST_EFFORT=40)
+add_subdirectory(emulator)
+set(on_emulator ENVIRONMENT SLUICE_BACKEND=gpu LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
+add_suite(emulator LABELS emulator COMMAND sluice-tests ${on_emulator} SLUICE_TEST_EFFORT=40)
 
-  add_mapped_program(test-mapped-x86 sluice_offload_x86)
-  add_suite(emulator-mapped LABELS emulator COMMAND test-mapped-x86 ${on_emulator})
-endif()
+add_mapped_program(test-mapped-x86 sluice_offload_x86)
+add_suite(emulator-mapped LABELS emulator COMMAND test-mapped-x86 ${on_emulator})

@@ -110,7 +110,7 @@ void write_one(sluice_context *, sluice_array to, int64_t i, uint64_t bits);
 
 // Shows the integers of a placed array to `visit` in order, until it returns false, and returns
 // that item's position, or the count. Slow: it explains a failure in one way for both back ends.
-typedef bool visitor(void *state, wide *item);
+typedef bool visitor(void *state, int128 *item);
 int64_t walk_integers(sluice_context *, const sluice_array *, visitor *visit, void *state);
 
 // The same from item `skip` on, storing what `visit` leaves in each item `skip` places earlier.

@@ -39,7 +39,7 @@ static sluice_status check_description(call *c, const operand *o) {
 
 static sluice_status check_layout(call *c, const operand *o) {
   sluice_array *a = o->array;
-  wide row_bytes = (wide)a->width * a->item_size;
+  int128 row_bytes = (int128)a->width * a->item_size;
   if (a->width < 0 || (a->width == 0 && a->pitch != 0 && a->count > 0) || a->pitch < row_bytes)
     return REFUSE(c,
                   "`%s` has rows of %" PRId64 " items that are %" PRId64
@@ -48,9 +48,9 @@ static sluice_status check_layout(call *c, const operand *o) {
   if (a->pitch == row_bytes || a->width >= a->count) a->width = a->pitch = 0;
 
   // No address space is this large, and below it no count of bytes can overflow.
-  const wide most_bytes = (wide)1 << 56;
-  if ((wide)a->count * a->item_size > most_bytes ||
-      (a->width && (wide)((a->count - 1) / a->width) * a->pitch > most_bytes))
+  const int128 most_bytes = (int128)1 << 56;
+  if ((int128)a->count * a->item_size > most_bytes ||
+      (a->width && (int128)((a->count - 1) / a->width) * a->pitch > most_bytes))
     return REFUSE(c, "`%s` has %" PRId64 " items, too many for any memory; check its count",
                   o->name, a->count);
   if (is_number(a->type) && a->count > 0 &&
@@ -114,7 +114,7 @@ sluice_status check_same_count(call *c, const operand *o, const operand *model) 
 
 sluice_status check_holds_index(call *c, const operand *o, int64_t highest) {
   const sluice_array *a = o->array;
-  if (!is_integer(a->type) || highest < 0 || fits((wide)highest + a->base, a->type))
+  if (!is_integer(a->type) || highest < 0 || fits((int128)highest + a->base, a->type))
     return SLUICE_OK;
   return REFUSE(c, "`%s` has type %s, too narrow for %" PRId64 "; use 64-bit integers", o->name,
                 type_name(a->type), highest + a->base);

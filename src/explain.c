@@ -17,10 +17,10 @@ sluice_status fail_on_sum(call *c, const char *place, int64_t position, sluice_t
 }
 
 typedef struct {
-  wide first, end;
+  int128 first, end;
 } index_range;
 
-static bool is_in_range(void *range, wide *index) { // NOLINT(readability-non-const-parameter)
+static bool is_in_range(void *range, int128 *index) { // NOLINT(readability-non-const-parameter)
   const index_range *allowed = range;
   return *index >= allowed->first && *index < allowed->end;
 }
@@ -28,7 +28,7 @@ static bool is_in_range(void *range, wide *index) { // NOLINT(readability-non-co
 sluice_status fail_on_index(call *c, sluice_status status, const operand *indices, int64_t count) {
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(c);
   int base = indices->array->base;
-  index_range allowed = {base, (wide)base + count};
+  index_range allowed = {base, (int128)base + count};
   int64_t position = walk_integers(c->context, indices->array, is_in_range, &allowed) + base;
   c->context->error.position = position;
   return fail(c->context, SLUICE_BAD_ELEMENT,

@@ -7,20 +7,20 @@
 // `map` gives the ordinals modulo the item's range. NaNs fall outside the two bounds.
 typedef struct {
   key_map map;
-  wide lowest, highest;
+  int128 lowest, highest;
 } ordinals;
 
 static ordinals ordinals_of(sluice_type type, bool by_abs) {
   int size = size_of_type(type);
   uint64_t sign = top_bit(size);
   if (is_float(type)) {
-    wide infinity = infinity_bits(size);
+    int128 infinity = infinity_bits(size);
     return by_abs ? (ordinals){{.flip = sign}, 0, infinity}
                   : (ordinals){{.flip = sign - 1, .step = 1}, -infinity, infinity};
   }
   if (!is_signed_integer(type)) return (ordinals){{0}, 0, all_bits(size)};
   return by_abs ? (ordinals){{.flip = all_bits(size), .step = 1}, 0, sign}
-                : (ordinals){{0}, -(wide)sign, sign - 1};
+                : (ordinals){{0}, -(int128)sign, sign - 1};
 }
 
 // ±digits · 2^exponent
@@ -46,17 +46,17 @@ static exact_number take_apart(sluice_number number) {
 
 // The ordinals on either side of a number, which are equal if the type holds it.
 typedef struct {
-  wide below, above;
+  int128 below, above;
 } bracket;
 
 // Brackets digits · 2^shift. Only a double's 53 digits are ever shifted far to the left.
 static bracket bracket_shifted(uint64_t digits, int shift) {
   if (shift >= 0) {
-    wide value = (wide)digits << min64(shift, 65);
+    int128 value = (int128)digits << min64(shift, 65);
     return (bracket){value, value};
   }
   int64_t dropped = min64(-shift, 64);
-  wide below = (wide)digits >> dropped;
+  int128 below = (int128)digits >> dropped;
   return (bracket){below, below + (below << dropped != digits)};
 }
 
@@ -65,13 +65,13 @@ static bracket bracket_magnitude(sluice_type type, exact_number number) {
     return bracket_shifted(number.digits, number.exponent);
 
   int size = size_of_type(type), fraction = fraction_width(size);
-  wide infinity = infinity_bits(size);
+  int128 infinity = infinity_bits(size);
   if (number.infinite) return (bracket){infinity, infinity};
   int least_step = least_exponent(size);
   int leading = 63 - __builtin_clzll(number.digits) + number.exponent;
   int step = (int)max64(leading - fraction, least_step);
   bracket steps = bracket_shifted(number.digits, number.exponent - step);
-  wide binade = (wide)(step - least_step) << fraction;
+  int128 binade = (int128)(step - least_step) << fraction;
   if (binade + steps.below >= infinity) return (bracket){infinity - 1, infinity};
   return (bracket){binade + steps.below, binade + steps.above};
 }
@@ -82,7 +82,7 @@ key_test make_key_test(sluice_type type, sluice_test test) {
   bracket at = bracket_magnitude(type, threshold);
   if (threshold.negative) at = (bracket){-at.above, -at.below};
 
-  wide first = at.above, last = at.below;
+  int128 first = at.above, last = at.below;
   switch (test.compare) {
   case SLUICE_LT: first = all.lowest, last = at.above - 1; break;
   case SLUICE_LE: first = all.lowest; break;
@@ -127,7 +127,7 @@ bool convert_number(sluice_number number, sluice_type type, uint64_t *bits) {
     return true;
   }
   bracket at = bracket_magnitude(type, parts);
-  wide value = parts.negative ? -at.below : at.below;
+  int128 value = parts.negative ? -at.below : at.below;
   *bits = (uint64_t)value & all_bits(size);
   return at.below == at.above && fits(value, type);
 }

@@ -4,15 +4,13 @@
 #include "common/array.h"
 #include "common/exact.h"
 
-// Holds any integer item, and the sum of any array of them.
-__extension__ typedef __int128 wide;
-
-static inline wide integer_from_bits(sluice_type type, uint64_t bits) {
+static inline int128 integer_from_bits(sluice_type type, uint64_t bits) {
   int size = size_of_type(type);
-  return is_signed_integer(type) ? (wide)sign_extend(bits, size) : (wide)(bits & all_bits(size));
+  return is_signed_integer(type) ? (int128)sign_extend(bits, size)
+                                 : (int128)(bits & all_bits(size));
 }
 
-static inline bool fits(wide value, sluice_type type) {
+static inline bool fits(int128 value, sluice_type type) {
   return integer_from_bits(type, (uint64_t)value) == value;
 }
 
@@ -27,7 +25,7 @@ static inline double widen_float(uint64_t bits) {
 }
 
 // A plain conversion would follow the caller's rounding mode.
-static inline double nearest_double(wide integer) {
+static inline double nearest_double(int128 integer) {
   uint64_t magnitude = (uint64_t)(integer < 0 ? -integer : integer);
   return double_from_bits(round_magnitude(magnitude, 0, false, 8) | (integer < 0 ? top_bit(8) : 0));
 }

@@ -3,14 +3,14 @@
 
 #include <inttypes.h>
 
-static bool add_count(void *state, wide *count) {
-  wide *total = state;
+static bool add_count(void *state, int128 *count) {
+  int128 *total = state;
   *total = *count < 0 ? -1 : *total + *count;
   return *total >= 0 && *total <= INT64_MAX;
 }
 
 static sluice_status explain_bad_count(sluice_context *context, const sluice_array *counts) {
-  wide total = 0;
+  int128 total = 0;
   int64_t position = walk_integers(context, counts, add_count, &total) + counts->base;
   context->error.position = position;
   if (total < 0)

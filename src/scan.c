@@ -17,18 +17,18 @@ static sluice_status check_scan(call *c, const scan_job *job) {
 // ---- Overflow ----
 
 typedef struct {
-  wide sum;
+  int128 sum;
   sluice_type type;
 } running_sum;
 
-static bool add_while_it_fits(void *state, wide *item) {
+static bool add_while_it_fits(void *state, int128 *item) {
   running_sum *running = state;
   running->sum += *item;
   return fits(running->sum, running->type);
 }
 
-static bool take_difference(void *state, wide *item) {
-  wide *previous = state, sum = *item;
+static bool take_difference(void *state, int128 *item) {
+  int128 *previous = state, sum = *item;
   *item = sum - *previous;
   *previous = sum;
   return true;
@@ -37,7 +37,7 @@ static bool take_difference(void *state, wide *item) {
 // The sums wrapped, so their differences are still the items.
 static void undo_scan(sluice_context *context, const scan_job *job, uint64_t last_item) {
   bool inclusive = job->kind == SLUICE_INCLUSIVE;
-  wide previous = job->start;
+  int128 previous = job->start;
   rewrite_integers(context, &job->in, !inclusive, take_difference, &previous);
   write_one(context, job->in, job->in.count - 1, last_item);
 }
@@ -45,8 +45,8 @@ static void undo_scan(sluice_context *context, const scan_job *job, uint64_t las
 static sluice_status finish_integers(call *c, const scan_job *job, scan_result result,
                                      sluice_number *total) {
   sluice_type type = job->out.type;
-  wide last = integer_from_bits(type, result.before_last) +
-              integer_from_bits(job->in.type, result.last_item);
+  int128 last = integer_from_bits(type, result.before_last) +
+                integer_from_bits(job->in.type, result.last_item);
   if (!result.overflowed && (job->kind == SLUICE_EXCLUSIVE || fits(last, type)) &&
       (!total || fits(last - job->start, total_type(type)))) {
     if (total) *total = number_from_bits(total_type(type), (uint64_t)(last - job->start));

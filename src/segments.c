@@ -26,10 +26,10 @@ static sluice_status count_segments(call *c, const segments_job *job, int64_t *s
 }
 
 typedef struct {
-  wide least, most;
+  int128 least, most;
 } offset_bounds;
 
-static bool is_next_offset(void *state, wide *offset) { // NOLINT(readability-non-const-parameter)
+static bool is_next_offset(void *state, int128 *offset) { // NOLINT(readability-non-const-parameter)
   offset_bounds *bounds = state;
   bool good = *offset >= bounds->least && *offset <= bounds->most;
   bounds->least = *offset;

@@ -51,7 +51,7 @@ static int64_t walk(sluice_context *context, const sluice_array *array, int skip
     owner->ops->copy(owner, array, first, &window, 0, part);
     for (int64_t i = 0; i < part; i++) {
       char *address = item_address(&window, i);
-      wide item = integer_from_bits(array->type, load_bits(address, array->item_size));
+      int128 item = integer_from_bits(array->type, load_bits(address, array->item_size));
       if (!visit(state, &item)) return first + i;
       store_bits(address, array->item_size, (uint64_t)item);
     }

@@ -14,6 +14,10 @@ INLINE int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 INLINE int64_t ceil_div(int64_t n, int64_t unit) { return n / unit + (n % unit > 0); }
 INLINE int64_t round_up(int64_t n, int64_t unit) { return ceil_div(n, unit) * unit; }
+INLINE int bit_length(uint64_t n) { return n ? 64 - __builtin_clzll(n) : 0; }
+
+// Holds any integer item, and the sum of any array of them.
+__extension__ typedef __int128 int128;
 
 // Items of 1, 2, 4 or 8 bytes travel as their bits, zero-extended to 64.
 // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): only a type that the front refuses has size 0

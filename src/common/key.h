@@ -33,11 +33,6 @@ typedef struct {
 
 INLINE key_test not_zero(void) { return (key_test){.last = 0, .negate = true}; }
 
-INLINE bool passes(key_test test, uint64_t bits, int size) {
-  test.map.invert = 0; // saves an instruction
-  return key_above(key_of(test.map, bits, size), test.last, size) == test.negate;
-}
-
 // A ranking: the higher key is the better item.
 typedef struct {
   key_map map;

@@ -206,9 +206,9 @@ INLINE void empty_table(accumulate_arguments a, int32_t *table, int64_t first_bi
   while (adds_floats(kind) && first < last && is_blank(a, table, last)) last--;
   for (int slot = this_thread(); slot < a.table_bins; slot += TEAM_THREADS) {
     column c = column_at(a, table, slot);
-    long_sum sum = adds_floats(kind)
-                       ? (long_sum)WITH_INDEX_SIZE(a.bins.size, take_float, c, first, last)
-                       : take_integer(c);
+    int128 sum = adds_floats(kind)
+                     ? (int128)WITH_INDEX_SIZE(a.bins.size, take_float, c, first, last)
+                     : take_integer(c);
     if (sum == 0) continue;
     int64_t index = bin_named(a, first_bin + slot);
     char *bin = address_of(a.bins, index);
@@ -219,7 +219,7 @@ INLINE void empty_table(accumulate_arguments a, int32_t *table, int64_t first_bi
       continue;
     }
     uint64_t old = extend(load_bits(bin, a.bins.size), a.bins.size, a.bins.is_signed);
-    sum = (a.bins.is_signed ? (long_sum)(int64_t)old : (long_sum)old) + (a.undo ? -sum : sum);
+    sum = (a.bins.is_signed ? (int128)(int64_t)old : (int128)old) + (a.undo ? -sum : sum);
     store_bits(bin, a.bins.size, (uint64_t)sum);
     if (!sum_fits(sum, a.bins)) ATOMIC_MAX(&a.totals->first_overflow, ~(uint64_t)index);
   }

@@ -20,8 +20,6 @@ static inline radix_plan plan_sort(sluice_array keys, key_ranking order) {
   return (radix_plan){keys, order, .end_bit = 8 * (int)keys.item_size, .highest = UINT64_MAX};
 }
 
-static inline int bit_length(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
-
 // For indices of `count` things.
 static inline radix_plan plan_index_sort(sluice_array indices, int64_t count) {
   uint64_t highest = index_limit(&indices, count) - 1;

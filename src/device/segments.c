@@ -135,7 +135,7 @@ INLINE void write_result(segment_arguments a, segment of, state s, fold_kind kin
                          : load_bits(address_of(a.in, s.index), a.in.size);
   else if (kind != FOLD_INTEGERS)
     bits = canonical_float(bits, a.out.size);
-  else if (!sum_fits((long_sum)s.index * ((long_sum)1 << 64) + s.value, a.out))
+  else if (!sum_fits((int128)s.index * ((int128)1 << 64) + s.value, a.out))
     ATOMIC_MAX(&a.counters->first_overflow, ~(uint64_t)of.target);
   store_bits(address_of(a.out, of.target), a.out.size, bits);
 }

@@ -79,8 +79,8 @@ INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, a
   sluice_team_barrier();
   if (team->thread != 0) return;
   column all = {shared->table, 1, a.range};
-  long_sum total = adds_floats(kind) ? (long_sum)take_float(all, 0, a.range.digits - 1, size)
-                                     : take_integer(all);
+  int128 total =
+      adds_floats(kind) ? (int128)take_float(all, 0, a.range.digits - 1, size) : take_integer(all);
   *a.result = (sum_result){(uint64_t)total, (uint64_t)(total >> 64)};
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 
 // For `count` items that are multiples of 2^low and below 2^high.
 static inline table_range range_for(int low, int high, int64_t count) {
-  return (table_range){(high - low + 64 - __builtin_clzll((uint64_t)count) + 2 + 31) / 32, low};
+  return (table_range){(high - low + bit_length((uint64_t)count) + 2 + 31) / 32, low};
 }
 
 static inline addend addend_of(const sluice_array *items) {
@@ -150,13 +150,11 @@ INLINE void flush_partial(column c, partial *p, addend kind) {
 
 // ---- Reading a finished column ----
 
-__extension__ typedef __int128 long_sum;
-
 // The sum as a float of `size` bytes, given that only the digits from `first` to `last` may not be
 // zero. Past its first 80 bits or so, only the sign of the next digit matters. Leaves the column
 // zero.
 INLINE uint64_t take_float(column c, int first, int last, int size) {
-  long_sum head = 0;
+  int128 head = 0;
   int32_t next = 0;
   int lowest = 0;
   for (int digit = last; digit >= first; digit--) {
@@ -184,8 +182,8 @@ INLINE uint64_t take_float(column c, int first, int last, int size) {
 }
 
 // Leaves the column zero.
-INLINE long_sum take_integer(column c) {
-  long_sum sum = 0;
+INLINE int128 take_integer(column c) {
+  int128 sum = 0;
   for (int digit = c.range.digits - 1; digit >= 0; digit--) {
     sum = sum * ((int64_t)1 << 32) + c.lowest[digit * c.stride];
     c.lowest[digit * c.stride] = 0;
@@ -193,9 +191,9 @@ INLINE long_sum take_integer(column c) {
   return sum;
 }
 
-INLINE bool sum_fits(long_sum sum, view out) {
-  return sum == (out.is_signed ? (long_sum)sign_extend((uint64_t)sum, out.size)
-                               : (long_sum)((uint64_t)sum & all_bits(out.size)));
+INLINE bool sum_fits(int128 sum, view out) {
+  return sum == (out.is_signed ? (int128)sign_extend((uint64_t)sum, out.size)
+                               : (int128)((uint64_t)sum & all_bits(out.size)));
 }
 
 // Adds word `word` of a column to that of another.

@@ -9,8 +9,6 @@
 #define range_of_floats PER_SET(range_of_floats)
 #define round_limbs PER_SET(round_limbs)
 
-__extension__ typedef __int128 int128;
-
 // Some finite numbers are all multiples of 2^bottom, and less than 2^top in magnitude.
 typedef struct {
   int bottom, top;

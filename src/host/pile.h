@@ -82,8 +82,6 @@ INLINE rank_survey merge_surveys(rank_survey a, rank_survey b) {
 
 rank_survey survey_ranks(const pile *p);
 
-INLINE int bit_length(uint64_t n) { return n ? 64 - __builtin_clzll(n) : 0; }
-
 // The digit of a rank from `least` to `greatest` is (rank - least) >> shift.
 typedef struct {
   uint64_t least, greatest;

@@ -1,15 +1,5 @@
 #include "host/ops.h"
 
-__attribute__((weak)) __typeof__(host_top_k) host_top_k;
-__attribute__((weak)) __typeof__(host_sum) host_sum;
-__attribute__((weak)) __typeof__(host_scatter_add) host_scatter_add;
-__attribute__((weak)) __typeof__(host_reduce_segments) host_reduce_segments;
-__attribute__((weak)) __typeof__(host_gather) host_gather;
-__attribute__((weak)) __typeof__(host_sort) host_sort;
-__attribute__((weak)) __typeof__(host_bin) host_bin;
-__attribute__((weak)) __typeof__(host_search) host_search;
-__attribute__((weak)) __typeof__(host_run_lengths) host_run_lengths;
-
 static sluice_status host_scan(backend *host, const scan_job *job, scan_result *result) {
   return is_float(job->in.type) ? host_scan_floats(host, job, result)
                                 : host_scan_integers(host, job, result);

@@ -3,6 +3,8 @@ project(sluice VERSION 0.1.0 LANGUAGES C)
 
 option(SLUICE_TESTS "Build the tests, which need CMocka and MPFR" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_BENCH "Build the benchmark and its peers" OFF)
+option(SLUICE_FORTRAN "Build the Fortran module, if there is a Fortran compiler" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_MPI "Build sluice_mpi, if there is an MPI" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_STRICT "Compile the library with strict warnings, as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -24,3 +26,4 @@ endif()
 if(SLUICE_TESTS)
   add_subdirectory(tests)
 endif()
+include(toolchain/cmake/Package.cmake)

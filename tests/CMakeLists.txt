@@ -73,9 +73,24 @@ endforeach()
 
 add_subdirectory(team)
 
+if(SLUICE_OFFLOAD)
+  add_subdirectory(emulator)
+  set(on_emulator ENVIRONMENT SLUICE_BACKEND=gpu LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
+endif()
+set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
+
+# ---- Other interfaces, on each back end ----
+
+add_subdirectory(callers)
+if(TARGET sluice_fortran)
+  add_subdirectory(fortran)
+endif()
+if(TARGET sluice_mpi)
+  add_subdirectory(mpi)
+endif()
+
 # ---- The GPU ----
 
-set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
 add_suite(gpu LABELS gpu COMMAND sluice-tests ${on_gpu})
 add_suite(gpu-large LABELS large COMMAND sluice-tests large ${on_gpu} CONFIGURATIONS large)
 set_tests_properties(host-large gpu-large PROPERTIES RUN_SERIAL ON)
@@ -88,8 +103,6 @@ add_suite(gpu-mapped LABELS gpu COMMAND sluice-test-mapped ${on_gpu})
 
 # ---- The GPU's kernels on the x86_64 offload device ----
 
-add_subdirectory(emulator)
-set(on_emulator ENVIRONMENT SLUICE_BACKEND=gpu LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
 add_suite(emulator LABELS emulator COMMAND sluice-tests ${on_emulator} SLUICE_TEST_EFFORT=40)
 
 add_mapped_program(test-mapped-x86 sluice_offload_x86)

@@ -10,9 +10,10 @@ static const char usage[] =
     "usage: sluice-tests [--list] [--skip-if-no-gpu] [GROUP | GROUP.TEST]...\n"
     "Names may hold wildcards. The default is every group but `large`.\n"
     "  SLUICE_BACKEND=host|gpu          where every call must run\n"
-    "  SLUICE_ISA=portable|avx2|avx512  the host's instruction set\n"
+    "  SLUICE_ISA=NAME                  portable, neon, avx2 or avx512 on the host\n"
     "  SLUICE_REQUIRE_GPU=1             overrules --skip-if-no-gpu\n"
     "  SLUICE_TEST_EFFORT=100           a percentage that scales case counts and sizes\n"
+    "  SLUICE_TEST_LAUNCHER=PROGRAM     starts child processes, such as qemu-aarch64\n"
     "  SLUICE_TEST_SEED=1               chooses the random cases\n"
     "  SLUICE_TEST_CASE=N               runs only that case of each test\n";
 
@@ -98,7 +99,11 @@ static void run_child(char *changes, const char *pattern) {
     dup2(fileno(output), STDOUT_FILENO);
     dup2(fileno(output), STDERR_FILENO);
     change_environment(changes);
-    execl("/proc/self/exe", program, pattern, (char *)NULL);
+    const char *launcher = getenv("SLUICE_TEST_LAUNCHER");
+    if (launcher)
+      execlp(launcher, launcher, program, pattern, (char *)NULL);
+    else
+      execlp(program, program, pattern, (char *)NULL);
     _exit(EXIT_FAILURE);
   }
   int status = -1;

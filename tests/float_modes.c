@@ -9,6 +9,18 @@ enum { FLUSH_BITS = 0x8040, EXCEPTION_FLAGS = 0x3F }; // flush-to-zero and denor
 
 static unsigned current_mode(void) { return _mm_getcsr() & ~EXCEPTION_FLAGS; }
 static void flush_subnormals(void) { _mm_setcsr(_mm_getcsr() | FLUSH_BITS); }
+#elif defined(__aarch64__)
+enum { FLUSH_BITS = 3 << 24 }; // flush-to-zero and default-NaN
+
+static unsigned current_mode(void) {
+  uint64_t control;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+  return (unsigned)control;
+}
+
+static void flush_subnormals(void) {
+  __asm__ volatile("msr fpcr, %0" ::"r"((uint64_t)current_mode() | FLUSH_BITS) : "memory");
+}
 #else
 static unsigned current_mode(void) { return (unsigned)fegetround(); }
 static void flush_subnormals(void) {}

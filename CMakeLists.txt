@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(sluice VERSION 0.1.0 LANGUAGES C)
+project(sluice VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Data-parallel primitives that give the same bits on a GPU and on host threads")
 
 option(SLUICE_TESTS "Build the tests, which need CMocka and MPFR" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_BENCH "Build the benchmark and its peers" OFF)
 option(SLUICE_FORTRAN "Build the Fortran module, if there is a Fortran compiler" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_MPI "Build sluice_mpi, if there is an MPI" ${PROJECT_IS_TOP_LEVEL})
@@ -12,14 +14,18 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# CMake does not optimise a build that has no type, and the type may be a parent project's to set.
+add_compile_options($<$<CONFIG:>:-O3>)
 
 include(GNUInstallDirs)
-find_package(OpenMP REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
 include(toolchain/cmake/Offload.cmake)
 enable_testing()
 
 add_subdirectory(src)
-add_subdirectory(examples)
+if(SLUICE_EXAMPLES)
+  add_subdirectory(examples)
+endif()
 if(SLUICE_BENCH) # before the tests, because it chooses the C++ compiler
   add_subdirectory(bench)
 endif()

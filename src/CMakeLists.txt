@@ -28,7 +28,7 @@ set_target_properties(sluice PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH $ORIGIN
   INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS sluice)
+install(TARGETS sluice EXPORT sluice INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sluice TYPE INCLUDE)
 
 add_subdirectory(host)

@@ -15,9 +15,17 @@ function(add_instruction_set name)
 endfunction()
 
 add_instruction_set(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+set(processor ${CMAKE_SYSTEM_PROCESSOR})
+if(APPLE AND CMAKE_OSX_ARCHITECTURES) # a universal binary matches neither, and is portable
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+if(processor MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
   add_instruction_set(avx2 ${avx2_flags})
   add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   target_compile_definitions(sluice PRIVATE HAVE_X86_SETS)
+elseif(processor MATCHES "^(aarch64|arm64)$")
+  # GCC's first scheduling pass hoists an unrolled loop's loads until the registers spill.
+  add_instruction_set(neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  target_compile_definitions(sluice PRIVATE HAVE_NEON)
 endif()

@@ -5,10 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const backend_ops host_ops_portable, host_ops_avx2, host_ops_avx512;
+extern const backend_ops host_ops_portable, host_ops_neon, host_ops_avx2, host_ops_avx512;
 
 // Each returns its set's table, or null if this build or this processor lacks the set.
 static const backend_ops *find_portable(void) { return &host_ops_portable; }
+
+static const backend_ops *find_neon(void) {
+#ifdef HAVE_NEON // as every 64-bit Arm processor does
+  return &host_ops_neon;
+#else
+  return NULL;
+#endif
+}
 
 static const backend_ops *find_avx2(void) {
 #ifdef HAVE_X86_SETS
@@ -33,7 +41,8 @@ static const backend_ops *find_avx512(void) {
 static const struct {
   const char *name;
   const backend_ops *(*find)(void);
-} sets[] = {{"avx512", find_avx512}, {"avx2", find_avx2}, {"portable", find_portable}};
+} sets[] = {
+    {"avx512", find_avx512}, {"avx2", find_avx2}, {"neon", find_neon}, {"portable", find_portable}};
 
 static void close_host(backend *host) {
   release_scratch(host);

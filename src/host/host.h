@@ -3,6 +3,8 @@
 
 #include "common/backend.h"
 
+#define INSTRUCTION_SETS "portable, neon, avx2 or avx512"
+
 // Opens the widest instruction set that the processor has, or none wider than `widest` if that is
 // not null, and names it in *instruction_set. A call uses at most `threads` threads.
 // SLUICE_BAD_ARGUMENT means that `widest` names no instruction set.

@@ -78,10 +78,7 @@ INLINE vec peel(vec_f64 *rest, vec anchor) {
 }
 
 INLINE vec_f64 load_doubles(const char *items, int size) {
-  if (size == 8) return (vec_f64)load_vector(items);
-  float __attribute__((vector_size(VECTOR_BYTES / 2))) floats;
-  memcpy(&floats, items, sizeof floats);
-  return __builtin_convertvector(floats, vec_f64);
+  return size == 8 ? (vec_f64)load_vector(items) : widen_floats(load_half(items));
 }
 
 // ---- One number at a time, for any format ----

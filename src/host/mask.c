@@ -14,14 +14,14 @@ INLINE int64_t fill_mask_of(uint64_t *words, const sluice_array *tested, const k
         block_length(tested, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
     const char *items = read_block(tested, first + done, length, size, WORD_ITEMS, &spare);
     for (int64_t i = 0; i < length; i += WORD_ITEMS) {
-      uint64_t beyond = 0;
+      word_marks beyond = {0};
       UNROLLED
       for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
         if (lane * size % LINE_BYTES == 0) prefetch_beyond(items + (i + lane) * size);
         vec keys = keys_of(&map, load_vector(items + (i + lane) * size), size);
-        beyond |= greater_bits(keys, last, size) << lane;
+        mark_greater(&beyond, lane, keys, last, size);
       }
-      *words = beyond ^ passes_if_clear;
+      *words = marked_bits(&beyond, size) ^ passes_if_clear;
       passed += __builtin_popcountll(*words++);
     }
   }

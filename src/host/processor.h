@@ -28,6 +28,36 @@ INLINE void restore_float_mode(float_mode saved) {
 
 INLINE void pause_polling(void) { _mm_pause(); }
 
+#elif defined(__aarch64__)
+// A control register of zero is the default mode: flush-to-zero and default-NaN are off too. A
+// write to either register may drain the pipeline, so only a change is written.
+typedef struct {
+  uint64_t control, flags;
+} float_mode;
+
+INLINE float_mode current_float_mode(void) {
+  float_mode mode;
+  __asm__ volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(mode.control), "=r"(mode.flags));
+  return mode;
+}
+
+INLINE float_mode enter_default_float_mode(void) {
+  float_mode saved = current_float_mode();
+  if (saved.control) __asm__ volatile("msr fpcr, xzr");
+  atomic_signal_fence(memory_order_seq_cst);
+  return saved;
+}
+
+INLINE void restore_float_mode(float_mode saved) {
+  atomic_signal_fence(memory_order_seq_cst);
+  if (current_float_mode().flags != saved.flags)
+    __asm__ volatile("msr fpsr, %0" ::"r"(saved.flags));
+  if (saved.control) __asm__ volatile("msr fpcr, %0" ::"r"(saved.control));
+}
+
+// Most cores take no time over a `yield`.
+INLINE void pause_polling(void) { __asm__ volatile("isb"); }
+
 #else
 #include <fenv.h>
 
@@ -46,9 +76,5 @@ INLINE void restore_float_mode(float_mode saved) {
   fesetenv(&saved);
 }
 
-INLINE void pause_polling(void) {
-#ifdef __aarch64__
-  __asm__ volatile("isb");
-#endif
-}
+INLINE void pause_polling(void) {}
 #endif

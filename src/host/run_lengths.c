@@ -7,7 +7,7 @@
 // Which of a word's items differ from the one before, or are below the floor.
 INLINE uint64_t starts_in_word(const char *items, const vector_map *map, vec floor, bool floats,
                                int size) {
-  uint64_t starts = 0;
+  word_marks starts = {0};
   UNROLLED
   for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
     const char *at = items + lane * size;
@@ -16,11 +16,12 @@ INLINE uint64_t starts_in_word(const char *items, const vector_map *map, vec flo
     if (floats) {
       own = keys_of(map, own, size);
       before = keys_of(map, before, size);
-      starts |= greater_bits(floor, own, size) << lane;
+      mark_greater(&starts, lane, floor, own, size);
     }
-    starts |= (greater_bits(own, before, size) | greater_bits(before, own, size)) << lane;
+    mark_greater(&starts, lane, own, before, size);
+    mark_greater(&starts, lane, before, own, size);
   }
-  return starts;
+  return marked_bits(&starts, size);
 }
 
 // Like read_block, with the item before the first in front, if there is one.

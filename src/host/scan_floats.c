@@ -29,7 +29,7 @@ INLINE vec total_of_row(const char *row, int size) {
   vec sums[ROW_VECTORS];
   UNROLLED
   for (int64_t i = 0; i < ROW_VECTORS; i++) {
-    prefetch_beyond(row + i * VECTOR_BYTES);
+    if (i * VECTOR_BYTES % LINE_BYTES == 0) prefetch_beyond(row + i * VECTOR_BYTES);
     sums[i] = load_vector(row + i * VECTOR_BYTES);
   }
   UNROLLED
@@ -110,7 +110,7 @@ INLINE void scan_row(char *to, const char *row, carries *carry, int size) {
   vec left[ROW_LEVELS + 1] = {{0}};
   UNROLLED
   for (int64_t i = 0; i < ROW_VECTORS; i++) {
-    prefetch_beyond(row + i * VECTOR_BYTES);
+    if (i * VECTOR_BYTES % LINE_BYTES == 0) prefetch_beyond(row + i * VECTOR_BYTES);
     vec sums = scan_lanes(load_vector(row + i * VECTOR_BYTES), FLOATS, size);
     int ends_left_half_at = __builtin_ctzll(~(uint64_t)i);
     UNROLLED

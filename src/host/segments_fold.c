@@ -205,10 +205,7 @@ INLINE fold fold_across(const char *items, int64_t count, const fold_constants *
 
 // Results are worked out in lanes of 8 bytes.
 INLINE vec load_wide(const char *from, int size) {
-  if (size == 8) return load_vector(from);
-  int32_t __attribute__((vector_size(VECTOR_BYTES / 2))) words;
-  memcpy(&words, from, sizeof words);
-  return (vec) __builtin_convertvector(words, vec_i64);
+  return size == 8 ? load_vector(from) : widen_words(load_half(from));
 }
 
 INLINE vec shift_down(vec v, int bits) { return (vec)((vec_i64)v >> bits); }

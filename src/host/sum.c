@@ -47,6 +47,13 @@ static void add_integers(total *sum, const char *items, int64_t count, int size,
 
 // ---- Floats ----
 
+// With no instruction for a maximum, checking the magnitudes takes longer than peeling.
+#ifdef SET_PORTABLE
+enum { TRIES_PLAINLY = false };
+#else
+enum { TRIES_PLAINLY = true };
+#endif
+
 // Adds a block of floats as doubles, if their magnitudes are so alike that no sum can round.
 INLINE bool try_to_add_plainly(total *sum, const char *items, int64_t count) {
   enum { PARTS = LINE_BYTES / 4 / (VECTOR_BYTES / 8) };
@@ -142,8 +149,7 @@ INLINE void add_one_by_one(total *sum, const char *items, int64_t count, int siz
 
 // Peeling first tries the limbs that suited the block before, which saves finding the range.
 INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size) {
-  // With the portable vectors, checking the magnitudes takes longer than peeling.
-  if (size == 4 && VECTOR_BYTES > 16 && sum->blocks >= sum->next_plain_try) {
+  if (size == 4 && TRIES_PLAINLY && sum->blocks >= sum->next_plain_try) {
     if (try_to_add_plainly(sum, items, count)) return;
     sum->next_plain_try = sum->blocks + PEELED_AFTER_FAILURE;
   }

@@ -2,6 +2,8 @@
 #pragma once
 
 enum {
+  // Apple's processors share lines of 128 bytes, but threads write next to each other too seldom
+  // for that to matter.
   LINE_BYTES = 64,
   // What a kernel reads or writes at once, so that its buffers stay in the first-level cache.
   BLOCK_BYTES = 4 << 10,

@@ -11,15 +11,15 @@
 //                                    their end; may clobber a whole vector at `to`
 //   permute_words(v, sources)        4-byte lane i is lane sources[i] of v
 //   add_float_pairs(a, b, size)      a[0] + a[1], a[2] + a[3], ..., then the same of b
-//   load_first_words(from, count)    zeros after `count` 4-byte lanes, and reads no more than
-//   those;
-//                                    the count may be negative or too large
+//   load_first_words(from, count)    zeros after `count` 4-byte lanes, and reads only those; the
+//                                    count may be negative or too large
 //   load_pieces(from, starts, step)  16-byte piece i is from from + starts[i * step]
-//   interleave(a, b, half, size)     in each piece, the lanes of its low (0) or high (1) half from
-//   a
-//                                    and b in turn
-//   stream_vector(to, v)             an aligned store that bypasses the cache
+//   interleave(a, b, half, size)     in each piece, the lanes of its low (0) or high (1) half,
+//                                    from a and b in turn
+//   stream_vector(to, v)             an aligned store that may bypass the cache
 //   finish_streaming()               orders such stores before all later ones
+//
+// vector/defaults.h has a few more, which only NEON does in its own way.
 //
 // An argument named `bits` may hold anything above the last lane's bit.
 #pragma once
@@ -28,6 +28,8 @@
 #include "host/vector/avx512.h"
 #elif defined(SET_AVX2)
 #include "host/vector/avx2.h"
+#elif defined(SET_NEON)
+#include "host/vector/neon.h"
 #else
 #include "host/vector/portable.h"
 #endif

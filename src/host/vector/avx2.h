@@ -3,7 +3,8 @@
 
 #define PER_SET(name) name##_avx2
 #define VECTOR_BYTES 32
-#include "host/vector/common.h"
+#include "host/vector/defaults.h"
+#include "host/vector/positions.h"
 
 #include <immintrin.h>
 
@@ -42,21 +43,7 @@ INLINE vec ones_where(uint64_t bits, int size) {
   return splat(bits, 8) >> lane_numbers(8) & 1;
 }
 
-// Entry m lists the positions of m's set bits, a byte each. Every level doubles the table: without
-// its bit, then with its position put in front of the higher ones.
-#define BITS_0(higher) (higher), (higher) << 8
-#define BITS_1(higher) BITS_0(higher), BITS_0((higher) << 8 | 1)
-#define BITS_2(higher) BITS_1(higher), BITS_1((higher) << 8 | 2)
-#define BITS_3(higher) BITS_2(higher), BITS_2((higher) << 8 | 3)
-#define BITS_4(higher) BITS_3(higher), BITS_3((higher) << 8 | 4)
-#define BITS_5(higher) BITS_4(higher), BITS_4((higher) << 8 | 5)
-#define BITS_6(higher) BITS_5(higher), BITS_5((higher) << 8 | 6)
-#define BITS_7(higher) BITS_6(higher), BITS_6((higher) << 8 | 7)
-
-INLINE __m128i set_positions(uint64_t byte) {
-  static const uint64_t positions[256] = {BITS_7(UINT64_C(0))};
-  return _mm_loadl_epi64((const __m128i *)&positions[byte]);
-}
+INLINE __m128i set_positions(uint64_t byte) { return _mm_loadl_epi64(positions_of_bits(byte)); }
 
 // Position p becomes 2p and 2p + 1, the halves of lane p.
 INLINE __m128i positions_of_halves(uint64_t byte) {

@@ -3,7 +3,7 @@
 
 #define PER_SET(name) name##_avx512
 #define VECTOR_BYTES 64
-#include "host/vector/common.h"
+#include "host/vector/defaults.h"
 
 #include <immintrin.h>
 

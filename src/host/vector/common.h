@@ -18,6 +18,8 @@ typedef VECTOR_OF(int32_t) vec_i32;
 typedef VECTOR_OF(int64_t) vec_i64;
 typedef VECTOR_OF(float) vec_f32;
 typedef VECTOR_OF(double) vec_f64;
+typedef int32_t __attribute__((vector_size(VECTOR_BYTES / 2))) half_i32;
+typedef float __attribute__((vector_size(VECTOR_BYTES / 2))) half_f32;
 
 // Before a short loop of constant length whose body should fold to constants and registers.
 #ifdef __clang__
@@ -30,6 +32,12 @@ INLINE int64_t lanes_of(int size) { return VECTOR_BYTES / size; }
 
 INLINE vec load_vector(const void *from) {
   vec v;
+  memcpy(&v, from, sizeof v);
+  return v;
+}
+
+INLINE half_i32 load_half(const void *from) {
+  half_i32 v;
   memcpy(&v, from, sizeof v);
   return v;
 }

@@ -3,7 +3,8 @@
 
 #define PER_SET(name) name##_portable
 #define VECTOR_BYTES 16
-#include "host/vector/common.h"
+#include "host/vector/defaults.h"
+#include "host/vector/narrow.h"
 
 // Bit i of lane i, for the lanes of one 64-bit word.
 INLINE uint64_t lane_weights(int size) {
@@ -52,22 +53,8 @@ INLINE vec add_float_pairs(vec a, vec b, int size) {
   return (vec)((vec_f32){x[0], x[2], y[0], y[2]} + (vec_f32){x[1], x[3], y[1], y[3]});
 }
 
-INLINE vec load_first_words(const void *from, int32_t count) {
-  const any32 *words = from;
-  return (vec)(vec_u32){count > 0 ? words[0] : 0, count > 1 ? words[1] : 0,
-                        count > 2 ? words[2] : 0, count > 3 ? words[3] : 0};
-}
-
-INLINE vec load_pieces(const char *from, const uint32_t *starts, int64_t step) {
-  (void)step;
-  return load_vector(from + starts[0]);
-}
-
 INLINE vec interleave(vec a, vec b, int half, int size) {
   if (size == 8) return (vec){a[half], b[half]};
   vec_u32 x = (vec_u32)a, y = (vec_u32)b;
   return (vec)(vec_u32){x[2 * half], y[2 * half], x[2 * half + 1], y[2 * half + 1]};
 }
-
-INLINE void stream_vector(void *to, vec v) { store_vector(to, v); }
-INLINE void finish_streaming(void) {}

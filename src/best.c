@@ -6,7 +6,7 @@ static sluice_status find_best(sluice_context *context, const char *name, sluice
                                unsigned ranking, winner wins, sluice_best *best) {
   argmax_job job = {.in = in};
   operand operands[] = {OPERAND("in", &job.in, NUMBERS, READ)};
-  call c = CALL(context, name, operands);
+  LOGGED_CALL c = CALL(context, name, operands);
   TRY(check_operands(&c));
   TRY(check_ranking(&c, ranking));
   if (!best) return fail(context, SLUICE_BAD_ARGUMENT, "`best` is null; pass its address");
@@ -49,7 +49,7 @@ static sluice_status find_best_k(sluice_context *context, const char *name, top_
                         [VALUES] = OPERAND("values", &job.values, NUMBERS, WRITTEN | OPTIONAL),
                         [INDICES_OUT] =
                             OPERAND("indices", &job.indices, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, name, operands);
+  LOGGED_CALL c = CALL(context, name, operands);
   TRY(check_operands(&c));
   TRY(check_ranking(&c, ranking));
   TRY(check_same_type(&c, &operands[VALUES], &operands[IN]));

@@ -30,6 +30,7 @@ typedef struct {
   int operand_count;
   bool in_place; // whether the caller asked for that
   backend *backend;
+  double started; // in microseconds, if calls are logged
 } call;
 
 #define OPERAND(name_, array_, kind_, use_)                                                        \
@@ -38,11 +39,23 @@ typedef struct {
 #define IN_PLACE_OPERAND(name_, array_, kind_, use_, input)                                        \
   {.name = (name_), .array = (array_), .kind = (kind_), .use = (use_), .may_be = (input)}
 
+// A call's variable, which logs the call when it goes out of scope.
+#define LOGGED_CALL __attribute__((cleanup(end_call))) call
+
 #define CALL(context_, name_, operands_)                                                           \
   ((call){.context = (context_),                                                                   \
           .name = (name_),                                                                         \
           .operands = (operands_),                                                                 \
           .operand_count = COUNT_OF(operands_)})
+
+// ---- log.c ----
+
+double microseconds_now(void);
+__attribute__((cold)) void log_call(const call *);
+
+static inline void end_call(const call *c) {
+  if (c->started > 0) log_call(c);
+}
 
 // ---- check.c ----
 

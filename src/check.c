@@ -77,6 +77,7 @@ static sluice_status check_overlaps(call *c, const operand *output) {
 sluice_status begin_call(call *c) {
   if (!c->context) return SLUICE_BAD_ARGUMENT;
   begin_report(c->context, c->name);
+  if (c->context->logs) c->started = microseconds_now();
   return SLUICE_OK;
 }
 

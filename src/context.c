@@ -1,9 +1,8 @@
 // Opening and closing a context, and what it reports.
 #include "context.h"
+#include "batch.h"
 #include "host/host.h"
-
-#include <dlfcn.h>
-#include <omp.h>
+#include "openmp.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,12 +20,6 @@ sluice_status fail(sluice_context *context, sluice_status status, const char *fo
   context->error.status = status;
   context->error.message = context->message;
   return status;
-}
-
-// An empty variable counts as unset.
-static const char *setting(const char *name) {
-  const char *value = getenv(name);
-  return value && *value ? value : NULL;
 }
 
 static sluice_status complete_options(sluice_options *options) {
@@ -48,10 +41,15 @@ static sluice_status complete_options(sluice_options *options) {
   else if (wish && strcmp(wish, "auto") != 0)
     return fail(&opening, SLUICE_BAD_ARGUMENT, "SLUICE_BACKEND is \"%s\"; use auto, host or gpu",
                 wish);
-
-  if (options->threads == 0) options->threads = omp_get_max_threads();
-  if (!options->choose_device) options->device = omp_get_default_device();
   return SLUICE_OK;
+}
+
+// A number that the user gave stands. Otherwise the runtime has counted the affinity mask.
+static void choose_threads(sluice_context *context) {
+  int usual = openmp_threads(), *threads = &context->options.threads;
+  if (*threads == 0)
+    *threads = setting("OMP_NUM_THREADS") ? usual : (int)min64(usual, granted_processors());
+  context->team_size = *threads == usual ? 0 : *threads;
 }
 
 static sluice_status open_backends(sluice_context *context) {
@@ -59,11 +57,9 @@ static sluice_status open_backends(sluice_context *context) {
   sluice_status status =
       host_open(&context->host, context->options.threads, widest, &context->instruction_set);
   if (status == SLUICE_BAD_ARGUMENT)
-    return fail(&opening, status, "SLUICE_ISA is \"%s\"; use portable, avx2 or avx512", widest);
+    return fail(&opening, status, "SLUICE_ISA is \"%s\"; use " INSTRUCTION_SETS, widest);
   if (status != SLUICE_OK) return fail(&opening, status, "out of host memory");
-  if (context->options.backend == SLUICE_ON_GPU && !find_gpu(context))
-    return fail(&opening, SLUICE_NO_DEVICE, "a GPU is required, but %s", context->why_no_gpu);
-  return SLUICE_OK;
+  return context->options.backend == SLUICE_ON_GPU ? require_gpu(context, &opening) : SLUICE_OK;
 }
 
 sluice_status sluice_open(sluice_context **context, const sluice_options *options) {
@@ -76,6 +72,8 @@ sluice_status sluice_open(sluice_context **context, const sluice_options *option
   sluice_context *opened = calloc(1, sizeof *opened);
   if (!opened) return fail(&opening, SLUICE_NO_MEMORY, "out of host memory");
   opened->options = complete;
+  opened->logs = setting("SLUICE_LOG") && strcmp(setting("SLUICE_LOG"), "0") != 0;
+  choose_threads(opened);
   begin_report(opened, __func__);
   sluice_status status = open_backends(opened);
   if (status == SLUICE_OK)
@@ -88,7 +86,7 @@ sluice_status sluice_open(sluice_context **context, const sluice_options *option
 void sluice_close(sluice_context *context) {
   if (!context) return;
   if (context->host) context->host->close(context->host);
-  if (context->gpu) context->gpu->base.close(&context->gpu->base);
+  if (opened_gpu(context)) context->gpu->base.close(&context->gpu->base);
   free(context);
 }
 
@@ -103,19 +101,17 @@ sluice_backend sluice_ran_on(const sluice_context *context) {
 }
 
 sluice_info sluice_describe(sluice_context *context) {
-  if (!context) return (sluice_info){.instruction_set = "", .why_no_gpu = "the context is null"};
+  sluice_info info = {SLUICE_VERSION, .instruction_set = "", .why_no_gpu = "the context is null"};
+  if (!context) return info;
   bool has_gpu = find_gpu(context);
-  return (sluice_info){.instruction_set = context->instruction_set,
-                       .threads = context->options.threads,
-                       .gpu = has_gpu ? context->gpu_name : NULL,
-                       .why_no_gpu = has_gpu ? NULL : context->why_no_gpu};
+  info.instruction_set = context->instruction_set;
+  info.threads = context->options.threads;
+  info.gpus = context->gpu_count;
+  info.gpu = has_gpu ? context->gpu_name : NULL;
+  info.why_no_gpu = has_gpu ? NULL : context->why_no_gpu;
+  return info;
 }
 
-// The host's number depends on which OpenMP runtime is asked, so this asks the one that the
-// caller's own symbols resolve to.
 int sluice_device_number(sluice_context *context) {
-  if (context && find_gpu(context)) return context->gpu->device;
-  int (*initial_device)(void) = omp_get_initial_device;
-  bind_function(RTLD_DEFAULT, "omp_get_initial_device", (void *)&initial_device);
-  return initial_device();
+  return context && find_gpu(context) ? context->gpu->device : openmp_host_device();
 }

@@ -4,17 +4,22 @@
 #include "device/module.h"
 #include "driver.h"
 
+#include <string.h>
+
 enum { MESSAGE_BYTES = 384 };
 
 struct sluice_context {
-  sluice_options options; // with the defaults filled in
+  sluice_options options; // with the back end and threads filled in
+  int team_size;          // for size_teams()
+  bool logs;
   backend *host;
   const char *instruction_set;
 
   // The GPU is looked for when it is first wanted.
   bool gpu_sought;
-  gpu_backend *gpu;
-  int gpu_ordinal; // the driver's number for it
+  gpu_backend *gpu; // not to be used once gpus_are_lost()
+  int gpu_ordinal;  // the driver's number for it
+  int gpu_count;    // that have kernels
   cuda_driver driver;
   char gpu_name[128];
   char why_no_gpu[MESSAGE_BYTES];
@@ -36,5 +41,22 @@ __attribute__((cold, format(printf, 3, 4))) sluice_status fail(sluice_context *c
                                                                sluice_status status,
                                                                const char *format, ...);
 
+// The last failure's message, without the name of its call.
+static inline const char *cause_of(const sluice_context *context) {
+  return context->error.status ? strchr(context->message, ' ') + 1 : "";
+}
+
 // The context's GPU, or null with the reason in why_no_gpu.
 gpu_backend *find_gpu(sluice_context *context);
+
+// The same, but a context that has yet to choose takes the GPU that holds an address.
+gpu_backend *find_gpu_near(sluice_context *context, const void *address);
+
+// Finds it, or fails in the name of the reporter's call.
+sluice_status require_gpu(sluice_context *context, sluice_context *reporter);
+
+// The context's GPU if it has opened one that it can still use.
+gpu_backend *opened_gpu(const sluice_context *context);
+
+// Whether this process was forked from one that had started the driver, which it cannot share.
+bool gpus_are_lost(void);

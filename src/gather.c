@@ -20,14 +20,14 @@ sluice_status sluice_gather(sluice_context *context, sluice_array in, sluice_arr
   operand operands[] = {OPERAND("in", &in, ANY_ITEMS, READ),
                         OPERAND("out", &out, ANY_ITEMS, WRITTEN),
                         OPERAND("indices", &indices, INDICES, READ)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   return gather(&c, &operands[0], &operands[1], 1, &operands[2]);
 }
 
 sluice_status sluice_gather_columns(sluice_context *context, int columns, const sluice_array *in,
                                     sluice_array indices, const sluice_array *out) {
   column_table table;
-  call c = {.context = context, .name = __func__};
+  LOGGED_CALL c = {.context = context, .name = __func__};
   TRY(list_columns(&c, &table, columns, in, out, "out"));
   operand *listed = &table.operands[c.operand_count++];
   *listed = (operand)OPERAND("indices", &indices, INDICES, READ);

@@ -1,8 +1,11 @@
 // Finding a context's GPU. Loading the offload module maps the whole LLVM runtime and opens every
 // GPU, and that runtime aborts on what it dislikes, so all that can be checked is checked first.
+#include "batch.h"
 #include "context.h"
+#include "openmp.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +19,11 @@ __attribute__((format(printf, 2, 3))) static bool no_gpu(sluice_context *context
   va_end(arguments);
   return false;
 }
+
+static bool is_forked;
+static void note_fork(void) { is_forked = true; }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+bool gpus_are_lost(void) { return is_forked; }
 
 static bool gpu_is_allowed(sluice_context *context) {
   if (context->options.backend == SLUICE_ON_HOST)
@@ -36,6 +44,14 @@ static bool has_kernels_for(int capability) {
   return false;
 }
 
+// How many of the driver's first GPUs have kernels. OpenMP numbers only those.
+static int usable_among(const cuda_driver *driver, int ordinals) {
+  int usable = 0;
+  for (int ordinal = 0; ordinal < ordinals; ordinal++)
+    usable += has_kernels_for(driver_capability(driver, ordinal));
+  return usable;
+}
+
 static bool driver_has_gpu(sluice_context *context) {
   cuda_driver *driver = &context->driver;
   if (!driver_load(driver))
@@ -46,15 +62,27 @@ static bool driver_has_gpu(sluice_context *context) {
                   "the NVIDIA driver finds no device (CUDA status %d); check nvidia-smi and "
                   "CUDA_VISIBLE_DEVICES",
                   error);
-  for (int ordinal = 0; ordinal < count; ordinal++)
-    if (has_kernels_for(driver_capability(driver, ordinal))) return true;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  context->gpu_count = usable_among(driver, count);
+  if (context->gpu_count) return true;
   return no_gpu(context,
                 "this build has no kernels for the GPU's architecture, sm_%d; add it to "
                 "SLUICE_GPU_ARCHITECTURES",
                 driver_capability(driver, 0));
 }
 
-static bool open_module(sluice_context *context) {
+// The caller's choice, else where its data is, else the turn of this rank among those on the node.
+static int choose_device(const sluice_context *context, const void *data) {
+  if (context->options.choose_device) return context->options.device;
+  int preset = openmp_device();
+  if (preset != 0 || setting("OMP_DEFAULT_DEVICE")) return preset;
+  int owner = data ? driver_owner(&context->driver, data) : OWNER_HOST;
+  int turn = owner >= 0 ? usable_among(&context->driver, owner) : local_rank();
+  return turn % context->gpu_count;
+}
+
+static bool open_module(sluice_context *context, int device) {
   void *module = dlopen("libsluice-offload.so." SLUICE_VERSION, RTLD_NOW);
   module_open *open_gpu = NULL;
   if (!module || !bind_function(module, MODULE_OPEN, (void *)&open_gpu))
@@ -63,8 +91,8 @@ static bool open_module(sluice_context *context) {
                   "offload runtime installed",
                   dlerror());
 
-  const char *problem = open_gpu(&context->gpu, context->options.device);
-  return !problem || no_gpu(context, "device %d %s", context->options.device, problem);
+  const char *problem = open_gpu(&context->gpu, device);
+  return !problem || no_gpu(context, "device %d %s", device, problem);
 }
 
 static void introduce_to_driver(sluice_context *context) {
@@ -77,11 +105,23 @@ static void introduce_to_driver(sluice_context *context) {
   if (!context->options.keep_blocking_sync) driver->set_primary_context_flags(device, 0);
 }
 
-gpu_backend *find_gpu(sluice_context *context) {
-  if (!context->gpu_sought) {
+gpu_backend *opened_gpu(const sluice_context *context) { return is_forked ? NULL : context->gpu; }
+
+gpu_backend *find_gpu_near(sluice_context *context, const void *address) {
+  if (is_forked) {
+    no_gpu(context, "this process was forked after the GPU was opened; fork first, or use exec");
+  } else if (!context->gpu_sought) {
     context->gpu_sought = true;
-    if (gpu_is_allowed(context) && driver_has_gpu(context) && open_module(context))
+    if (gpu_is_allowed(context) && driver_has_gpu(context) &&
+        open_module(context, choose_device(context, address)))
       introduce_to_driver(context);
   }
-  return context->gpu;
+  return opened_gpu(context);
+}
+
+gpu_backend *find_gpu(sluice_context *context) { return find_gpu_near(context, NULL); }
+
+sluice_status require_gpu(sluice_context *context, sluice_context *reporter) {
+  if (find_gpu(context)) return SLUICE_OK;
+  return fail(reporter, SLUICE_NO_DEVICE, "a GPU is required, but %s", context->why_no_gpu);
 }

@@ -15,6 +15,10 @@ void *sluice_alloc(sluice_context *context, int64_t bytes) {
   enum { ALIGNMENT = 64 };
   int64_t whole = round_up(min64(max64(bytes, 1), INT64_MAX / 2), ALIGNMENT);
   gpu_backend *gpu = find_gpu(context);
+  if (gpus_are_lost()) {
+    require_gpu(context, context);
+    return NULL;
+  }
   void *memory = gpu ? gpu->alloc(gpu, whole) : aligned_alloc(ALIGNMENT, (size_t)whole);
   if (!memory)
     fail(context, SLUICE_NO_MEMORY,
@@ -24,7 +28,7 @@ void *sluice_alloc(sluice_context *context, int64_t bytes) {
 }
 
 void sluice_free(sluice_context *context, void *memory) {
-  if (!context || !memory) return;
+  if (!context || !memory || gpus_are_lost()) return;
   gpu_backend *gpu = find_gpu(context);
   if (gpu)
     gpu->free(gpu, memory);
@@ -40,14 +44,14 @@ int64_t sluice_scratch_bytes(const sluice_context *context) {
 void sluice_release_scratch(sluice_context *context) {
   if (!context) return;
   context->host->release_scratch(context->host);
-  if (context->gpu) context->gpu->base.release_scratch(&context->gpu->base);
+  if (opened_gpu(context)) context->gpu->base.release_scratch(&context->gpu->base);
 }
 
 sluice_status sluice_copy(sluice_context *context, sluice_array from, sluice_array to) {
   enum { FROM, TO };
   operand operands[] = {[FROM] = OPERAND("from", &from, ANY_ITEMS, READ),
                         [TO] = OPERAND("to", &to, ANY_ITEMS, WRITTEN)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_same_type(&c, &operands[TO], &operands[FROM]));
   int64_t room = share_room(&c, from.count);

@@ -1,22 +1,27 @@
 // Work goes to the data: to the GPU if any array is there, else to host threads.
 #include "call.h"
+#include "openmp.h"
+
+static sluice_status fail_without_gpu(sluice_context *context, const operand *o) {
+  return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
+              context->why_no_gpu);
+}
 
 // The driver has the last word on where memory is, since a wrong guess would be a crash.
 static sluice_status locate(sluice_context *context, const operand *o) {
   sluice_array *array = o->array;
-  if (array->place == SLUICE_DEVICE && !find_gpu(context)) {
+  if (array->place == SLUICE_DEVICE && !find_gpu_near(context, array->data)) {
+    if (gpus_are_lost()) return fail_without_gpu(context, o); // and the driver cannot say
     array->place = SLUICE_HOST;
     driver_adopt(&context->driver);
   }
-  if (!context->driver.bound || array->count == 0) return SLUICE_OK;
+  if (!context->driver.bound || array->count == 0 || gpus_are_lost()) return SLUICE_OK;
 
   int owner = driver_owner(&context->driver, array->data);
   if (owner == OWNER_MANAGED) return SLUICE_OK;
   array->place = owner == OWNER_HOST ? SLUICE_HOST : SLUICE_DEVICE;
   if (owner == OWNER_HOST) return SLUICE_OK;
-  if (!find_gpu(context))
-    return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
-                context->why_no_gpu);
+  if (!find_gpu_near(context, array->data)) return fail_without_gpu(context, o);
   if (owner != context->gpu_ordinal)
     return fail(context, SLUICE_NO_DEVICE,
                 "`%s` is on GPU %d and the context on GPU %d; open one with that device", o->name,
@@ -27,6 +32,8 @@ static sluice_status locate(sluice_context *context, const operand *o) {
 sluice_status choose_backend(call *c) {
   sluice_context *context = c->context;
   bool on_gpu = context->options.backend == SLUICE_ON_GPU;
+  if (on_gpu) TRY(require_gpu(context, context));
+  size_teams(context->team_size);
   for (const operand *o = c->operands; o < c->operands + c->operand_count; o++) {
     if (!is_wanted(o->array)) continue;
     TRY(locate(context, o));

@@ -32,7 +32,7 @@ sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_arr
       [VALUES] = OPERAND("values", &job.values, ANY_ITEMS, WRITTEN | OPTIONAL),
       [SOURCES] = OPERAND("sources", &job.sources, INDICES, WRITTEN | OPTIONAL),
       [RANKS] = OPERAND("ranks", &job.ranks, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_same_count(&c, &operands[IN], &operands[COUNTS]));
   TRY(check_same_type(&c, &operands[VALUES], &operands[IN]));
@@ -55,7 +55,7 @@ sluice_status sluice_fill(sluice_context *context, sluice_number value, sluice_a
   operand operands[] = {OPERAND("out", &job.values, NUMBERS, WRITTEN),
                         OPERAND("value", &job.in, NUMBERS, READ | OPTIONAL),
                         OPERAND("count", &job.counts, INDICES, READ | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   uint64_t bits, item;
   TRY(check_operands(&c));
   TRY(check_number(&c, "value", value, out.type, &bits));

@@ -10,7 +10,7 @@ sluice_status sluice_run_lengths(sluice_context *context, sluice_array in, sluic
                         [VALUES] = OPERAND("values", &job.values, NUMBERS, WRITTEN | OPTIONAL),
                         [COUNTS] = OPERAND("counts", &job.counts, INDICES, WRITTEN | OPTIONAL),
                         [OFFSETS] = OPERAND("offsets", &job.offsets, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   job.counts.base = 0;
   TRY(check_same_type(&c, &operands[VALUES], &operands[IN]));

@@ -68,7 +68,7 @@ sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_
   scan_job job = {.in = in, .out = out, .kind = kind};
   operand operands[] = {OPERAND("in", &job.in, NUMBERS, READ),
                         IN_PLACE_OPERAND("out", &job.out, NUMBERS, WRITTEN, &job.in)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_scan(&c, &job));
   if (kind == SLUICE_OFFSETS) job.start = out.base;

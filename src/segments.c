@@ -61,7 +61,7 @@ sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in, s
       [OFFSETS] = OPERAND("offsets", &job.offsets, INDICES, READ | OPTIONAL),
       [OUT] =
           OPERAND("out", &job.out, job.result == SEGMENT_BEST_INDEX ? INDICES : NUMBERS, WRITTEN)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   int64_t segments = 0, overflowed = 0;
   TRY(check_operands(&c));
   TRY(check_choice(&c, "reduction", reduction, SLUICE_ARGMAX));

@@ -38,7 +38,7 @@ sluice_status sluice_select(sluice_context *context, sluice_array in, sluice_tes
       [IN] = OPERAND("in", &job.items, NUMBERS, READ),
       [VALUES] = IN_PLACE_OPERAND("values", &job.values, NUMBERS, WRITTEN | OPTIONAL, &job.items),
       [INDICES_OUT] = OPERAND("indices", &job.indices, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   int64_t room, count = 0;
   TRY(check_operands(&c));
   TRY(check_test(&c, test));
@@ -85,7 +85,7 @@ sluice_status sluice_compact(sluice_context *context, sluice_array in, sluice_ar
                         IN_PLACE_OPERAND("values", &values, ANY_ITEMS, WRITTEN | OPTIONAL, &in),
                         OPERAND("flags", &flags, INTEGERS, READ | FLAGS),
                         OPERAND("indices", &indices, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   return compact(&c, &operands[0], &operands[1], 1, &operands[2], &operands[3], kept);
 }
 
@@ -93,7 +93,7 @@ sluice_status sluice_compact_columns(sluice_context *context, int columns, const
                                      sluice_array flags, const sluice_array *values,
                                      sluice_array indices, int64_t *kept) {
   column_table table;
-  call c = {.context = context, .name = __func__};
+  LOGGED_CALL c = {.context = context, .name = __func__};
   TRY(list_columns(&c, &table, columns, in, values, "values"));
   for (int i = 0; i < columns; i++) table.operands[columns + i].may_be = table.operands[i].array;
   operand *others = &table.operands[c.operand_count];
@@ -107,7 +107,7 @@ sluice_status sluice_mark(sluice_context *context, sluice_array in, sluice_test 
                           sluice_array flags, int64_t *kept) {
   operand operands[] = {OPERAND("in", &in, NUMBERS, READ),
                         OPERAND("flags", &flags, INTEGERS, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_test(&c, test));
   int64_t room = share_room(&c, in.count), count = 0;

@@ -15,7 +15,7 @@ sluice_status sluice_sort(sluice_context *context, sluice_array keys, sluice_arr
       [SORTED_KEYS] = OPERAND("sorted_keys", &job.sorted_keys, NUMBERS, WRITTEN | OPTIONAL),
       [SORTED_VALUES] = OPERAND("sorted_values", &job.sorted_values, ANY_ITEMS, WRITTEN | OPTIONAL),
       [PERMUTATION] = OPERAND("permutation", &job.permutation, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_choice(&c, "direction", direction, SLUICE_DESCENDING));
   TRY(check_same_count(&c, &operands[VALUES], &operands[KEYS]));
@@ -39,7 +39,7 @@ sluice_status sluice_bin(sluice_context *context, sluice_array keys, sluice_arra
                         [OFFSETS] = OPERAND("offsets", &job.offsets, INDICES, WRITTEN),
                         [PERMUTATION] =
                             OPERAND("permutation", &job.permutation, INDICES, WRITTEN | OPTIONAL)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_holds_index(&c, &operands[OFFSETS], keys.count));
   TRY(check_holds_index(&c, &operands[PERMUTATION], keys.count - 1));
@@ -66,7 +66,7 @@ sluice_status sluice_search(sluice_context *context, sluice_array sorted, sluice
   operand operands[] = {[SORTED] = OPERAND("sorted", &job.sorted, NUMBERS, READ),
                         [QUERIES] = OPERAND("queries", &job.queries, NUMBERS, READ),
                         [POSITIONS] = OPERAND("positions", &job.positions, INDICES, WRITTEN)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_choice(&c, "side", side, SLUICE_RIGHT));
   TRY(check_same_type(&c, &operands[QUERIES], &operands[SORTED]));

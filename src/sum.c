@@ -3,7 +3,7 @@
 
 sluice_status sluice_sum(sluice_context *context, sluice_array in, sluice_number *total) {
   operand operands[] = {OPERAND("in", &in, NUMBERS, READ)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   if (!total) return fail(context, SLUICE_BAD_ARGUMENT, "`total` is null; pass its address");
   TRY(place_operands(&c));
@@ -26,7 +26,7 @@ sluice_status sluice_scatter_add(sluice_context *context, sluice_array values, s
   operand operands[] = {[VALUES] = OPERAND("values", &job.values, NUMBERS, READ | OPTIONAL),
                         [INDICES_IN] = OPERAND("indices", &job.indices, INDICES, READ),
                         [BINS] = OPERAND("bins", &job.bins, NUMBERS, READ | WRITTEN)};
-  call c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, __func__, operands);
   TRY(check_operands(&c));
   TRY(check_choice(&c, "summation", summation, SLUICE_ANY_ORDER));
   TRY(check_same_count(&c, &operands[VALUES], &operands[INDICES_IN]));

@@ -39,7 +39,8 @@ typedef enum {
   SLUICE_OVERFLOW,     // an integer result does not fit its type
   SLUICE_TOO_SMALL,    // an output is too short; the size needed is reported
   SLUICE_NO_MEMORY,
-  SLUICE_NO_DEVICE, // the call needs a GPU that the context cannot use
+  SLUICE_NO_DEVICE,  // the call needs a GPU that the context cannot use
+  SLUICE_NO_NETWORK, // the ranks of a global call could not reach each other
 } sluice_status;
 
 // ---- Arrays and numbers ----
@@ -144,8 +145,8 @@ typedef enum {
 // Zero means the default in every member.
 typedef struct {
   sluice_backend backend; // SLUICE_AUTO defers to SLUICE_BACKEND=host or gpu in the environment
-  int threads;            // the most host threads that a call uses; default omp_get_max_threads()
-  bool choose_device;     // use `device` instead of the caller's default OpenMP device
+  int threads;            // the most host threads that a call uses; default OpenMP's, within quotas
+  bool choose_device;     // use OpenMP device `device`, not the default or this rank's share
   int device;
   // Sluice returns the GPU's primary context to CUDA's default way of waiting, which takes about
   // 19 microseconds off every launch in the process. This leaves it as the OpenMP runtime set it.
@@ -161,9 +162,11 @@ typedef struct {
 } sluice_error;
 
 typedef struct {
-  const char *instruction_set; // of the host back end: "avx512", "avx2" or "portable"
+  const char *version;         // of the library that is loaded
+  const char *instruction_set; // of the host back end: "avx512", "avx2", "neon" or "portable"
   int threads;
-  const char *gpu;        // its name, or null if the context has none
+  int gpus;               // that the context could choose from, numbered from 0
+  const char *gpu;        // the name of its own, or null if it has none
   const char *why_no_gpu; // the cause and the cure, or null if it has one
 } sluice_info;
 

@@ -1,8 +1,7 @@
 // A pass counts each stripe's digits, and then moves its entries. These wait in a tray for each
 // bucket, so that memory is written in whole lines.
 #include "host/radix.h"
-
-#include <omp.h>
+#include "openmp.h"
 
 enum { MOST_BUCKETS = 1 << MOST_DIGIT_BITS };
 
@@ -40,7 +39,7 @@ crew seat_crew(crew_needs needs, void *memory) {
 }
 
 char *own_desk(const crew *team, int threads) {
-  return team->desks + (threads > 1 ? omp_get_thread_num() : 0) * team->desk_bytes;
+  return team->desks + (threads > 1 ? team_member() : 0) * team->desk_bytes;
 }
 
 static ledger *ledger_at(const crew *team, int64_t desk) {

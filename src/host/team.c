@@ -1,7 +1,6 @@
 #include "host/team.h"
 #include "host/processor.h"
-
-#include <omp.h>
+#include "openmp.h"
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -45,23 +44,33 @@ static chunk claim_chunk(const split *parts, ticket_counter *tickets) {
   return chunk_at(parts, atomic_fetch_add_explicit(&tickets->next, 1, memory_order_relaxed));
 }
 
+typedef struct {
+  ticket_counter tickets;
+  const split *parts;
+  split batches;
+  chunk_visitor *visit;
+  void *work;
+} tour;
+
+static void visit_batches(void *state, int member) {
+  (void)member;
+  tour *t = state;
+  float_mode saved = enter_default_float_mode();
+  for (chunk own; (own = claim_chunk(&t->batches, &t->tickets)).count;)
+    for (int64_t i = 0; i < own.count; i++) t->visit(t->work, chunk_at(t->parts, own.first + i));
+  restore_float_mode(saved);
+}
+
 // Claims chunks in batches where there are plenty, since each jump restarts the prefetching.
 void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work) {
   int64_t batch = parts->chunk_count / parts->threads / BATCHES_PER_THREAD;
   split batches = split_work(parts->chunk_count, max64(1, batch), parts->threads);
-  ticket_counter tickets = {0};
-#pragma omp parallel num_threads(parts->threads)
-  {
-    float_mode saved = enter_default_float_mode();
-    for (chunk own = claim_chunk(&batches, &tickets); own.count;
-         own = claim_chunk(&batches, &tickets))
-      for (int64_t i = 0; i < own.count; i++) visit(work, chunk_at(parts, own.first + i));
-    restore_float_mode(saved);
-  }
+  run_team(parts->threads, visit_batches,
+           &(tour){.parts = parts, .batches = batches, .visit = visit, .work = work});
 }
 
 // A lone thread opens no region, so OpenMP would give its number in the caller's team.
-int own_thread(const split *parts) { return parts->threads > 1 ? omp_get_thread_num() : 0; }
+int own_thread(const split *parts) { return parts->threads > 1 ? team_member() : 0; }
 
 // Where a chunk's summary is published. Several threads may do so at once, with the same words.
 typedef struct {
@@ -74,7 +83,7 @@ typedef struct {
   const split *parts;
   const relay_plan *plan;
   void *work;
-  mailbox *mailboxes;
+  mailbox *mailboxes; // and after them each member's notes
   uint64_t carry_in, carry_out;
 } relay;
 
@@ -118,8 +127,12 @@ summary relayed_summary(const backend *host, int64_t index) {
 
 // Each thread folds every summary itself, left to right. So it never waits for another's carry,
 // only for another's reading, and float carries round the same way on all threads.
-static void run_leg(relay *race, void *notes) {
+static void run_leg(void *state, int member) {
+  relay *race = state;
   const relay_plan *plan = race->plan;
+  char *notes = (char *)&race->mailboxes[race->parts->chunk_count] +
+                member * round_up(plan->notes_bytes, LINE_BYTES);
+  float_mode saved = enter_default_float_mode();
   uint64_t carry = race->carry_in;
   int64_t folded = 0;
   chunk part = claim_chunk(race->parts, &race->tickets);
@@ -136,6 +149,7 @@ static void run_leg(relay *race, void *notes) {
     if (++folded == race->parts->chunk_count) race->carry_out = carry;
     part = next;
   }
+  restore_float_mode(saved);
 }
 
 sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *plan, void *work,
@@ -145,16 +159,10 @@ sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *
   mailbox *mailboxes = reserve_scratch(host, mailbox_bytes + parts->threads * notes_bytes);
   if (!mailboxes) return SLUICE_NO_MEMORY;
   for (int64_t i = 0; i < parts->chunk_count; i++) atomic_init(&mailboxes[i].ready, false);
-  char *notes = (char *)mailboxes + mailbox_bytes;
 
   relay race = {
       .parts = parts, .plan = plan, .work = work, .mailboxes = mailboxes, .carry_in = *carry};
-#pragma omp parallel num_threads(parts->threads)
-  {
-    float_mode saved = enter_default_float_mode();
-    run_leg(&race, notes + omp_get_thread_num() * notes_bytes);
-    restore_float_mode(saved);
-  }
+  run_team(parts->threads, run_leg, &race);
   *carry = race.carry_out;
   return SLUICE_OK;
 }

@@ -1,0 +1,85 @@
+// Array arguments: where they are, and stand-ins for those that the library cannot walk.
+#include "bridge.h"
+
+#include <stdlib.h>
+
+void free_stand_in(session *s, stand_in *copy) {
+  if (copy->place == SLUICE_DEVICE)
+    sluice_free(s->context, copy->memory);
+  else
+    free(copy->memory);
+  copy->memory = NULL;
+  copy->bytes = 0;
+}
+
+static bool make_room(session *s, stand_in *copy, int64_t bytes, sluice_place place) {
+  if (copy->bytes >= bytes && copy->place == place) return true;
+  free_stand_in(s, copy);
+  copy->place = place;
+  copy->memory = place == SLUICE_DEVICE ? sluice_alloc(s->context, bytes) : malloc((size_t)bytes);
+  if (copy->memory) copy->bytes = bytes;
+  return copy->memory;
+}
+
+sluice_array stand_in_array(const stand_in *copy) {
+  const section *s = &copy->section;
+  return (sluice_array){copy->memory, s->count,        s->item_size,
+                        .base = 1,    .type = s->type, .place = copy->place};
+}
+
+// An output is packed too, since a call may write only part of it. A section that is passed twice
+// gets one stand-in, so that the library sees a call in place for what it is.
+static sluice_array pack(call *c, const char *name, const section *s, use use) {
+  stand_in *copy = c->session->stand_ins, *unused = copy + c->stand_ins;
+  while (copy < unused && !same_section(&copy->section, s)) copy++;
+  if (copy == unused) {
+    sluice_place place = runs_backwards(s) ? SLUICE_HOST : s->place;
+    if (!make_room(c->session, copy, s->count * s->item_size, place)) {
+      refuse(c, SLUICE_NO_MEMORY, "no room for a contiguous copy of `%s`; free some memory", name);
+      return SLUICE_NONE;
+    }
+    c->stand_ins++;
+    copy->section = *s;
+    copy->written = false;
+    check(c, move_section(c->context, s, stand_in_array(copy), PACK));
+  }
+  copy->written |= use == WRITTEN;
+  return stand_in_array(copy);
+}
+
+// Fortran has no word for GPU memory, so the driver says where an array is.
+static bool locate(call *c, const char *name, section *s) {
+  if (c->status != SLUICE_OK || s->type == SLUICE_UNUSED) return false;
+  if (s->count < 0) {
+    refuse(c, SLUICE_BAD_ARGUMENT,
+           "`%s` is an assumed-size array; pass a section with an upper bound, such as a(:, 1:n)",
+           name);
+    return false;
+  }
+  const cuda_driver *driver = &c->session->driver;
+  if (driver->bound && s->count > 0 && driver_owner(driver, s->first) >= 0)
+    s->place = SLUICE_DEVICE;
+  return true;
+}
+
+sluice_array array_of_section(call *c, const char *name, section *s, use use) {
+  if (!locate(c, name, s)) return SLUICE_NONE;
+  return is_rows(s) ? rows_of(s) : pack(c, name, s, use);
+}
+
+sluice_array array_of(call *c, const char *name, argument a, use use) {
+  if (!a) return SLUICE_NONE;
+  section s;
+  describe_section(&s, a);
+  return array_of_section(c, name, &s, use);
+}
+
+sluice_array first_dimension_as_rows(call *c, const char *name, argument a) {
+  section s;
+  describe_section(&s, a);
+  if (!locate(c, name, &s)) return SLUICE_NONE;
+  int64_t width = a->rank ? a->dim[0].extent : 1;
+  if (s.rank > 1 && is_rows(&s) && s.axes[0].extent == width) return rows_of(&s);
+  sluice_array contiguous = s.rank == 1 ? rows_of(&s) : pack(c, name, &s, READ);
+  return sluice_rows(contiguous, width, width * s.item_size);
+}

@@ -1,0 +1,104 @@
+// The steps between a Fortran call and the C one: describe its arguments, run it, and report.
+//
+// After a failure every step does nothing, and the call's context is null, which makes the library
+// do nothing either. So a call is written straight through, with no checks between its steps.
+#pragma once
+
+#include "driver.h"
+#include "section.h"
+
+enum { MESSAGE_BYTES = 512, MOST_ARRAYS = 2 * SLUICE_MAX_COLUMNS + 2 };
+
+// Contiguous memory in place of a section that is not rows. It is kept for later calls.
+typedef struct {
+  section section;
+  bool written;
+  void *memory;
+  int64_t bytes;
+  sluice_place place;
+} stand_in;
+
+// What a Fortran sluice_context points to.
+typedef struct {
+  sluice_context *context;
+  int64_t position, needed; // of the last call's error
+  sluice_backend ran_on;
+  cuda_driver driver;
+  uint64_t libraries_loaded; // when the driver was last looked for
+  stand_in stand_ins[MOST_ARRAYS];
+} session;
+
+typedef struct {
+  const char *name;
+  session *session;
+  sluice_context *context;
+  sluice_status status;
+  int stand_ins;
+  char message[MESSAGE_BYTES];
+} call;
+
+// Declares a function that sluice.f90 binds to, and starts its definition.
+#define ENTRY(result, name, ...)                                                                   \
+  SLUICE_API result sluice_fortran_##name(__VA_ARGS__);                                            \
+  result sluice_fortran_##name(__VA_ARGS__)
+
+// The arguments that every call ends with.
+#define CONTEXT_STAT_ERRMSG session *const *context, int *stat, argument errmsg
+
+// ---- session.c ----
+
+// Starts a call on a context, or for null on the thread's own.
+void begin(call *, const char *name, session *const *context);
+
+// ---- report.c ----
+
+__attribute__((cold, format(printf, 3, 4))) void refuse(call *, sluice_status, const char *format,
+                                                        ...);
+
+// Takes over the library's failure, in Fortran's words.
+__attribute__((cold)) void adopt_error(call *, sluice_error);
+
+// Takes the status of one of the library's calls.
+void check(call *, sluice_status);
+
+// The same for the call that does the work, whose outputs it then brings out of their stand-ins.
+// True if they hold results, which is also so when they were too small.
+bool run(call *, sluice_status);
+
+// Sets `stat` and `errmsg`, or stops the program if the call failed and there is no `stat`.
+void finish(const call *, int *stat, argument errmsg);
+
+// Assigns to a character variable, if it is present.
+void put_text(argument, const char *text);
+
+// ---- arrays.c ----
+
+typedef enum { READ, WRITTEN } use;
+
+// SLUICE_NONE if the array is absent.
+sluice_array array_of(call *, const char *name, argument, use);
+sluice_array array_of_section(call *, const char *name, section *, use);
+
+// An input whose rows lie along its first dimension.
+sluice_array first_dimension_as_rows(call *, const char *name, argument);
+
+sluice_array stand_in_array(const stand_in *);
+void free_stand_in(session *, stand_in *);
+
+// ---- scalars.c ----
+
+// An absent argument is 0, or false.
+sluice_number get_number(call *, const char *name, argument);
+int64_t get_integer(call *, const char *name, argument);
+bool get_logical(call *, const char *name, argument);
+
+// These refuse, before anything has changed, a variable that cannot take its result: an integer up
+// to `most`, `count` of those, or a number that comes of items of `type`. Absent ones pass.
+void expect_integer(call *, const char *name, argument, int64_t most);
+void expect_integers(call *, const char *name, argument, int count, int64_t most);
+void expect_number(call *, const char *name, argument, sluice_type type);
+
+// These store into a variable that has passed, if it is present.
+void put_integer(call *, const char *name, argument, int64_t);
+void put_integers(argument, const int64_t *);
+void put_number(call *, const char *name, argument, sluice_number);

@@ -1,0 +1,224 @@
+// The calls of sluice.f90 that move items. The others are in reductions.c.
+#include "bridge.h"
+
+// ---- Memory ----
+
+ENTRY(void, copy, argument from, argument to, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_copy", context);
+  sluice_array source = array_of(&c, "from", from, READ), target = array_of(&c, "to", to, WRITTEN);
+  run(&c, sluice_copy(c.context, source, target));
+  finish(&c, stat, errmsg);
+}
+
+static bool is_logical(argument a) { return (a->type & CFI_type_mask) == CFI_type_Logical; }
+
+ENTRY(void, fill, argument value, argument out, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_fill", context);
+  sluice_number number = is_logical(out) ? sluice_i64(get_logical(&c, "value", value))
+                                         : get_number(&c, "value", value);
+  sluice_array filled = array_of(&c, "out", out, WRITTEN);
+  run(&c, sluice_fill(c.context, number, filled));
+  finish(&c, stat, errmsg);
+}
+
+// ---- Compaction ----
+
+static sluice_test test_of(call *c, sluice_compare compare, argument threshold, argument by_abs) {
+  sluice_test test = {.compare = compare, .threshold = get_number(c, "threshold", threshold)};
+  test.by_abs = get_logical(c, "by_abs", by_abs);
+  return test;
+}
+
+ENTRY(void, select, argument in, const sluice_compare *compare, argument threshold, argument values,
+      argument indices, argument kept, argument by_abs, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_select", context);
+  sluice_test test = test_of(&c, *compare, threshold, by_abs);
+  sluice_array items = array_of(&c, "in", in, READ), out = array_of(&c, "values", values, WRITTEN),
+               positions = array_of(&c, "indices", indices, WRITTEN);
+  expect_integer(&c, "kept", kept, items.count);
+  int64_t count;
+  if (run(&c, sluice_select(c.context, items, test, out, positions, &count)))
+    put_integer(&c, "kept", kept, count);
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, mark, argument in, const sluice_compare *compare, argument threshold, argument mask,
+      argument kept, argument by_abs, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_mark", context);
+  sluice_test test = test_of(&c, *compare, threshold, by_abs);
+  sluice_array items = array_of(&c, "in", in, READ), flags = array_of(&c, "mask", mask, WRITTEN);
+  expect_integer(&c, "kept", kept, items.count);
+  int64_t count;
+  if (run(&c, sluice_mark(c.context, items, test, flags, &count)))
+    put_integer(&c, "kept", kept, count);
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, compact, argument in, argument mask, argument values, argument indices, argument kept,
+      CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_compact", context);
+  sluice_array flags = array_of(&c, "mask", mask, READ),
+               items = in || values ? array_of(&c, "in", in, READ) : flags,
+               out = array_of(&c, "values", values, WRITTEN),
+               positions = array_of(&c, "indices", indices, WRITTEN);
+  expect_integer(&c, "kept", kept, flags.count);
+  int64_t count;
+  if (run(&c, sluice_compact(c.context, items, flags, out, positions, &count)))
+    put_integer(&c, "kept", kept, count);
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, run_lengths, argument in, argument values, argument counts, argument offsets,
+      argument runs, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_run_lengths", context);
+  sluice_array items = array_of(&c, "in", in, READ), out = array_of(&c, "values", values, WRITTEN),
+               lengths = array_of(&c, "counts", counts, WRITTEN),
+               starts = array_of(&c, "offsets", offsets, WRITTEN);
+  expect_integer(&c, "runs", runs, items.count);
+  int64_t count;
+  if (run(&c, sluice_run_lengths(c.context, items, out, lengths, starts, &count)))
+    put_integer(&c, "runs", runs, count);
+  finish(&c, stat, errmsg);
+}
+
+// ---- Many columns ----
+
+typedef struct {
+  section in, out;
+} column_pair;
+
+_Static_assert(sizeof(column_pair) == 74 * sizeof(int64_t), "as sluice_column_pair in sluice.f90");
+
+ENTRY(column_pair, column, argument in, argument out) {
+  column_pair pair = {0};
+  describe_section(&pair.in, in);
+  describe_section(&pair.out, out ? out : in);
+  return pair;
+}
+
+typedef struct {
+  int count;
+  sluice_array in[SLUICE_MAX_COLUMNS], out[SLUICE_MAX_COLUMNS];
+} column_list;
+
+static void list_columns(call *c, column_list *list, argument columns) {
+  int64_t count = is_present(columns) ? columns->dim[0].extent : 0;
+  if (count < 1 || count > SLUICE_MAX_COLUMNS)
+    refuse(c, SLUICE_BAD_ARGUMENT, "`columns` is empty or too long; pass from 1 to %d",
+           SLUICE_MAX_COLUMNS);
+  list->count = c->status == SLUICE_OK ? (int)count : 0;
+  for (int i = 0; i < list->count; i++) {
+    column_pair pair = *(column_pair *)((char *)columns->base_addr + i * columns->dim[0].sm);
+    list->in[i] = array_of_section(c, "in", &pair.in, READ);
+    list->out[i] = array_of_section(c, "out", &pair.out, WRITTEN);
+  }
+}
+
+ENTRY(void, compact_columns, argument columns, argument mask, argument indices, argument kept,
+      CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_compact_columns", context);
+  column_list list;
+  list_columns(&c, &list, columns);
+  sluice_array flags = array_of(&c, "mask", mask, READ),
+               positions = array_of(&c, "indices", indices, WRITTEN);
+  expect_integer(&c, "kept", kept, flags.count);
+  int64_t count;
+  if (run(&c, sluice_compact_columns(c.context, list.count, list.in, flags, list.out, positions,
+                                     &count)))
+    put_integer(&c, "kept", kept, count);
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, gather_columns, argument columns, argument indices, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_gather_columns", context);
+  column_list list;
+  list_columns(&c, &list, columns);
+  sluice_array positions = array_of(&c, "indices", indices, READ);
+  run(&c, sluice_gather_columns(c.context, list.count, list.in, positions, list.out));
+  finish(&c, stat, errmsg);
+}
+
+// ---- Ordering ----
+
+ENTRY(void, sort, argument keys, argument sorted_keys, argument permutation, argument values,
+      argument sorted_values, argument descending, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_sort", context);
+  sluice_direction direction =
+      get_logical(&c, "descending", descending) ? SLUICE_DESCENDING : SLUICE_ASCENDING;
+  sluice_array in = array_of(&c, "keys", keys, READ), items = array_of(&c, "values", values, READ),
+               out = array_of(&c, "sorted_keys", sorted_keys, WRITTEN),
+               out_items = array_of(&c, "sorted_values", sorted_values, WRITTEN),
+               order = array_of(&c, "permutation", permutation, WRITTEN);
+  run(&c, sluice_sort(c.context, in, items, direction, out, out_items, order));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, bin, argument keys, argument offsets, argument permutation, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_bin", context);
+  sluice_array in = array_of(&c, "keys", keys, READ),
+               starts = array_of(&c, "offsets", offsets, WRITTEN),
+               order = array_of(&c, "permutation", permutation, WRITTEN);
+  run(&c, sluice_bin(c.context, in, starts, order));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, search, argument sorted, argument queries, const sluice_side *side, argument positions,
+      CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_search", context);
+  sluice_array table = array_of(&c, "sorted", sorted, READ),
+               sought = array_of(&c, "queries", queries, READ),
+               out = array_of(&c, "positions", positions, WRITTEN);
+  run(&c, sluice_search(c.context, table, sought, *side, out));
+  finish(&c, stat, errmsg);
+}
+
+// ---- Expansion and scattering ----
+
+ENTRY(void, repeat, argument in, argument counts, argument values, argument sources, argument ranks,
+      argument total, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_repeat", context);
+  sluice_array items = array_of(&c, "in", in, READ), times = array_of(&c, "counts", counts, READ),
+               out = array_of(&c, "values", values, WRITTEN),
+               origins = array_of(&c, "sources", sources, WRITTEN),
+               copies = array_of(&c, "ranks", ranks, WRITTEN);
+  expect_integer(&c, "total", total, 0);
+  int64_t count;
+  if (run(&c, sluice_repeat(c.context, items, times, out, origins, copies, &count)))
+    put_integer(&c, "total", total, count);
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, gather, argument in, argument indices, argument out, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_gather", context);
+  sluice_array items = array_of(&c, "in", in, READ),
+               positions = array_of(&c, "indices", indices, READ),
+               gathered = array_of(&c, "out", out, WRITTEN);
+  run(&c, sluice_gather(c.context, items, positions, gathered));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, scatter_add, argument values, argument indices, argument bins, argument any_order,
+      CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_scatter_add", context);
+  sluice_summation summation =
+      get_logical(&c, "any_order", any_order) ? SLUICE_ANY_ORDER : SLUICE_REPRODUCIBLE;
+  sluice_array items = array_of(&c, "values", values, READ),
+               positions = array_of(&c, "indices", indices, READ),
+               sums = array_of(&c, "bins", bins, WRITTEN);
+  run(&c, sluice_scatter_add(c.context, items, positions, summation, sums));
+  finish(&c, stat, errmsg);
+}

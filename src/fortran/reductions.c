@@ -1,0 +1,127 @@
+// The calls of sluice.f90 that add or rank items.
+#include "bridge.h"
+
+#include <stdlib.h>
+
+ENTRY(void, scan, argument in, const sluice_scan_kind *kind, argument out, argument total,
+      CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_scan", context);
+  sluice_array items = array_of(&c, "in", in, READ), sums = array_of(&c, "out", out, WRITTEN);
+  sums.base = is_integer(sums.type); // real offsets are distances, which start at 0
+  expect_number(&c, "total", total, sums.type);
+  sluice_number sum;
+  run(&c, sluice_scan(c.context, items, *kind, sums, is_present(total) ? &sum : NULL));
+  if (c.status == SLUICE_OK && is_present(total)) put_number(&c, "total", total, sum);
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, sum, argument in, argument total, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_sum", context);
+  sluice_array items = array_of(&c, "in", in, READ);
+  expect_number(&c, "total", total, items.type);
+  sluice_number sum;
+  if (run(&c, sluice_sum(c.context, items, &sum))) put_number(&c, "total", total, sum);
+  finish(&c, stat, errmsg);
+}
+
+static unsigned ranking_of(call *c, argument by_abs, argument nan_wins) {
+  unsigned ranking = get_logical(c, "by_abs", by_abs) ? SLUICE_BY_ABS : 0;
+  return get_logical(c, "nan_wins", nan_wins) ? ranking | SLUICE_NAN_WINS : ranking;
+}
+
+// ---- The best item ----
+
+static void put_location(argument location, argument in, int64_t index) {
+  int64_t subscripts[CFI_MAX_RANK] = {0};
+  for (int64_t d = 0, rest = index - 1; index > 0 && d < in->rank; rest /= in->dim[d++].extent)
+    subscripts[d] = rest % in->dim[d].extent + 1;
+  put_integers(location, subscripts);
+}
+
+static void find_best(call *c, __typeof__(sluice_argmax) *find, argument in, argument index,
+                      argument value, argument location, unsigned ranking) {
+  sluice_array items = array_of(c, "in", in, READ);
+  expect_integer(c, "index", index, items.count);
+  expect_number(c, "value", value, items.type);
+  expect_integers(c, "location", location, in->rank, items.count);
+  sluice_best best;
+  if (!run(c, find(c->context, items, ranking, &best))) return;
+  put_integer(c, "index", index, best.index);
+  if (location) put_location(location, in, best.index);
+  if (best.index > 0) put_number(c, "value", value, best.value);
+}
+
+ENTRY(void, argmax, argument in, argument index, argument value, argument location, argument by_abs,
+      argument nan_wins, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_argmax", context);
+  find_best(&c, sluice_argmax, in, index, value, location, ranking_of(&c, by_abs, nan_wins));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, argmin, argument in, argument index, argument value, argument location, argument by_abs,
+      argument nan_wins, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_argmin", context);
+  find_best(&c, sluice_argmin, in, index, value, location, ranking_of(&c, by_abs, nan_wins));
+  finish(&c, stat, errmsg);
+}
+
+// ---- The best k ----
+
+static void find_best_k(call *c, __typeof__(sluice_top_k) *find, argument in, argument k,
+                        argument values, argument indices, argument found, unsigned ranking) {
+  int64_t wanted = get_integer(c, "k", k), count;
+  sluice_array items = array_of(c, "in", in, READ), out = array_of(c, "values", values, WRITTEN),
+               positions = array_of(c, "indices", indices, WRITTEN);
+  expect_integer(c, "found", found, min64(wanted, items.count));
+  if (run(c, find(c->context, items, wanted, ranking, out, positions, &count)))
+    put_integer(c, "found", found, count);
+}
+
+ENTRY(void, top_k, argument in, argument k, argument values, argument indices, argument found,
+      argument by_abs, argument nan_wins, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_top_k", context);
+  find_best_k(&c, sluice_top_k, in, k, values, indices, found, ranking_of(&c, by_abs, nan_wins));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, bottom_k, argument in, argument k, argument values, argument indices, argument found,
+      argument by_abs, argument nan_wins, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_bottom_k", context);
+  find_best_k(&c, sluice_bottom_k, in, k, values, indices, found, ranking_of(&c, by_abs, nan_wins));
+  finish(&c, stat, errmsg);
+}
+
+// ---- Segments ----
+
+// The library has no rows of no items, so those are given to it as offsets, all equal.
+static sluice_array empty_segments(call *c, argument in) {
+  int64_t count = 1;
+  for (int d = 1; d < in->rank; d++) count *= in->dim[d].extent;
+  sluice_array offsets = sluice_host((int32_t *)calloc((size_t)count + 1, 4), count + 1);
+  if (!offsets.data) refuse(c, SLUICE_NO_MEMORY, "out of host memory");
+  return offsets;
+}
+
+ENTRY(void, reduce_segments, argument in, const sluice_reduction *reduction, argument out,
+      argument offsets, argument empty, argument by_abs, argument nan_wins, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin(&c, "sluice_reduce_segments", context);
+  unsigned ranking = ranking_of(&c, by_abs, nan_wins);
+  sluice_number none = get_number(&c, "empty", empty);
+  sluice_array starts = array_of(&c, "offsets", offsets, READ),
+               items = is_wanted(&starts) ? array_of(&c, "in", in, READ)
+                                          : first_dimension_as_rows(&c, "in", in),
+               results = array_of(&c, "out", out, WRITTEN);
+  bool has_empty_rows = !is_wanted(&starts) && is_wanted(&items) && items.width == 0;
+  starts.base = 1; // of an overflow's position, with or without offsets
+  if (has_empty_rows) starts = empty_segments(&c, in);
+  run(&c, sluice_reduce_segments(c.context, items, starts, *reduction, ranking, none, results));
+  if (has_empty_rows) free(starts.data);
+  finish(&c, stat, errmsg);
+}

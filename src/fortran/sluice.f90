@@ -1,0 +1,341 @@
+! Sluice's calls on Fortran arrays of any type and rank. docs/fortran.md is the manual.
+!
+! Each interface binds straight to a C function in this folder, which checks types at run time.
+! A Fortran procedure in between would make gfortran copy sections such as p%x.
+module sluice
+  use, intrinsic :: iso_c_binding, only: c_char, c_int, c_int64_t, c_null_ptr, c_ptr
+  implicit none
+  private :: c_char, c_int, c_int64_t, c_null_ptr, c_ptr
+
+  ! These follow sluice.h. Fortran ignores case, so its reductions gain an OP.
+  enum, bind(c)
+    enumerator :: SLUICE_OK, SLUICE_BAD_ARGUMENT, SLUICE_BAD_ELEMENT, SLUICE_OVERFLOW
+    enumerator :: SLUICE_TOO_SMALL, SLUICE_NO_MEMORY, SLUICE_NO_DEVICE
+    enumerator :: SLUICE_AUTO = 0, SLUICE_ON_HOST, SLUICE_ON_GPU
+    enumerator :: SLUICE_LT = 0, SLUICE_LE, SLUICE_EQ, SLUICE_NE, SLUICE_GE, SLUICE_GT
+    enumerator :: SLUICE_EXCLUSIVE = 0, SLUICE_INCLUSIVE, SLUICE_OFFSETS
+    enumerator :: SLUICE_OP_SUM = 0, SLUICE_OP_MIN, SLUICE_OP_MAX
+    enumerator :: SLUICE_OP_ARGMIN, SLUICE_OP_ARGMAX
+    enumerator :: SLUICE_LEFT = 0, SLUICE_RIGHT
+  end enum
+
+  ! A call that is given no context uses its thread's own, which opens itself.
+  type, bind(c) :: sluice_context
+    type(c_ptr), private :: session = c_null_ptr
+  end type
+
+  ! An array and its output, for the calls that move many. Make one with sluice_column.
+  type, bind(c) :: sluice_column_pair
+    integer(c_int64_t), private :: sections(74) = 0
+  end type
+
+  ! ---- Contexts and memory ----
+  interface
+    subroutine sluice_open(context, backend, threads, device, keep_blocking_sync, stat, errmsg) &
+        bind(c, name='sluice_fortran_open')
+      import
+      type(sluice_context), intent(inout), optional :: context
+      integer(c_int), intent(in), optional :: backend
+      type(*), intent(in), optional :: threads(..), device(..), keep_blocking_sync(..)
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_close(context) bind(c, name='sluice_fortran_close')
+      import
+      type(sluice_context), intent(inout), optional :: context
+    end subroutine
+
+    ! The first bad item of the last call, or 0.
+    integer(c_int64_t) function sluice_error_position(context) &
+        bind(c, name='sluice_fortran_error_position')
+      import
+      type(sluice_context), intent(in), optional :: context
+    end function
+
+    ! After SLUICE_TOO_SMALL the size that would do, else 0.
+    integer(c_int64_t) function sluice_error_needed(context) &
+        bind(c, name='sluice_fortran_error_needed')
+      import
+      type(sluice_context), intent(in), optional :: context
+    end function
+
+    integer(c_int) function sluice_ran_on(context) bind(c, name='sluice_fortran_ran_on')
+      import
+      type(sluice_context), intent(in), optional :: context
+    end function
+
+    ! One of `gpu` and `why_no_gpu` comes back blank. `device` is OpenMP's number for the place of
+    ! sluice_alloc's memory.
+    subroutine sluice_describe(version, instruction_set, threads, gpu, why_no_gpu, device, &
+        context, stat, errmsg) bind(c, name='sluice_fortran_describe')
+      import
+      character(*, c_char), intent(out), optional :: version, instruction_set, gpu, why_no_gpu
+      type(*), intent(inout), optional :: threads(..), device(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! Memory on the GPU if there is one, else on the host, for c_f_pointer. Null after a failure.
+    type(c_ptr) function sluice_alloc(bytes, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_alloc')
+      import
+      type(*), intent(in) :: bytes(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end function
+
+    subroutine sluice_free(memory, context) bind(c, name='sluice_fortran_free')
+      import
+      type(c_ptr), value :: memory
+      type(sluice_context), intent(in), optional :: context
+    end subroutine
+
+    integer(c_int64_t) function sluice_scratch_bytes(context) &
+        bind(c, name='sluice_fortran_scratch_bytes')
+      import
+      type(sluice_context), intent(in), optional :: context
+    end function
+
+    subroutine sluice_release_scratch(context) bind(c, name='sluice_fortran_release_scratch')
+      import
+      type(sluice_context), intent(in), optional :: context
+    end subroutine
+
+    subroutine sluice_copy(from, to, context, stat, errmsg) bind(c, name='sluice_fortran_copy')
+      import
+      type(*), intent(in) :: from(..)
+      type(*), intent(inout) :: to(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_fill(value, out, context, stat, errmsg) bind(c, name='sluice_fortran_fill')
+      import
+      type(*), intent(in) :: value(..)
+      type(*), intent(inout) :: out(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+
+  ! ---- Compaction ----
+  interface
+    subroutine sluice_select(in, compare, threshold, values, indices, kept, by_abs, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_select')
+      import
+      type(*), intent(in) :: in(..), threshold(..)
+      integer(c_int), intent(in) :: compare
+      type(*), intent(inout), optional :: values(..), indices(..), kept(..)
+      type(*), intent(in), optional :: by_abs(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_mark(in, compare, threshold, mask, kept, by_abs, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_mark')
+      import
+      type(*), intent(in) :: in(..), threshold(..)
+      integer(c_int), intent(in) :: compare
+      type(*), intent(inout), optional :: mask(..), kept(..)
+      type(*), intent(in), optional :: by_abs(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! `in` is needed only for `values`.
+    subroutine sluice_compact(in, mask, values, indices, kept, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_compact')
+      import
+      type(*), intent(in), optional :: in(..)
+      type(*), intent(in) :: mask(..)
+      type(*), intent(inout), optional :: values(..), indices(..), kept(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! Both arrays need the TARGET attribute. With no `out`, the column is its own output.
+    type(sluice_column_pair) function sluice_column(in, out) bind(c, name='sluice_fortran_column')
+      import
+      type(*), target :: in(..)
+      type(*), intent(inout), target, optional :: out(..)
+    end function
+
+    subroutine sluice_compact_columns(columns, mask, indices, kept, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_compact_columns')
+      import
+      type(sluice_column_pair), intent(in) :: columns(:)
+      type(*), intent(in) :: mask(..)
+      type(*), intent(inout), optional :: indices(..), kept(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_run_lengths(in, values, counts, offsets, runs, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_run_lengths')
+      import
+      type(*), intent(in) :: in(..)
+      type(*), intent(inout), optional :: values(..), counts(..), offsets(..), runs(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+
+  ! ---- Scans and reductions ----
+  interface
+    subroutine sluice_scan(in, kind, out, total, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_scan')
+      import
+      type(*), intent(in) :: in(..)
+      integer(c_int), intent(in) :: kind
+      type(*), intent(inout) :: out(..)
+      type(*), intent(inout), optional :: total(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_sum(in, total, context, stat, errmsg) bind(c, name='sluice_fortran_sum')
+      import
+      type(*), intent(in) :: in(..)
+      type(*), intent(inout) :: total(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! With no `offsets` the segments lie along the first dimension, as in SUM(in, dim=1).
+    subroutine sluice_reduce_segments(in, reduction, out, offsets, empty, by_abs, nan_wins, &
+        context, stat, errmsg) bind(c, name='sluice_fortran_reduce_segments')
+      import
+      type(*), intent(in) :: in(..)
+      integer(c_int), intent(in) :: reduction
+      type(*), intent(inout) :: out(..)
+      type(*), intent(in), optional :: offsets(..), empty(..), by_abs(..), nan_wins(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+
+  abstract interface
+    ! `location` gets subscripts, as from MAXLOC. If no item qualifies, they and `index` are 0.
+    subroutine sluice_best(in, index, value, location, by_abs, nan_wins, context, stat, errmsg) &
+        bind(c)
+      import
+      type(*), intent(in) :: in(..)
+      type(*), intent(inout), optional :: index(..), value(..), location(..)
+      type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_best_k(in, k, values, indices, found, by_abs, nan_wins, context, stat, &
+        errmsg) bind(c)
+      import
+      type(*), intent(in) :: in(..), k(..)
+      type(*), intent(inout), optional :: values(..), indices(..), found(..)
+      type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+  procedure(sluice_best), bind(c, name='sluice_fortran_argmax') :: sluice_argmax
+  procedure(sluice_best), bind(c, name='sluice_fortran_argmin') :: sluice_argmin
+  procedure(sluice_best_k), bind(c, name='sluice_fortran_top_k') :: sluice_top_k
+  procedure(sluice_best_k), bind(c, name='sluice_fortran_bottom_k') :: sluice_bottom_k
+
+  ! ---- Ordering ----
+  interface
+    subroutine sluice_sort(keys, sorted_keys, permutation, values, sorted_values, descending, &
+        context, stat, errmsg) bind(c, name='sluice_fortran_sort')
+      import
+      type(*), intent(in) :: keys(..)
+      type(*), intent(inout), optional :: sorted_keys(..), permutation(..), sorted_values(..)
+      type(*), intent(in), optional :: values(..), descending(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_bin(keys, offsets, permutation, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_bin')
+      import
+      type(*), intent(in) :: keys(..)
+      type(*), intent(inout) :: offsets(..)
+      type(*), intent(inout), optional :: permutation(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_search(sorted, queries, side, positions, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_search')
+      import
+      type(*), intent(in) :: sorted(..), queries(..)
+      integer(c_int), intent(in) :: side
+      type(*), intent(inout) :: positions(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+
+  ! ---- Expansion and scattering ----
+  interface
+    ! `in` is needed only for `values`.
+    subroutine sluice_repeat(in, counts, values, sources, ranks, total, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_repeat')
+      import
+      type(*), intent(in), optional :: in(..)
+      type(*), intent(in) :: counts(..)
+      type(*), intent(inout), optional :: values(..), sources(..), ranks(..), total(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_gather(in, indices, out, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_gather')
+      import
+      type(*), intent(in) :: in(..), indices(..)
+      type(*), intent(inout) :: out(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_gather_columns(columns, indices, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_gather_columns')
+      import
+      type(sluice_column_pair), intent(in) :: columns(:)
+      type(*), intent(in) :: indices(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! With no `values`, each index adds 1.
+    subroutine sluice_scatter_add(values, indices, bins, any_order, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_scatter_add')
+      import
+      type(*), intent(in), optional :: values(..), any_order(..)
+      type(*), intent(in) :: indices(..)
+      type(*), intent(inout) :: bins(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+end module

@@ -1,0 +1,40 @@
+# A user's project, which .ci/packages builds outside the checkout. It fetches Sluice if REPOSITORY
+# and TAG are set, and otherwise finds an install that has the COMPONENTS.
+cmake_minimum_required(VERSION 3.25)
+project(outside C)
+enable_testing()
+
+if(REPOSITORY)
+  set(settings "@CMAKE_BUILD_TYPE@ @CMAKE_C_FLAGS@ @CMAKE_C_STANDARD@ @BUILD_SHARED_LIBS@"
+               "@CMAKE_RUNTIME_OUTPUT_DIRECTORY@ @CMAKE_INSTALL_PREFIX@ @CPACK_GENERATOR@")
+  string(CONFIGURE "${settings}" before)
+  include(FetchContent)
+  FetchContent_Declare(sluice GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${TAG})
+  FetchContent_MakeAvailable(sluice)
+  string(CONFIGURE "${settings}" after)
+  if(NOT after STREQUAL before)
+    message(FATAL_ERROR "Sluice changed this project's settings from ${before} to ${after}.")
+  endif()
+  if(TARGET sluice-demo OR TARGET sluice-tests OR EXISTS ${CMAKE_BINARY_DIR}/CPackConfig.cmake)
+    message(FATAL_ERROR "Sluice builds more than its libraries.")
+  endif()
+else()
+  find_package(sluice 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+add_executable(job job.c)
+target_link_libraries(job PRIVATE sluice::sluice)
+add_test(NAME job COMMAND job)
+
+if(fortran IN_LIST COMPONENTS)
+  enable_language(Fortran)
+  add_executable(job-fortran job.f90)
+  target_link_libraries(job-fortran PRIVATE sluice::fortran)
+  add_test(NAME fortran COMMAND job-fortran)
+endif()
+
+if(mpi IN_LIST COMPONENTS)
+  add_executable(ranks ranks.c)
+  target_link_libraries(ranks PRIVATE sluice::mpi)
+  add_test(NAME mpi COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:ranks>)
+endif()

@@ -1,197 +1,5 @@
 // Bad arguments: each is refused by name, changes no array, and leaves the context usable.
-#include "harness/harness.h"
-
-enum { MOST_ARRAYS = 6, N = 8 };
-
-#define POSITIVE sluice_if(SLUICE_GT, 0)
-
-static sluice_status call_copy(const sluice_array *a) { return sluice_copy(context, a[0], a[1]); }
-static sluice_status call_select(const sluice_array *a) {
-  return sluice_select(context, a[0], POSITIVE, a[1], a[2], NULL);
-}
-static sluice_status call_mark(const sluice_array *a) {
-  return sluice_mark(context, a[0], POSITIVE, a[1], NULL);
-}
-static sluice_status call_compact(const sluice_array *a) {
-  return sluice_compact(context, a[0], a[1], a[2], a[3], NULL);
-}
-static sluice_status call_scan(const sluice_array *a) {
-  return sluice_scan(context, a[0], SLUICE_INCLUSIVE, a[1], NULL);
-}
-static sluice_status call_argmax(const sluice_array *a) {
-  return sluice_argmax(context, a[0], 0, &(sluice_best){0});
-}
-static sluice_status call_argmin(const sluice_array *a) {
-  return sluice_argmin(context, a[0], 0, &(sluice_best){0});
-}
-static sluice_status call_repeat(const sluice_array *a) {
-  return sluice_repeat(context, a[0], a[1], a[2], a[3], a[4], NULL);
-}
-static sluice_status call_top_k(const sluice_array *a) {
-  return sluice_top_k(context, a[0], 3, 0, a[1], a[2], NULL);
-}
-static sluice_status call_bottom_k(const sluice_array *a) {
-  return sluice_bottom_k(context, a[0], 3, 0, a[1], a[2], NULL);
-}
-static sluice_status call_sum(const sluice_array *a) {
-  return sluice_sum(context, a[0], &(sluice_number){0});
-}
-static sluice_status call_scatter_add(const sluice_array *a) {
-  return sluice_scatter_add(context, a[0], a[1], SLUICE_REPRODUCIBLE, a[2]);
-}
-static sluice_status reduce(const sluice_array *a, sluice_reduction reduction, unsigned ranking) {
-  return sluice_reduce_segments(context, a[0], a[1], reduction, ranking, sluice_i64(0), a[2]);
-}
-static sluice_status call_segment_sum(const sluice_array *a) { return reduce(a, SLUICE_SUM, 0); }
-static sluice_status call_segment_min(const sluice_array *a) { return reduce(a, SLUICE_MIN, 0); }
-static sluice_status call_segment_argmax(const sluice_array *a) {
-  return reduce(a, SLUICE_ARGMAX, 0);
-}
-static sluice_status call_gather(const sluice_array *a) {
-  return sluice_gather(context, a[0], a[1], a[2]);
-}
-static sluice_status call_gather_columns(const sluice_array *a) {
-  return sluice_gather_columns(context, 2, &a[0], a[2], &a[3]);
-}
-static sluice_status call_compact_columns(const sluice_array *a) {
-  return sluice_compact_columns(context, 2, &a[0], a[2], &a[3], a[5], NULL);
-}
-static sluice_status call_sort(const sluice_array *a) {
-  return sluice_sort(context, a[0], a[1], SLUICE_ASCENDING, a[2], a[3], a[4]);
-}
-static sluice_status call_bin(const sluice_array *a) {
-  return sluice_bin(context, a[0], a[1], a[2]);
-}
-static sluice_status call_search(const sluice_array *a) {
-  return sluice_search(context, a[0], a[1], SLUICE_LEFT, a[2]);
-}
-static sluice_status call_run_lengths(const sluice_array *a) {
-  return sluice_run_lengths(context, a[0], a[1], a[2], a[3], NULL);
-}
-
-// What a call asks of an array, and so the ways in which the array can be wrong.
-enum {
-  REQUIRED = 1,
-  OUTPUT = 2,
-  NUMBERS = 4,
-  INTEGERS = 8 | NUMBERS,
-  INDICES = 16 | INTEGERS,
-  SAME_TYPE = 32,
-  SAME_COUNT = 64,
-  OFFSETS = 128 | INDICES,
-};
-
-typedef struct {
-  const char *name;
-  sluice_status (*call)(const sluice_array *);
-  struct {
-    const char *name;
-    unsigned rules;
-  } arrays[MOST_ARRAYS + 1];
-} signature;
-
-// Each succeeds when every array is N ones of type i32.
-static const signature signatures[] = {
-    {"sluice_copy", call_copy, {{"`from`", REQUIRED}, {"`to`", REQUIRED | OUTPUT | SAME_TYPE}}},
-    {"sluice_select",
-     call_select,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`values`", OUTPUT | SAME_TYPE},
-      {"`indices`", OUTPUT | INDICES}}},
-    {"sluice_mark", call_mark, {{"`in`", REQUIRED | NUMBERS}, {"`flags`", OUTPUT | INTEGERS}}},
-    {"sluice_compact",
-     call_compact,
-     {{"`in`", REQUIRED},
-      {"`flags`", REQUIRED | INTEGERS | SAME_COUNT},
-      {"`values`", OUTPUT | SAME_TYPE},
-      {"`indices`", OUTPUT | INDICES}}},
-    {"sluice_scan",
-     call_scan,
-     {{"`in`", REQUIRED | INTEGERS}, {"`out`", REQUIRED | OUTPUT | INTEGERS}}},
-    {"sluice_argmax", call_argmax, {{"`in`", REQUIRED | NUMBERS}}},
-    {"sluice_argmin", call_argmin, {{"`in`", REQUIRED | NUMBERS}}},
-    {"sluice_repeat",
-     call_repeat,
-     {{"`in`", REQUIRED},
-      {"`counts`", REQUIRED | INDICES | SAME_COUNT},
-      {"`values`", OUTPUT | SAME_TYPE},
-      {"`sources`", OUTPUT | INDICES},
-      {"`ranks`", OUTPUT | INDICES}}},
-    {"sluice_top_k",
-     call_top_k,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`values`", OUTPUT | SAME_TYPE},
-      {"`indices`", OUTPUT | INDICES}}},
-    {"sluice_bottom_k",
-     call_bottom_k,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`values`", OUTPUT | SAME_TYPE},
-      {"`indices`", OUTPUT | INDICES}}},
-    {"sluice_sum", call_sum, {{"`in`", REQUIRED | NUMBERS}}},
-    {"sluice_scatter_add",
-     call_scatter_add,
-     {{"`values`", INTEGERS | SAME_COUNT},
-      {"`indices`", REQUIRED | INDICES},
-      {"`bins`", REQUIRED | OUTPUT | INTEGERS}}},
-    {"sluice_reduce_segments",
-     call_segment_sum,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`offsets`", REQUIRED | OFFSETS},
-      {"`out`", REQUIRED | OUTPUT | INTEGERS}}},
-    {"sluice_reduce_segments",
-     call_segment_min,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`offsets`", REQUIRED | OFFSETS},
-      {"`out`", REQUIRED | OUTPUT | SAME_TYPE}}},
-    {"sluice_reduce_segments",
-     call_segment_argmax,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`offsets`", REQUIRED | OFFSETS},
-      {"`out`", REQUIRED | OUTPUT | INDICES}}},
-    {"sluice_gather",
-     call_gather,
-     {{"`in`", REQUIRED},
-      {"`indices`", REQUIRED | INDICES},
-      {"`out`", REQUIRED | OUTPUT | SAME_TYPE}}},
-    {"sluice_gather_columns",
-     call_gather_columns,
-     {{"`in[0]`", REQUIRED},
-      {"`in[1]`", REQUIRED | SAME_COUNT},
-      {"`indices`", REQUIRED | INDICES},
-      {"`out[0]`", REQUIRED | OUTPUT | SAME_TYPE},
-      {"`out[1]`", REQUIRED | OUTPUT | SAME_TYPE}}},
-    {"sluice_compact_columns",
-     call_compact_columns,
-     {{"`in[0]`", REQUIRED},
-      {"`in[1]`", REQUIRED | SAME_COUNT},
-      {"`flags`", REQUIRED | INTEGERS | SAME_COUNT},
-      {"`values[0]`", REQUIRED | OUTPUT | SAME_TYPE},
-      {"`values[1]`", REQUIRED | OUTPUT | SAME_TYPE},
-      {"`indices`", OUTPUT | INDICES}}},
-    {"sluice_sort",
-     call_sort,
-     {{"`keys`", REQUIRED | NUMBERS},
-      {"`values`", REQUIRED | SAME_COUNT},
-      {"`sorted_keys`", OUTPUT | SAME_TYPE},
-      {"`sorted_values`", OUTPUT | SAME_TYPE},
-      {"`permutation`", OUTPUT | INDICES}}},
-    {"sluice_bin",
-     call_bin,
-     {{"`keys`", REQUIRED | INTEGERS},
-      {"`offsets`", REQUIRED | OUTPUT | OFFSETS},
-      {"`permutation`", OUTPUT | INDICES}}},
-    {"sluice_search",
-     call_search,
-     {{"`sorted`", REQUIRED | NUMBERS},
-      {"`queries`", REQUIRED | SAME_TYPE},
-      {"`positions`", REQUIRED | OUTPUT | INDICES}}},
-    {"sluice_run_lengths",
-     call_run_lengths,
-     {{"`in`", REQUIRED | NUMBERS},
-      {"`values`", OUTPUT | SAME_TYPE},
-      {"`counts`", OUTPUT | INDICES},
-      {"`offsets`", OUTPUT | OFFSETS}}},
-};
+#include "signatures.h"
 
 static void make_good_arrays(sluice_array arrays[MOST_ARRAYS]) {
   for (int i = 0; i < MOST_ARRAYS; i++) arrays[i] = use(contiguous(filled(SLUICE_I32, N, 1)));
@@ -217,6 +25,12 @@ static void check_flaws(const signature *s, int which, const sluice_array *good)
       {0, "too many", sluice_numbers(data, INT64_MAX, a.type, a.place)},
       {0, "too many", sluice_numbers(data, 1LL << 62, a.type, a.place)},
       {0, "too many", sluice_rows(a, 1, 1LL << 62)},
+      {0, "too many", sluice_rows(a, 1, INT64_MAX - 3)},
+      {0, "count of", sluice_numbers(data, INT64_MIN, a.type, a.place)},
+      {0, "type", sluice_numbers(data, N, -1, a.place)},
+      {0, "place", sluice_numbers(data, N, a.type, -1)},
+      {0, "item size", sluice_records(data, N, -4, a.place)},
+      {0, "base -1", {.data = data, .count = N, .item_size = 4, .type = a.type, .base = -1}},
       {0, "type", sluice_numbers(data, N, 99, a.place)},
       {0, "SLUICE_NONE", sluice_numbers(data, N, SLUICE_UNUSED, a.place)},
       {0, "place", sluice_numbers(data, N, a.type, 2)},
@@ -263,6 +77,38 @@ TEST(every_flaw_in_every_array_of_every_call) {
   }
 }
 
+// Each product is a small number modulo 2^64.
+TEST(records_whose_bytes_overflow_are_refused) {
+  EACH_ROW(s, signatures) {
+    sluice_array good[MOST_ARRAYS];
+    make_good_arrays(good);
+    for (int i = 0; s->arrays[i].name; i++) {
+      if (s->arrays[i].rules & NUMBERS) continue;
+      sluice_array a = good[i], vast = sluice_records(a.data, N, 1LL << 61, a.place);
+      const sluice_array flawed[] = {
+          vast, sluice_records(a.data, 1LL << 32, 1LL << 32, a.place), sluice_rows(vast, N, 0),
+          sluice_rows(sluice_records(a.data, 9, 1, a.place), 1, 1LL << 61)};
+      for (int flaw = 0; flaw < COUNT_OF(flawed); flaw++) {
+        good[i] = flawed[flaw];
+        expect_refusal(s->call(good), s->arrays[i].name);
+      }
+      good[i] = a;
+    }
+  }
+}
+
+TEST(records_of_two_sizes_are_two_types) {
+  sluice_array a[MOST_ARRAYS];
+  make_good_arrays(a);
+  sluice_array in = sluice_records(a[0].data, N, 4, a[0].place), none = SLUICE_NONE;
+  sluice_array out = sluice_records(a[1].data, N, 3, a[1].place);
+  expect_refusal(call_copy((sluice_array[]){in, out}), "the same");
+  expect_refusal(call_compact((sluice_array[]){in, a[2], out, none}), "the same");
+  expect_refusal(call_repeat((sluice_array[]){in, a[2], out, none, none}), "the same");
+  expect_refusal(call_gather((sluice_array[]){in, a[2], out}), "the same");
+  expect_refusal(call_sort((sluice_array[]){a[2], in, none, out, none}), "the same");
+}
+
 TEST(empty_arrays_may_be_null) {
   EACH_ROW(s, signatures) {
     sluice_array arrays[MOST_ARRAYS];
@@ -284,6 +130,16 @@ TEST(a_null_context_is_refused) {
   }
 }
 
+TEST(a_null_context_has_nothing) {
+  assert_null(sluice_alloc(NULL, 8));
+  sluice_free(NULL, &context);
+  sluice_release_scratch(NULL);
+  expect_equal(sluice_scratch_bytes(NULL), 0);
+  expect_equal(sluice_ran_on(NULL), SLUICE_AUTO);
+  assert_null(sluice_describe(NULL).gpu);
+  expect_words(sluice_describe(NULL).why_no_gpu, "null");
+}
+
 TEST(bad_tests_kinds_and_rankings) {
   sluice_array a[MOST_ARRAYS];
   make_good_arrays(a);
@@ -295,6 +151,10 @@ TEST(bad_tests_kinds_and_rankings) {
   expect_refusal(sluice_scan(context, a[0], 3, a[1], NULL), "`kind`");
   expect_refusal(sluice_argmax(context, a[0], 4, &(sluice_best){0}), "`ranking`");
   expect_refusal(sluice_argmin(context, a[0], 0, NULL), "`best`");
+  expect_refusal(sluice_argmin(context, a[0], 4, &(sluice_best){0}), "`ranking`");
+  expect_refusal(sluice_argmax(context, a[0], 0, NULL), "`best`");
+  expect_refusal(sluice_bottom_k(context, a[0], INT64_MIN, 0, a[1], a[2], NULL), "`k`");
+  expect_refusal(sluice_top_k(context, a[0], 1, 4, a[1], a[2], NULL), "`ranking`");
   expect_refusal(sluice_top_k(context, a[0], -1, 0, a[1], a[2], NULL), "`k`");
   expect_refusal(sluice_bottom_k(context, a[0], 1, 4, a[1], a[2], NULL), "`ranking`");
   expect_refusal(sluice_sum(context, a[0], NULL), "`total`");
@@ -302,6 +162,12 @@ TEST(bad_tests_kinds_and_rankings) {
   expect_refusal(reduce(a, 5, 0), "`reduction`");
   expect_refusal(reduce(a, SLUICE_MAX, 4), "`ranking`");
   expect_refusal(reduce(a, SLUICE_SUM, SLUICE_BY_ABS), "`ranking`");
+  const sluice_number numbers[] = {{0}, {.type = SLUICE_RECORD}, {.type = 99}, sluice_f64(NAN)};
+  for (int i = 0; i < COUNT_OF(numbers); i++) {
+    expect_refusal(sluice_fill(context, numbers[i], a[0]), "`value`");
+    expect_refusal(sluice_reduce_segments(context, a[0], a[1], SLUICE_MAX, 0, numbers[i], a[2]),
+                   "`empty`");
+  }
   expect_refusal(sluice_sort(context, a[0], a[1], 2, a[2], a[3], a[4]), "`direction`");
   expect_refusal(sluice_search(context, a[0], a[1], -1, a[2]), "`side`");
 }
@@ -356,6 +222,8 @@ TEST(in_place_needs_full_room_and_is_only_for_values) {
   expect_refusal(call_compact((sluice_array[]){a[0], a[2], shorter, none}), "in place");
   expect_refusal(call_scan((sluice_array[]){a[0], shorter}), "in place");
   expect_refusal(sluice_scan(context, a[0], SLUICE_OFFSETS, a[0], NULL), "in place");
+  sluice_array halves = sluice_numbers(a[0].data, N, SLUICE_I16, a[0].place);
+  expect_refusal(call_scan((sluice_array[]){halves, a[0]}), "overlaps");
   expect_refusal(call_select((sluice_array[]){a[0], none, a[0]}), "overlaps");
   expect_refusal(call_compact((sluice_array[]){a[0], a[1], a[1], none}), "overlaps");
   expect_refusal(call_mark((sluice_array[]){a[0], a[0]}), "overlaps");
@@ -393,6 +261,8 @@ TEST(indices_too_narrow_are_refused_beforehand) {
     expect_refusal(call_top_k((sluice_array[]){huge, none, narrow}), "too narrow");
     expect_refusal(call_sort((sluice_array[]){huge, none, none, none, narrow}), "too narrow");
     expect_refusal(call_segment_argmax((sluice_array[]){huge, huge, narrow}), "too narrow");
+    expect_refusal(call_bin((sluice_array[]){huge, use(blank(SLUICE_I64, N)), narrow}),
+                   "too narrow");
 
     sluice_array shorter = huge; // for outputs that can hold the count itself
     shorter.count--;

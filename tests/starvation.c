@@ -1,65 +1,115 @@
-// Host calls whose scratch cannot be allocated.
-#include "harness/harness.h"
+// Running out of memory: each of the library's allocations fails in turn, alone or with all that
+// follow it.
+#include "harness/drills.h"
+#include "harness/ledger.h"
 
-enum { COUNT = 200000 };
-
-// The OpenMP runtime aborts if it is refused, but asks for less than any limit here.
-static size_t largest_block = SIZE_MAX;
-
-__attribute__((visibility("default"))) void *aligned_alloc(size_t alignment, size_t size) {
-  void *memory;
-  if (size > largest_block) return NULL;
-  return posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size)
-             ? NULL
-             : memory;
+static void expect_nothing_held(void) {
+  expect_equal(read_ledger().blocks, 0);
+  expect_equal(read_ledger().bytes, 0);
 }
 
-static sluice_context *open_host(void) {
-  return open_context((sluice_options){.backend = SLUICE_ON_HOST, .threads = 7});
+// A GPU that has no room for a context is no GPU, and the message says why.
+TEST(opening_fails_cleanly_at_every_allocation) {
+  EACH_CASE(lasting, 2) {
+    open_ledger();
+    for (int grants = 0;; grants++) {
+      sluice_context *opened = context;
+      int64_t refusals = read_ledger().refusals;
+      ration(grants, lasting ? INT32_MAX : 1);
+      sluice_status status = sluice_open(&opened, NULL);
+      sluice_close(opened);
+      expect_nothing_held();
+      if (read_ledger().refusals == refusals) {
+        assert_true(status == SLUICE_OK && grants > 0);
+        break;
+      }
+      assert_null(opened);
+      if (!is_set("SLUICE_BACKEND", "gpu") || status != SLUICE_NO_DEVICE)
+        expect_equal(status, SLUICE_NO_MEMORY);
+      expect_words(sluice_last_error(NULL).message, "memory");
+    }
+  }
+}
+
+TEST(alloc_fails_and_then_succeeds) {
+  open_ledger();
+  ration(0, 1);
+  assert_null(sluice_alloc(porter(), 100));
+  expect_equal(sluice_last_error(porter()).status, SLUICE_NO_MEMORY);
+  void *memory = sluice_alloc(porter(), 100);
+  assert_true(memory && read_ledger().bytes >= 100);
+  sluice_free(porter(), memory);
+  expect_nothing_held();
+}
+
+// Returns how many allocations the drill makes.
+static int starve(station *s, drill which) {
+  accounts idle = read_ledger();
+  for (int grants = 0;; grants++) {
+    int64_t refusals = read_ledger().refusals;
+    ration(grants, one_in(2) ? INT32_MAX : 1);
+    expect_right_or_no_memory(s, which);
+    bool was_refused = read_ledger().refusals > refusals;
+    int64_t requests = read_ledger().requests;
+
+    ration(0, 0);
+    expect(run_drill(s, which), "drill %d is wrong after a refusal: \"%s\"", which, s->message);
+    expect_equal(sluice_scratch_bytes(s->context), read_ledger().bytes - idle.bytes);
+    sluice_release_scratch(s->context);
+    expect_equal(read_ledger().blocks, idle.blocks);
+    if (was_refused) continue;
+    expect(read_ledger().requests == requests, "drill %d allocates every time", which);
+    return grants;
+  }
+}
+
+// Host arrays on a GPU add one allocation, for their stand-ins.
+TEST(every_call_fails_cleanly_at_every_allocation) {
+  EACH_CASE(place, is_set("SLUICE_BACKEND", "gpu") ? 2 : 1) {
+    const drill_plan *plan = plan_drills(drill_size());
+    open_ledger();
+    station s = open_station(plan, 7, place);
+    int allocations = 0;
+    for (drill which = 0; which < DRILLS; which++) allocations += starve(&s, which);
+    close_station(&s);
+    expect_nothing_held();
+    assert_true(allocations > DRILLS / 2);
+  }
+}
+
+// A larger scratch replaces the smaller, which is gone if that fails.
+TEST(a_failure_to_grow_leaves_a_context_that_works) {
+  const drill_plan *small = plan_drills(drill_size() / 8), *large = plan_drills(drill_size());
+  open_ledger();
+  station s = open_station(large, 7, SLUICE_HOST);
+  for (drill which = 0; which < DRILLS; which++) {
+    s.plan = small;
+    ration(0, 0);
+    expect(run_drill(&s, which), "drill %d is wrong: \"%s\"", which, s.message);
+    s.plan = large;
+    ration(0, INT32_MAX);
+    expect_right_or_no_memory(&s, which);
+  }
+  close_station(&s);
+  expect_nothing_held();
 }
 
 // The flags go last, and would like more threads and so more scratch than the narrow column.
 TEST(columns_in_place_are_never_left_half_compacted) {
-  EACH_CASE(i, 6) {
-    sluice_context *host = open_host();
-    uint8_t *narrow = temporary(COUNT);
-    int64_t *flags = temporary(COUNT * sizeof *flags), kept = 0;
-    for (int64_t k = 0; k < COUNT; k++) narrow[k] = (uint8_t)k, flags[k] = k % 2 * k;
-    sluice_array columns[] = {sluice_host(flags, COUNT), sluice_host(narrow, COUNT)};
-    largest_block = (size_t)32 << 10 << i;
+  enum { COUNT = 200000 };
+  EACH_CASE(grants, 3) {
+    context = open_context((sluice_options){.threads = 7});
+    operand *flags = placed(blank(SLUICE_I64, COUNT), SLUICE_DEVICE);
+    operand *narrow = placed(blank(SLUICE_U8, COUNT), SLUICE_DEVICE);
+    for (int64_t k = 0; k < COUNT; k++) set_integer(narrow, k, k), set_integer(flags, k, k % 2 * k);
+    sluice_array columns[] = {use(flags), use(narrow)};
+    open_ledger();
+    ration(grants, INT32_MAX);
     sluice_status status =
-        sluice_compact_columns(host, 2, columns, columns[0], columns, SLUICE_NONE, &kept);
-    largest_block = SIZE_MAX;
-    expect_equal(status, SLUICE_OK);
-    expect_equal(2 * kept, COUNT);
-    for (int64_t k = 0; k < kept; k++)
-      expect(flags[k] == 2 * k + 1 && narrow[k] == (uint8_t)flags[k], "row %" PRId64, k);
-  }
-}
-
-static sluice_status call_with_scratch(sluice_context *host, int which, sluice_array in,
-                                       sluice_array out) {
-  sluice_array none = SLUICE_NONE;
-  switch (which) {
-  case 0: return sluice_sort(host, in, none, SLUICE_ASCENDING, out, none, none);
-  case 1: return sluice_top_k(host, in, COUNT / 2, 0, out, none, NULL);
-  case 2: return sluice_bin(host, in, out, none);
-  default: return sluice_scatter_add(host, in, in, SLUICE_REPRODUCIBLE, out);
-  }
-}
-
-TEST(a_call_without_memory_changes_nothing_and_the_context_goes_on) {
-  EACH_CASE(which, 4) {
-    sluice_context *host = open_host();
-    int32_t *in = temporary(COUNT * sizeof *in), *out = temporary(COUNT * sizeof *out);
-    for (int32_t k = 0; k < COUNT; k++) in[k] = k * 7 % (COUNT - 1), out[k] = -1;
-    sluice_array from = sluice_host(in, COUNT), to = sluice_host(out, COUNT);
-    largest_block = 32 << 10;
-    sluice_status status = call_with_scratch(host, which, from, to);
-    largest_block = SIZE_MAX;
-    expect_equal(status, SLUICE_NO_MEMORY);
-    expect_words(sluice_last_error(host).message, "out of host memory");
-    for (int32_t k = 0; k < COUNT; k++) expect_equal(out[k], -1);
-    expect_equal(call_with_scratch(host, which, from, to), SLUICE_OK);
+        sluice_compact_columns(context, 2, columns, columns[0], columns, SLUICE_NONE, NULL);
+    if (status == SLUICE_NO_MEMORY) continue;
+    expect_ok(status);
+    for (int64_t k = 0; k < COUNT / 2; k++)
+      set_integer(narrow, k, 2 * k + 1), set_integer(flags, k, 2 * k + 1);
   }
 }

@@ -64,7 +64,7 @@ void expect_tests_pass(const char *pattern, const char *changes);
 
 // ---- Contexts and expectations (target.c) ----
 
-extern sluice_context *context; // under test; each case has one of 1, 2, 7 or 64 threads
+extern sluice_context *context; // under test; each case has one of 1 to 16 threads, or of 64
 
 enum { THREAD_COUNTS = 4 };
 sluice_context *context_number(int i); // below THREAD_COUNTS
@@ -72,6 +72,7 @@ sluice_context *host_context(void);    // on the host whatever the target
 sluice_context *porter(void); // moves operands, so that `context` sees only the test's calls
 sluice_context *open_context(sluice_options options); // closed when the case ends
 bool is_set(const char *variable, const char *value);
+bool on_real_gpu(void); // the target is a GPU, and not the emulator
 
 #define expect(condition, ...) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, __VA_ARGS__))
 #define expect_equal(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)

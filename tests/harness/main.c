@@ -8,7 +8,7 @@ enum { MAX_TESTS = 1024, EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 
 static const char usage[] =
     "usage: sluice-tests [--list] [--skip-if-no-gpu] [GROUP | GROUP.TEST]...\n"
-    "Names may hold wildcards. The default is every group but `large`.\n"
+    "Names may hold wildcards. The default is every group but `large` and `soak`.\n"
     "  SLUICE_BACKEND=host|gpu          where every call must run\n"
     "  SLUICE_ISA=NAME                  portable, neon, avx2 or avx512 on the host\n"
     "  SLUICE_REQUIRE_GPU=1             overrules --skip-if-no-gpu\n"
@@ -26,6 +26,7 @@ typedef struct {
 static test tests[MAX_TESTS];
 static int test_count;
 static const char *program;
+static int64_t cases_run;
 
 static struct {
   const test *test;
@@ -65,6 +66,7 @@ static void begin_case(int number) {
 static void clear_case(void) {
   discard_operands();
   close_case_contexts();
+  close_ledger();
 }
 
 bool next_case(int *i, int count) {
@@ -73,6 +75,7 @@ bool next_case(int *i, int count) {
   int only = (int)setting("SLUICE_TEST_CASE", -1);
   *i = only < 0 ? *i + 1 : *i < 0 ? only : count;
   begin_case(*i < count ? *i : -1);
+  cases_run += *i < count;
   return *i < count;
 }
 
@@ -182,7 +185,7 @@ static bool choose(const char *pattern) {
   bool found = false;
   for (test *t = tests; t < tests + test_count; t++) {
     if (pattern ? fnmatch(pattern, t->group, 0) == 0 || fnmatch(pattern, t->name, 0) == 0
-                : strcmp(t->group, "large") != 0) {
+                : strcmp(t->group, "large") != 0 && strcmp(t->group, "soak") != 0) {
       t->chosen = true;
       found = true;
     }
@@ -225,6 +228,7 @@ int main(int argc, char **argv) {
   int failures = run_chosen_tests();
   free_arenas();
   close_contexts();
-  printf("%s\n", failures ? "Some tests FAILED." : "All tests passed.");
+  printf("%s, in %" PRId64 " cases.\n", failures ? "Some tests FAILED" : "All tests passed",
+         cases_run);
   return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,6 +2,13 @@
 #include "runner.h"
 #include <sys/mman.h>
 
+#ifdef WITH_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)(start), (void)(bytes))
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)(start), (void)(bytes))
+#endif
+
 enum { ARENA_BYTES = 1 << 29, FENCE_BYTES = 1 << 16, GUARD_BYTES = 256, MAX_OPERANDS = 160 };
 
 _Static_assert(LDBL_MANT_DIG >= 64, "`exact` must hold every 64-bit integer");
@@ -46,7 +53,12 @@ static char *take(arena *from, int64_t bytes, int64_t alignment) {
 
 void *temporary(int64_t bytes) { return take(&harness_arena, bytes, 64); }
 
+static void unfence(const operand *op) {
+  ASAN_UNPOISON_MEMORY_REGION(op->block.start, (size_t)op->block.bytes);
+}
+
 void discard_operands(void) {
+  for (int i = 0; i < operand_count; i++) unfence(&operands[i]);
   operand_count = 0;
   host_arena.used = device_arena.used = harness_arena.used = 0;
 }
@@ -212,6 +224,10 @@ static int64_t offset_of(const operand *op, int64_t i) {
          i % row_length(op) * op->array.item_size;
 }
 
+static int64_t end_of(const operand *op) {
+  return op->count ? offset_of(op, op->count - 1) + op->array.item_size : op->block.lead;
+}
+
 // Writes the items into an image of the block, leaving the guards.
 static void lay_out(const operand *op, char *image) {
   char *row = image + op->block.lead;
@@ -236,10 +252,15 @@ static void allocate_block(operand *op) {
   arena *from = op->array.place == SLUICE_HOST ? &host_arena : &device_arena;
   bool is_last = from->used == 0 && one_in(4);
   op->block.lead = GUARD_BYTES + (one_in(2) ? 0 : below(64) * alignment_of(op));
-  int64_t end = op->count ? offset_of(op, op->count - 1) + op->array.item_size : op->block.lead;
-  op->block.bytes = end + (is_last ? 0 : GUARD_BYTES);
+  op->block.bytes = end_of(op) + (is_last ? 0 : GUARD_BYTES);
   op->block.start = take(from, op->block.bytes, is_last ? 1 : GUARD_BYTES);
   op->array.data = op->block.start + op->block.lead;
+}
+
+// Guards show a stray write. Under AddressSanitizer, this shows a stray read too.
+static void fence(const operand *op) {
+  ASAN_POISON_MEMORY_REGION(op->block.start, (size_t)op->block.bytes);
+  ASAN_UNPOISON_MEMORY_REGION(op->array.data, (size_t)(end_of(op) - op->block.lead));
 }
 
 sluice_array use(operand *op) {
@@ -255,6 +276,7 @@ sluice_array use(operand *op) {
     transfer(op, image, SLUICE_DEVICE);
     harness_arena.used = used;
   }
+  fence(op);
   return op->array;
 }
 
@@ -281,6 +303,7 @@ static void report_difference(const operand *op, const char *actual, const char 
 }
 
 static const char *read_block(const operand *op) {
+  unfence(op);
   if (op->array.place == SLUICE_HOST) return op->block.start;
   char *image = temporary(op->block.bytes);
   transfer(op, image, SLUICE_HOST);

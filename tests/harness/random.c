@@ -1,6 +1,9 @@
 // Seeded sizes, types and values, weighted toward those that break things.
 #include "runner.h"
 
+#include "../../src/device/tuning.h"
+#include "../../src/host/tuning.h"
+
 static uint64_t state;
 
 // SplitMix64.
@@ -29,18 +32,28 @@ int64_t largest_size(void) { return max64(min64(scaled(4 << 20), 4 << 20), 1 << 
 
 int64_t sortable_size(void) { return max64(min64(scaled(scaled(2 << 20)), 2 << 20), 1 << 16); }
 
+// How many items, of some width, a back end handles at once.
+static int64_t any_unit(void) {
+  int64_t bytes = ONE_OF(LINE_BYTES, BLOCK_BYTES, STRIP_BYTES, SHORT_STRIP_BYTES, TILE_BYTES,
+                         TEAM_WARPS * SHORT_STRIP_BYTES);
+  return ONE_OF(bytes >> below(4), bytes >> below(4), WARP << below(4), TEAM_THREADS * PASS_ITEMS);
+}
+
 int64_t any_size(void) {
-  int64_t limit = one_in(24) ? largest_size() >> below(4) : 1 << 16;
-  int64_t nudge = below(3) - 1;
-  if (limit > 1 << 16) {
-    return nudge + ONE_OF(limit, limit - 4096 * below(16), limit / 6144 * 6144 - 3072 * below(2),
-                          limit - below(9999));
+  enum { SMALL = 1 << 16 };
+  int64_t nudge = below(3) - 1, unit = any_unit();
+  // Beyond ten times the usual effort, the further cases are short, so that a million take minutes.
+  if (!one_in(max64(scaled(1) / 10, 1))) return one_in(2) ? below(300) : min64(unit, 4096) + nudge;
+  if (one_in(16)) { // several host threads, and many tiles
+    if (one_in(2)) unit = CHUNK_BYTES >> below(4);
+    int64_t limit = max64(largest_size() >> below(6), 2 * SMALL);
+    return nudge + ONE_OF(limit, (limit - below(limit / 2)) / unit * unit, limit - below(9999));
   }
   switch (below(4)) {
   case 0: return below(300);
-  case 1: return (limit >> below(17)) + nudge;
-  case 2: return ONE_OF(3072, 4096, 4096, 6144) * (1 + below(16)) + nudge;
-  default: return below(limit >> below(6));
+  case 1: return (SMALL >> below(17)) + nudge;
+  case 2: return unit * (1 + below(min64(SMALL / unit, 16))) + nudge;
+  default: return below(SMALL >> below(6));
   }
 }
 

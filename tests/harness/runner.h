@@ -10,6 +10,7 @@ void print_target(void);
 void choose_context(void);
 void close_case_contexts(void);
 void close_contexts(void);
+void close_ledger(void);
 
 void print_operands(void);
 void free_arenas(void);

@@ -39,8 +39,12 @@ sluice_context *open_context(sluice_options options) {
   return opened(&case_contexts[case_context_count++], options);
 }
 
-// Sixty-four threads are slow on a small machine, so they get fewer turns.
-void choose_context(void) { context = context_number((int)ONE_OF(0, 0, 1, 1, 1, 2, 2, 3)); }
+// Sixty-four threads are slow on a small machine, so they get fewer turns. A new context has no
+// scratch left from larger cases, which would hide a reservation that is too small.
+void choose_context(void) {
+  context = one_in(16) ? open_context((sluice_options){.threads = 2 + (int)below(15)})
+                       : context_number((int)ONE_OF(0, 0, 1, 1, 1, 2, 2, 3));
+}
 
 void close_case_contexts(void) {
   for (; case_context_count > 0; case_context_count--) {
@@ -70,6 +74,11 @@ void print_target(void) {
   if (is_child()) return; // it may be about to test what has been loaded
   sluice_info info = sluice_describe(porter());
   printf("Host: %s. GPU: %s.\n", info.instruction_set, info.gpu ? info.gpu : "none");
+}
+
+bool on_real_gpu(void) {
+  return is_set("SLUICE_BACKEND", "gpu") &&
+         strcmp(sluice_describe(porter()).gpu, "Emulated GPU") != 0;
 }
 
 // ---- Expectations ----

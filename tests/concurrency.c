@@ -1,0 +1,114 @@
+// Calls that share a machine with others, and state that passes from one call to the next.
+#include "harness/drills.h"
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+typedef struct {
+  pthread_t thread;
+  station station;
+  atomic_bool may_stop;
+  drill first, wrong;
+} caller;
+
+static void *drill_until_stopped(void *argument) {
+  caller *c = argument;
+  do c->wrong = run_drills(&c->station, c->first);
+  while (c->wrong == DRILLS && !c->may_stop);
+  return NULL;
+}
+
+// A caller runs every drill at least once. It is on the heap, since a failure may leave it running.
+static caller *start_caller(const drill_plan *plan, int threads, sluice_place place) {
+  caller *c = malloc(sizeof *c);
+  assert_non_null(c);
+  *c = (caller){.station = open_station(plan, threads, place), .first = below(DRILLS)};
+  expect_equal(pthread_create(&c->thread, NULL, drill_until_stopped, c), 0);
+  return c;
+}
+
+static void stop_callers(caller **callers, int count) {
+  for (int i = 0; i < count; i++) callers[i]->may_stop = true;
+  for (int i = 0; i < count; i++) pthread_join(callers[i]->thread, NULL);
+  for (int i = 0; i < count; i++) {
+    caller *c = callers[i];
+    expect(c->wrong == DRILLS, "drill %d is wrong: \"%s\"", c->wrong, c->station.message);
+    close_station(&c->station);
+    free(c);
+  }
+}
+
+TEST(eight_threads_with_their_own_contexts) {
+  caller *callers[8];
+  const drill_plan *plan = plan_drills(drill_size() / 3);
+  for (int i = 0; i < COUNT_OF(callers); i++) callers[i] = start_caller(plan, 1 + i / 2, i % 2);
+  stop_callers(callers, COUNT_OF(callers));
+}
+
+// The driver takes turns between processes, and may stop a kernel while its teams wait for another.
+TEST(two_processes_on_one_gpu) {
+  if (!on_real_gpu()) skip_because("This needs a real GPU.");
+  const drill_plan *plan = plan_drills(largest_size());
+  caller *neighbour = is_child() ? NULL : start_caller(plan, 2, SLUICE_DEVICE);
+  if (in_new_process("")) {
+    station s = open_station(plan, 2, SLUICE_DEVICE);
+    for (int round = 0; round < scaled(3); round++) expect_drills_right(&s);
+    close_station(&s);
+  } else {
+    stop_callers(&neighbour, 1);
+  }
+}
+
+#ifdef __linux__
+// The new process inherits one core, so every thread that another waits for has been descheduled.
+TEST(four_times_more_threads_than_cores) {
+  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
+  cpu_set_t all, one = {0};
+  CPU_SET(sched_getcpu(), &one);
+  assert_true(sched_getaffinity(0, sizeof all, &all) == 0 &&
+              sched_setaffinity(0, sizeof one, &one) == 0);
+  if (in_new_process("")) {
+    station s = open_station(plan_drills(2 * drill_size()), 4, SLUICE_HOST);
+    expect_drills_right(&s);
+    close_station(&s);
+  }
+  expect_equal(sched_setaffinity(0, sizeof all, &all), 0);
+}
+#endif
+
+// Around a warp of teams, which is what one step of a look-back covers.
+TEST(any_number_of_teams_gives_the_bits_of_the_host) {
+  if (!is_set("SLUICE_BACKEND", "gpu")) skip_because("This needs a GPU or the emulator.");
+  RANDOM_CASES(on_real_gpu() ? 8 : 3) {
+    char changes[32];
+    snprintf(changes, sizeof changes, "OMP_NUM_TEAMS=%d",
+             (int)ONE_OF(2, 4 + below(8), 31 + below(3), 1 + below(200)));
+    if (!in_new_process(changes)) continue;
+    station s = open_station(plan_drills(5 * drill_size()), 1, SLUICE_DEVICE);
+    expect_drills_right(&s);
+    close_station(&s);
+  }
+}
+
+static void scan_constant(int64_t count, int value) {
+  operand *x = placed(contiguous(filled(SLUICE_I64, count, value)), SLUICE_DEVICE);
+  expect_ok(sluice_scan(context, use(x), SLUICE_INCLUSIVE, use(x), NULL));
+  for (int64_t i = 0; i < count; i++) set_integer(x, i, (i + 1) * value);
+}
+
+// The first scan's links outlast the short calls, and the last scan has the same epoch as they do.
+TEST(tile_epochs_wrap) {
+  enum { EPOCHS = (1 << 15) - 1, LONG = 1 << 18 }; // see LAST_EPOCH in src/device/chain.h
+  if (!is_set("SLUICE_BACKEND", "gpu")) skip_because("This needs a GPU or the emulator.");
+  context = open_context((sluice_options){0});
+  sluice_array one = use(placed(filled(SLUICE_F64, 1, 1), SLUICE_DEVICE));
+  sluice_array index = use_scrap(placed(blank(SLUICE_I64, 1), SLUICE_DEVICE));
+  scan_constant(LONG, 3);
+  for (int epoch = 2; epoch <= EPOCHS; epoch++) {
+    int64_t kept = 0;
+    expect_ok(sluice_select(context, one, sluice_if(SLUICE_GT, 0), SLUICE_NONE, index, &kept));
+    expect_equal(kept, 1);
+  }
+  scan_constant(LONG, 5);
+  scan_constant(LONG, 7);
+}

@@ -59,6 +59,10 @@ static inline void end_call(const call *c) {
 
 // ---- check.c ----
 
+static inline void drop_needless_rows(sluice_array *a) {
+  if (a->pitch == a->width * a->item_size || a->width >= a->count) a->width = a->pitch = 0;
+}
+
 // Clears the last report. Fails, with no report, if the context is null.
 sluice_status begin_call(call *);
 
@@ -88,7 +92,8 @@ sluice_status check_room(call *, int64_t room, int64_t needed);
 
 // ---- explain.c ----
 
-sluice_status fail_no_memory(call *);
+sluice_status fail_no_memory(call *); // where it runs
+sluice_status fail_no_host_memory(call *);
 
 // Reports an overflow at a `position`, base included, of a `place` such as "bin".
 sluice_status fail_on_sum(call *, const char *place, int64_t position, sluice_type);
@@ -97,7 +102,17 @@ sluice_status fail_on_sum(call *, const char *place, int64_t position, sluice_ty
 // `count` positions.
 sluice_status fail_on_index(call *, sluice_status, const operand *indices, int64_t count);
 
+// Reports the first count that is negative, or takes their sum from `before` past INT64_MAX.
+sluice_status fail_on_count(call *, const sluice_array *counts, int128 before);
+
 // ---- place.c ----
+
+// Readies an array that an earlier call has accepted, for a back end or for transfer.c.
+void locate_again(sluice_context *, sluice_array *);
+
+static inline backend *backend_at(sluice_context *context, const sluice_array *located) {
+  return located->place == SLUICE_DEVICE ? &context->gpu->base : context->host;
+}
 
 // Sets each operand's place to where its memory really is, and chooses the back end.
 sluice_status choose_backend(call *);

@@ -45,7 +45,7 @@ static sluice_status check_layout(call *c, const operand *o) {
                   "`%s` has rows of %" PRId64 " items that are %" PRId64
                   " bytes apart; give a positive width, and a pitch in bytes that holds a row",
                   o->name, a->width, a->pitch);
-  if (a->pitch == row_bytes || a->width >= a->count) a->width = a->pitch = 0;
+  drop_needless_rows(a);
 
   // No address space is this large, and below it no count of bytes can overflow.
   const int128 most_bytes = (int128)1 << 56;
@@ -77,7 +77,7 @@ static sluice_status check_overlaps(call *c, const operand *output) {
 sluice_status begin_call(call *c) {
   if (!c->context) return SLUICE_BAD_ARGUMENT;
   begin_report(c->context, c->name);
-  if (c->context->logs) c->started = microseconds_now();
+  if (c->context->logs && !c->context->rehearses) c->started = microseconds_now();
   return SLUICE_OK;
 }
 

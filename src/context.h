@@ -12,6 +12,7 @@ struct sluice_context {
   sluice_options options; // with the back end and threads filled in
   int team_size;          // for size_teams()
   bool logs;
+  bool rehearses; // calls stop, with no report, where they would begin to work
   backend *host;
   const char *instruction_set;
 

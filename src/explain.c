@@ -3,11 +3,16 @@
 
 #include <inttypes.h>
 
-sluice_status fail_no_memory(call *c) {
+static sluice_status fail_out_of(call *c, const char *memory) {
   return fail(c->context, SLUICE_NO_MEMORY,
-              "out of %s memory for scratch; free some, or work in smaller pieces",
-              c->context->ran_on == SLUICE_ON_GPU ? "GPU" : "host");
+              "out of %s memory for scratch; free some, or work in smaller pieces", memory);
 }
+
+sluice_status fail_no_memory(call *c) {
+  return fail_out_of(c, c->context->ran_on == SLUICE_ON_GPU ? "GPU" : "host");
+}
+
+sluice_status fail_no_host_memory(call *c) { return fail_out_of(c, "host"); }
 
 sluice_status fail_on_sum(call *c, const char *place, int64_t position, sluice_type type) {
   c->context->error.position = position;
@@ -35,4 +40,23 @@ sluice_status fail_on_index(call *c, sluice_status status, const operand *indice
               "item %" PRId64
               " of `%s` is out of range; make it at least %d and less than %" PRId64,
               position, indices->name, base, base + count);
+}
+
+static bool add_count(void *state, int128 *count) {
+  int128 *total = state;
+  *total = *count < 0 ? -1 : *total + *count;
+  return *total >= 0 && *total <= INT64_MAX;
+}
+
+sluice_status fail_on_count(call *c, const sluice_array *counts, int128 before) {
+  sluice_context *context = c->context;
+  int128 total = before;
+  int64_t position = walk_integers(context, counts, add_count, &total) + counts->base;
+  context->error.position = position;
+  if (total < 0)
+    return fail(context, SLUICE_BAD_ELEMENT, "count %" PRId64 " is negative; make it 0 or more",
+                position);
+  return fail(context, SLUICE_OVERFLOW,
+              "the counts through %" PRId64 " add up to more than i64 holds; check their values",
+              position);
 }

@@ -29,6 +29,11 @@ static sluice_status locate(sluice_context *context, const operand *o) {
   return SLUICE_OK;
 }
 
+void locate_again(sluice_context *context, sluice_array *array) {
+  drop_needless_rows(array);
+  locate(context, &(operand){.array = array});
+}
+
 sluice_status choose_backend(call *c) {
   sluice_context *context = c->context;
   bool on_gpu = context->options.backend == SLUICE_ON_GPU;
@@ -53,14 +58,14 @@ static int64_t staged_bytes(const sluice_array *array) {
 sluice_status place_operands(call *c) {
   TRY(choose_backend(c));
   sluice_context *context = c->context;
-  if (context->ran_on == SLUICE_ON_HOST) return SLUICE_OK;
-
   operand *end = c->operands + c->operand_count;
   int64_t bytes = 0;
-  for (const operand *o = c->operands; o < end; o++) bytes += staged_bytes(o->array);
+  if (context->ran_on == SLUICE_ON_GPU)
+    for (const operand *o = c->operands; o < end; o++) bytes += staged_bytes(o->array);
+  char *next = bytes ? context->gpu->staging(context->gpu, bytes) : NULL;
+  if (bytes && !next) return fail_no_memory(c);
+  if (context->rehearses) return SLUICE_BAD_ARGUMENT;
   if (bytes == 0) return SLUICE_OK;
-  char *next = context->gpu->staging(context->gpu, bytes);
-  if (!next) return fail_no_memory(c);
 
   for (operand *o = c->operands; o < end; o++) {
     sluice_array *array = o->array;

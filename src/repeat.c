@@ -1,26 +1,6 @@
 // Segmented repeat, and fill, which is a repeat of one item.
 #include "call.h"
 
-#include <inttypes.h>
-
-static bool add_count(void *state, int128 *count) {
-  int128 *total = state;
-  *total = *count < 0 ? -1 : *total + *count;
-  return *total >= 0 && *total <= INT64_MAX;
-}
-
-static sluice_status explain_bad_count(sluice_context *context, const sluice_array *counts) {
-  int128 total = 0;
-  int64_t position = walk_integers(context, counts, add_count, &total) + counts->base;
-  context->error.position = position;
-  if (total < 0)
-    return fail(context, SLUICE_BAD_ELEMENT, "count %" PRId64 " is negative; make it 0 or more",
-                position);
-  return fail(context, SLUICE_OVERFLOW,
-              "the counts through %" PRId64 " add up to more than i64 holds; check their values",
-              position);
-}
-
 sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_array counts,
                             sluice_array values, sluice_array sources, sluice_array ranks,
                             int64_t *total) {
@@ -46,7 +26,7 @@ sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_arr
 
   sluice_status status = counts.count ? c.backend->ops->repeat(c.backend, &job, &sum) : SLUICE_OK;
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(&c);
-  if (status != SLUICE_OK) return explain_bad_count(context, &job.counts);
+  if (status != SLUICE_OK) return fail_on_count(&c, &job.counts, 0);
   return finish_counted(&c, room, sum, total);
 }
 

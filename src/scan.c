@@ -1,5 +1,5 @@
 // Prefix sums.
-#include "call.h"
+#include "scan.h"
 #include "overlap.h"
 
 static sluice_status check_scan(call *c, const scan_job *job) {
@@ -35,7 +35,7 @@ static bool take_difference(void *state, int128 *item) {
 }
 
 // The sums wrapped, so their differences are still the items.
-static void undo_scan(sluice_context *context, const scan_job *job, uint64_t last_item) {
+void undo_scan(sluice_context *context, const scan_job *job, uint64_t last_item) {
   bool inclusive = job->kind == SLUICE_INCLUSIVE;
   int128 previous = job->start;
   rewrite_integers(context, &job->in, !inclusive, take_difference, &previous);
@@ -63,16 +63,15 @@ static sluice_status finish_integers(call *c, const scan_job *job, scan_result r
 
 // ---- The call ----
 
-sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_kind kind,
-                          sluice_array out, sluice_number *total) {
-  scan_job job = {.in = in, .out = out, .kind = kind};
+sluice_status scan_onward(sluice_context *context, const char *name, scan_job job,
+                          sluice_number *total, scan_result *result) {
+  sluice_scan_kind kind = job.kind;
   operand operands[] = {OPERAND("in", &job.in, NUMBERS, READ),
                         IN_PLACE_OPERAND("out", &job.out, NUMBERS, WRITTEN, &job.in)};
-  LOGGED_CALL c = CALL(context, __func__, operands);
+  LOGGED_CALL c = CALL(context, name, operands);
   TRY(check_operands(&c));
   TRY(check_scan(&c, &job));
-  if (kind == SLUICE_OFFSETS) job.start = out.base;
-  int64_t needed = in.count + (kind == SLUICE_OFFSETS), room = share_room(&c, needed);
+  int64_t needed = job.in.count + (kind == SLUICE_OFFSETS), room = share_room(&c, needed);
   if (room < needed) {
     job.in.count = room;
     job.kind = kind == SLUICE_INCLUSIVE ? kind : SLUICE_EXCLUSIVE;
@@ -82,14 +81,21 @@ sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_
 
   // The last integer sum has to be checked if it is written, and undoing a scan takes the last
   // item.
-  job.untotalled = !total && (is_float(out.type) || (job.kind == SLUICE_EXCLUSIVE && !c.in_place));
-  scan_result result = {.before_last = (uint64_t)job.start};
+  job.untotalled =
+      !total && (is_float(job.out.type) || (job.kind == SLUICE_EXCLUSIVE && !c.in_place));
+  *result = (scan_result){.before_last = (uint64_t)job.start};
   if (job.in.count == 0 && room > 0) write_one(context, job.out, 0, (uint64_t)job.start);
-  if (job.in.count > 0 && c.backend->ops->scan(c.backend, &job, &result) != SLUICE_OK)
+  if (job.in.count > 0 && c.backend->ops->scan(c.backend, &job, result) != SLUICE_OK)
     return fail_no_memory(&c);
-  if (is_integer(out.type))
-    TRY(finish_integers(&c, &job, result, total));
+  if (is_integer(job.out.type))
+    TRY(finish_integers(&c, &job, *result, total));
   else if (total)
-    *total = number_from_bits(out.type, result.float_total);
+    *total = number_from_bits(job.out.type, result->float_total);
   return finish_counted(&c, room, needed, NULL);
+}
+
+sluice_status sluice_scan(sluice_context *context, sluice_array in, sluice_scan_kind kind,
+                          sluice_array out, sluice_number *total) {
+  scan_job job = {in, out, .start = kind == SLUICE_OFFSETS ? out.base : 0, .kind = kind};
+  return scan_onward(context, __func__, job, total, &(scan_result){0});
 }

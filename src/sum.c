@@ -1,5 +1,14 @@
 // The sums that do not depend on the order of their items: sum and scatter-add.
-#include "call.h"
+#include "sum.h"
+
+sluice_status report_integer_sum(call *c, int128 sum, sluice_type of_items, sluice_number *total) {
+  sluice_type type = total_type(of_items);
+  if (!fits(sum, type))
+    return fail(c->context, SLUICE_OVERFLOW,
+                "the sum does not fit %s; add the items in parts, or as floats", type_name(type));
+  *total = number_from_bits(type, (uint64_t)sum);
+  return SLUICE_OK;
+}
 
 sluice_status sluice_sum(sluice_context *context, sluice_array in, sluice_number *total) {
   operand operands[] = {OPERAND("in", &in, NUMBERS, READ)};
@@ -11,34 +20,39 @@ sluice_status sluice_sum(sluice_context *context, sluice_array in, sluice_number
   sum_result sum = {0};
   if (in.count > 0 && c.backend->ops->sum(c.backend, &in, &sum) != SLUICE_OK)
     return fail_no_memory(&c);
-  sluice_type type = is_float(in.type) ? in.type : total_type(in.type);
-  if (is_integer(type) && sum.high != (uint64_t)(integer_from_bits(type, sum.low) >> 64))
-    return fail(context, SLUICE_OVERFLOW,
-                "the sum does not fit %s; add the items in parts, or as floats", type_name(type));
-  *total = number_from_bits(type, sum.low);
+  if (is_integer(in.type)) return report_integer_sum(&c, integer_of(sum), in.type, total);
+  *total = number_from_bits(in.type, sum.low);
+  return SLUICE_OK;
+}
+
+sluice_status scatter_add(sluice_context *context, const char *name, scatter_add_job job,
+                          sluice_summation summation) {
+  enum { VALUES, INDICES_IN, BINS };
+  operand operands[] = {
+      [VALUES] = OPERAND("values", &job.values, NUMBERS, READ | OPTIONAL),
+      [INDICES_IN] = OPERAND("indices", &job.indices, INDICES, READ),
+      [BINS] = OPERAND("bins", &job.bins, job.format.count ? ANY_ITEMS : NUMBERS, READ | WRITTEN)};
+  LOGGED_CALL c = CALL(context, name, operands);
+  TRY(check_operands(&c));
+  TRY(check_choice(&c, "summation", summation, SLUICE_ANY_ORDER));
+  TRY(check_same_count(&c, &operands[VALUES], &operands[INDICES_IN]));
+  if (!job.format.count) TRY(check_sum_type(&c, &operands[BINS], &operands[VALUES]));
+  TRY(place_operands(&c));
+  if (job.indices.count == 0) return SLUICE_OK;
+
+  job.any_order = summation == SLUICE_ANY_ORDER;
+  int64_t bin = 0, bins = job.bins.count;
+  sluice_status status =
+      bins ? c.backend->ops->scatter_add(c.backend, &job, &bin) : SLUICE_BAD_ELEMENT;
+  if (status == SLUICE_OVERFLOW)
+    return fail_on_sum(&c, "bin", bin + job.indices.base, job.bins.type);
+  if (status != SLUICE_OK) return fail_on_index(&c, status, &operands[INDICES_IN], bins);
+  deliver_all(&c, bins);
   return SLUICE_OK;
 }
 
 sluice_status sluice_scatter_add(sluice_context *context, sluice_array values, sluice_array indices,
                                  sluice_summation summation, sluice_array bins) {
-  scatter_add_job job = {values, indices, bins, .any_order = summation == SLUICE_ANY_ORDER};
-  enum { VALUES, INDICES_IN, BINS };
-  operand operands[] = {[VALUES] = OPERAND("values", &job.values, NUMBERS, READ | OPTIONAL),
-                        [INDICES_IN] = OPERAND("indices", &job.indices, INDICES, READ),
-                        [BINS] = OPERAND("bins", &job.bins, NUMBERS, READ | WRITTEN)};
-  LOGGED_CALL c = CALL(context, __func__, operands);
-  TRY(check_operands(&c));
-  TRY(check_choice(&c, "summation", summation, SLUICE_ANY_ORDER));
-  TRY(check_same_count(&c, &operands[VALUES], &operands[INDICES_IN]));
-  TRY(check_sum_type(&c, &operands[BINS], &operands[VALUES]));
-  TRY(place_operands(&c));
-  if (indices.count == 0) return SLUICE_OK;
-
-  int64_t bin = 0;
-  sluice_status status =
-      bins.count ? c.backend->ops->scatter_add(c.backend, &job, &bin) : SLUICE_BAD_ELEMENT;
-  if (status == SLUICE_OVERFLOW) return fail_on_sum(&c, "bin", bin + indices.base, bins.type);
-  if (status != SLUICE_OK) return fail_on_index(&c, status, &operands[INDICES_IN], bins.count);
-  deliver_all(&c, bins.count);
-  return SLUICE_OK;
+  scatter_add_job job = {.values = values, .indices = indices, .bins = bins};
+  return scatter_add(context, __func__, job, summation);
 }

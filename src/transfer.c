@@ -2,10 +2,6 @@
 // bounce buffer, which handles any two layouts and is faster than the driver's pageable copy.
 #include "call.h"
 
-static backend *backend_at(sluice_context *context, const sluice_array *array) {
-  return array->place == SLUICE_DEVICE ? &context->gpu->base : context->host;
-}
-
 static sluice_array bounce_for(sluice_context *context, const sluice_array *array) {
   return sluice_records(context->gpu->bounce, BOUNCE_BYTES / array->item_size, array->item_size,
                         SLUICE_HOST);

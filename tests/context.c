@@ -50,7 +50,7 @@ TEST(bad_settings_are_refused) {
 TEST(a_context_has_a_gpu_or_says_why_not) {
   sluice_info info = sluice_describe(open_context((sluice_options){.threads = 3}));
   expect_equal(info.threads, 3);
-  expect_words("portable avx2 avx512", info.instruction_set);
+  expect_words("portable neon avx2 avx512", info.instruction_set);
   assert_true(!info.gpu != !info.why_no_gpu);
   assert_string_not_equal(info.gpu ? info.gpu : info.why_no_gpu, "");
   if (is_set("SLUICE_BACKEND", "gpu")) assert_non_null(info.gpu);

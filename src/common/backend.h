@@ -9,6 +9,7 @@
 
 #include "common/array.h"
 #include "common/key.h"
+#include "common/limbs.h"
 
 // Keeps items[i] where tested[i] passes. `items` is `tested`; or it is of any type and as long,
 // and the test is not_zero(). Once it has run, no job with the same `tested` can fail, in place or
@@ -31,8 +32,8 @@ typedef struct {
 // modulo the output's range even when they overflow, so that the front can undo them.
 typedef struct {
   sluice_array in, out;
+  int128 start;
   sluice_scan_kind kind;
-  int start;
   bool untotalled; // no one reads the result but for `overflowed`
 } scan_job;
 
@@ -81,9 +82,13 @@ typedef struct {
 // With `any_order` a bin may round after each update, and only bins with no update are sure to keep
 // their bits. `bins` is not empty. With SLUICE_BAD_ELEMENT (an index) or SLUICE_OVERFLOW, no bin
 // has changed.
+//
+// With a `format`, the bins are contiguous records of zeros, and get their sums unrounded, as
+// common/limbs.h exports them. The format holds the values' range.
 typedef struct {
   sluice_array values, indices, bins; // no `values` means ones
   bool any_order;
+  limb_format format;
 } scatter_add_job;
 
 // `out` is as long as `indices`, and `in` is not empty. SLUICE_BAD_ELEMENT for a bad index.
@@ -160,6 +165,15 @@ typedef struct {
   sluice_status (*bin)(backend *, const bin_job *);
   sluice_status (*search)(backend *, const search_job *);
   sluice_status (*run_lengths)(backend *, const run_lengths_job *, int64_t *runs);
+
+  // For the global calls.
+  void (*shift)(backend *, const sluice_array *indices, int64_t amount);
+  sluice_status (*find_range)(backend *, const sluice_array *floats, bit_range *);
+  sluice_status (*sum_into_limbs)(backend *, const sluice_array *floats, limb_format,
+                                  int64_t *zeros);
+  // The host's alone. Adds a sum to each bin as scatter-add does, but lets integers wrap, and
+  // returns the first that does, or -1.
+  int64_t (*add_limbs)(backend *, const int64_t *limbs, limb_format, const sluice_array *bins);
 } backend_ops;
 
 // The first member of each back end's own state.

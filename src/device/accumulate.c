@@ -34,6 +34,12 @@ typedef struct {
   bool undo; // subtract, after an overflow
 } accumulate_arguments;
 
+// What the bins are, for the kernels that do not round.
+typedef struct {
+  limb_format format;
+  int stride;
+} limb_bins;
+
 typedef struct {
   int32_t table[TABLE_WORDS];
   int32_t bad;
@@ -225,7 +231,18 @@ INLINE void empty_table(accumulate_arguments a, int32_t *table, int64_t first_bi
   }
 }
 
+INLINE void export_table(accumulate_arguments a, int32_t *table, int64_t first_bin, limb_bins limbs,
+                         addend kind) {
+  for (int slot = this_thread(); slot < a.table_bins && first_bin + slot < a.bin_count;
+       slot += TEAM_THREADS)
+    export_column(column_at(a, table, slot), kind,
+                  (int64_t *)in_global(a.bins.data) + bin_named(a, first_bin + slot) * limbs.stride,
+                  limbs.format);
+}
+
 // ---- Sharing out the work ----
+
+typedef enum { INTEGER_BINS, FLOAT_BINS, LIMB_BINS } bin_kind;
 
 typedef struct {
   int64_t part, begin, end;
@@ -261,8 +278,7 @@ INLINE task task_for(accumulate_arguments a, int64_t ticket) {
 }
 
 INLINE void accumulate_tasks(sluice_team *team, accumulate_arguments a, accumulate_shared *s,
-                             int variant) {
-  addend kind = (addend)(variant / 2);
+                             limb_bins limbs, addend kind, bin_kind bins) {
   accumulate_totals *totals = a.totals = in_global(a.totals);
   if (kind == ADD_FLOATS) a.range = whole_float_range();
   for (int i = team->thread; i < column_words(a.range, kind) * a.table_bins; i += TEAM_THREADS)
@@ -270,7 +286,7 @@ INLINE void accumulate_tasks(sluice_team *team, accumulate_arguments a, accumula
   if (team->thread == 0) s->bad = 0;
   for (int64_t ticket; draw_tile(team, a.tickets, &s->ticket, &ticket);) {
     task t = task_for(a, ticket);
-    if (t.teams == 1 && t.begin < t.end && !a.names.data)
+    if (bins != LIMB_BINS && t.teams == 1 && t.begin < t.end && !a.names.data)
       prefetch_strip(a.bins, (t.part << a.table_bits) + this_warp() * (a.table_bins / TEAM_WARPS),
                      a.bin_count, a.table_bins / TEAM_WARPS);
     add_updates(a, s, t.part, t.begin, t.end, kind);
@@ -280,23 +296,59 @@ INLINE void accumulate_tasks(sluice_team *team, accumulate_arguments a, accumula
     if (t.teams > 1 && !merge_table(team, a, s, merged, t.teams, kind)) continue;
     if (s->bad)
       a.report->bad = true;
+    else if (bins == LIMB_BINS)
+      export_table(a, s->table, t.part << a.table_bits, limbs, kind);
     else
-      empty_table(a, s->table, t.part << a.table_bits, variant % 2, kind);
+      empty_table(a, s->table, t.part << a.table_bits, bins == FLOAT_BINS, kind);
   }
-  if (variant % 2 == 0 && arrives_last(team, &totals->arrivals, (uint32_t)grid_teams()) &&
+  if (bins == INTEGER_BINS && arrives_last(team, &totals->arrivals, (uint32_t)grid_teams()) &&
       team->thread == 0)
     a.report->overflowed = (int64_t)~ATOMIC_TAKE(&totals->first_overflow);
 }
 
 // The variant is the kind of addend, and whether the bins are floats.
+INLINE void into_numbers(sluice_team *team, accumulate_arguments a, accumulate_shared *s,
+                         int variant) {
+  accumulate_tasks(team, a, s, (limb_bins){0}, (addend)(variant / 2), (bin_kind)(variant % 2));
+}
 #define ACCUMULATE_KERNEL(name, kind, float_bins)                                                  \
-  KERNEL(name, accumulate_tasks, 2 * (kind) + (float_bins), accumulate_arguments,                  \
-         accumulate_shared, HEAVY_TEAMS_PER_SM)
+  KERNEL(name, into_numbers, 2 * (kind) + (float_bins), accumulate_arguments, accumulate_shared,   \
+         HEAVY_TEAMS_PER_SM)
 ACCUMULATE_KERNEL(count_into_integers, ADD_ONES, false)
 ACCUMULATE_KERNEL(count_into_floats, ADD_ONES, true)
 ACCUMULATE_KERNEL(accumulate_integers, ADD_INTEGERS, false)
 ACCUMULATE_KERNEL(accumulate_floats, ADD_FLOATS, true)
 ACCUMULATE_KERNEL(accumulate_doubles, ADD_DOUBLES, true)
+
+typedef struct {
+  accumulate_arguments accumulate;
+  limb_bins limbs;
+} export_arguments;
+
+INLINE void into_limbs(sluice_team *team, export_arguments a, accumulate_shared *s, addend kind) {
+  accumulate_tasks(team, a.accumulate, s, a.limbs, kind, LIMB_BINS);
+}
+#define EXPORT_KERNEL(name, kind)                                                                  \
+  KERNEL(name, into_limbs, kind, export_arguments, accumulate_shared, HEAVY_TEAMS_PER_SM)
+EXPORT_KERNEL(export_counts, ADD_ONES)
+EXPORT_KERNEL(export_integers, ADD_INTEGERS)
+EXPORT_KERNEL(export_floats, ADD_FLOATS)
+EXPORT_KERNEL(export_doubles, ADD_DOUBLES)
+
+// The tables of kernels are in the order of `addend`.
+static void launch(gpu *g, int teams, const grouped_updates *u, const accumulate_arguments *a) {
+  __typeof__(&export_floats) exports[] = {export_counts, export_integers, export_floats,
+                                          export_doubles};
+  __typeof__(&accumulate_floats) adds[] = {
+      is_float(u->bins.type) ? count_into_floats : count_into_integers, accumulate_integers,
+      accumulate_floats, accumulate_doubles};
+  if (u->exported.count)
+    exports[addend_of(&u->values)](
+        g->shown.device, teams,
+        &(export_arguments){*a, {u->exported, (int)(u->bins.item_size / 8)}});
+  else
+    adds[addend_of(&u->values)](g->shown.device, teams, a);
+}
 
 sluice_status accumulate(gpu *g, const grouped_updates *u, int64_t *overflowed) {
   bool single = u->bin_count <= table_capacity(u->range, &u->values);
@@ -333,19 +385,12 @@ sluice_status accumulate(gpu *g, const grouped_updates *u, int64_t *overflowed) 
     a.bounds = bounds.data;
   }
 
-  __typeof__(&accumulate_floats) kernels[] = {[ADD_ONES] = is_float(u->bins.type)
-                                                               ? count_into_floats
-                                                               : count_into_integers,
-                                              [ADD_INTEGERS] = accumulate_integers,
-                                              [ADD_FLOATS] = accumulate_floats,
-                                              [ADD_DOUBLES] = accumulate_doubles},
-                                 kernel = kernels[addend_of(&u->values)];
   *a.report = (accumulate_report){.overflowed = -1};
-  kernel(g->shown.device, (int)min64(teams, tasks), &a);
+  launch(g, (int)min64(teams, tasks), u, &a);
   if (a.report->bad) return SLUICE_BAD_ELEMENT;
   if (a.report->overflowed < 0) return SLUICE_OK;
   *overflowed = a.report->overflowed;
   a.undo = true;
-  kernel(g->shown.device, (int)min64(teams, tasks), &a);
+  launch(g, (int)min64(teams, tasks), u, &a);
   return SLUICE_OVERFLOW;
 }

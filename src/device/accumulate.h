@@ -11,12 +11,15 @@ typedef struct {
   int64_t bin_count;
   table_range range;
   int table_bits;
+  limb_format exported; // what the bins are, if it has any limbs
 } grouped_updates;
 
 // How many bins of that range fit a team's table.
 static inline int table_capacity(table_range range, const sluice_array *values) {
   return TABLE_WORDS / column_words(range, addend_of(values));
 }
+
+table_range range_of_doubles(gpu *, const sluice_array *values);
 
 // A single part has its indices checked here. Those of several must have been checked.
 sluice_status accumulate(gpu *, const grouped_updates *, int64_t *overflowed);

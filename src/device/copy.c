@@ -1,4 +1,4 @@
-// Copying between any two layouts, and clearing.
+// Copying between any two layouts, clearing, and shifting indices.
 #include "device/gpu.h"
 #include "device/strip.h"
 
@@ -46,4 +46,34 @@ KERNEL(clear_kernel, clear_vectors, 0, clear_arguments, no_shared, STREAMING_TEA
 void gpu_clear(gpu *g, void *memory, int64_t bytes) {
   clear_kernel(g->shown.device, teams_for(g, ceil_div(bytes, TILE_BYTES), STREAMING_TEAMS_PER_SM),
                &(clear_arguments){memory, ceil_div(bytes, sizeof(vector))});
+}
+
+typedef struct {
+  view indices;
+  int64_t count;
+  uint64_t amount;
+} shift_arguments;
+
+INLINE void shift_strips(sluice_team *team, shift_arguments a, team_strips *shared, int size) {
+  a.indices.size = (uint8_t)size;
+  char *items = shared->strips[this_warp()].bytes;
+  int capacity = items_per_strip(size);
+  for (int64_t at = warp_in_grid() * capacity; at < a.count; at += grid_warps() * capacity) {
+    int count = items_from(at, a.count, capacity);
+    fetch_strip(items, a.indices, at, count);
+    await_strip();
+    for (int k = this_lane(); k < count; k += WARP)
+      store_bits(items + k * size, size, load_bits(items + k * size, size) + a.amount);
+    store_strip(a.indices, at, items, size, count);
+  }
+}
+KERNEL(shift_4, shift_strips, 4, shift_arguments, team_strips, STREAMING_TEAMS_PER_SM)
+KERNEL(shift_8, shift_strips, 8, shift_arguments, team_strips, STREAMING_TEAMS_PER_SM)
+
+void gpu_shift(backend *b, const sluice_array *indices, int64_t amount) {
+  gpu *g = gpu_of(b);
+  int64_t tiles = ceil_div(indices->count * indices->item_size, TILE_BYTES);
+  (indices->item_size == 4 ? shift_4 : shift_8)(
+      g->shown.device, teams_for(g, tiles, STREAMING_TEAMS_PER_SM),
+      &(shift_arguments){view_of(*indices), indices->count, (uint64_t)amount});
 }

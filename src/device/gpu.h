@@ -86,6 +86,10 @@ sluice_status gpu_sort(backend *, const sort_job *);
 sluice_status gpu_bin(backend *, const bin_job *);
 sluice_status gpu_search(backend *, const search_job *);
 sluice_status gpu_run_lengths(backend *, const run_lengths_job *, int64_t *runs);
+void gpu_shift(backend *, const sluice_array *indices, int64_t amount);
+sluice_status gpu_find_range(backend *, const sluice_array *floats, bit_range *);
+sluice_status gpu_sum_into_limbs(backend *, const sluice_array *floats, limb_format,
+                                 int64_t *zeros);
 
 // Writes the first `room` outputs, given the offset of each REPEAT_GROUP counts and then the total.
 void expand_counts(gpu *, const repeat_job *, const int64_t *offsets, int64_t room);

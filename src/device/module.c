@@ -123,7 +123,10 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
                                   .sort = gpu_sort,
                                   .bin = gpu_bin,
                                   .search = gpu_search,
-                                  .run_lengths = gpu_run_lengths};
+                                  .run_lengths = gpu_run_lengths,
+                                  .shift = gpu_shift,
+                                  .find_range = gpu_find_range,
+                                  .sum_into_limbs = gpu_sum_into_limbs};
   if (omp_get_num_devices() == 0)
     return "is not seen by the OpenMP runtime; check that the kernels were built with CUDA 12";
   if (device < 0 || device >= omp_get_num_devices())

@@ -7,55 +7,6 @@
 #include "device/accumulate.h"
 #include "device/radix.h"
 
-// ---- The range of doubles, whose whole range would leave room for few bins ----
-
-typedef struct {
-  int32_t low, high;
-} exponent_span;
-
-typedef struct {
-  view values;
-  int64_t count;
-  exponent_span *spans; // of each team
-} span_arguments;
-
-INLINE void span_strips(sluice_team *team, span_arguments a, team_strips *shared, int size) {
-  enum { BIAS = 1 << 11 }; // makes keys of the exponents and of their negatives
-  a.values.size = (uint8_t)size;
-  int capacity = items_per_strip(size);
-  char *items = shared->strips[this_warp()].bytes;
-  int low = exponent_limit(size), high = least_exponent(size);
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.values, first, count);
-    await_strip();
-    UNROLL(4)
-    for (int k = this_lane(); k < count; k += WARP) {
-      uint64_t bits = load_bits(items + k * size, size);
-      float_parts parts = parts_of(bits, size);
-      if (parts.digits && is_finite(bits, size))
-        low = min32(low, parts.exponent), high = max32(high, parts.exponent);
-    }
-  }
-  low = BIAS -
-        (int)sluice_team_best(team, (sluice_team_slot){(uint64_t)(BIAS - low), 0}, false).value;
-  high = (int)sluice_team_best(team, (sluice_team_slot){(uint64_t)(BIAS + high), 0}, false).value -
-         BIAS;
-  if (team->thread == 0) a.spans[this_team()] = (exponent_span){low, high};
-}
-KERNEL(span_kernel, span_strips, 8, span_arguments, team_strips, STREAMING_TEAMS_PER_SM)
-
-static table_range range_of_doubles(gpu *g, const sluice_array *values) {
-  span_arguments a = {view_of(*values), values->count, g->mailbox};
-  int teams = teams_for(g, ceil_div(a.count * 8, TILE_BYTES), STREAMING_TEAMS_PER_SM);
-  span_kernel(g->shown.device, teams, &a);
-  exponent_span all = a.spans[0];
-  for (int i = 1; i < teams; i++)
-    all = (exponent_span){min32(all.low, a.spans[i].low), max32(all.high, a.spans[i].high)};
-  return range_for(min32(all.low, all.high), all.high + fraction_width(8) + 1, a.count);
-}
-
 // ---- Atomics ----
 
 typedef struct {
@@ -114,11 +65,15 @@ static sluice_status group_updates(gpu *g, const radix_plan *plan, grouped_updat
 sluice_status gpu_scatter_add(backend *b, const scatter_add_job *job, int64_t *overflowed) {
   gpu *g = gpu_of(b);
   int64_t count = job->indices.count;
-  grouped_updates u = {job->values, job->indices, job->bins,
+  grouped_updates u = {job->values,
+                       job->indices,
+                       job->bins,
                        .bin_count = (int64_t)index_limit(&job->indices, job->bins.count),
-                       .range = whole_range(&job->values, count)};
+                       .range = whole_range(&job->values, count),
+                       .exported = job->format};
   bool atomics_suit = job->any_order && is_float(job->values.type) &&
                       (count <= DIRECT_ATOMICS || u.bin_count > 4 * count);
+  // The whole range of doubles would leave room for few bins.
   if (job->values.type == SLUICE_F64 && u.bin_count > table_capacity(u.range, &u.values))
     u.range = range_of_doubles(g, &job->values);
   int capacity = table_capacity(u.range, &u.values);

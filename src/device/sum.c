@@ -16,6 +16,7 @@ typedef struct {
   table_range range;
   sum_totals *totals;
   sum_result *result;
+  int32_t *column; // for the sum unrounded
 } sum_arguments;
 
 typedef struct {
@@ -45,7 +46,7 @@ INLINE void add_strip(column own, partial *sum, const vector *mine, bool is_sign
 }
 
 INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, addend kind,
-                       int size) {
+                       int size, bool rounds) {
   a.in.size = (uint8_t)size;
   int capacity = items_per_strip(size), words = column_words(a.range, kind);
   char *items = shared->strips[this_warp()].bytes;
@@ -75,7 +76,8 @@ INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, a
   }
   merge_word((column){totals->words, 1, a.range}, word, amount);
   if (!arrives_last(team, &totals->arrivals, (uint32_t)grid_teams())) return;
-  if (word < words) shared->table[word] = ATOMIC_TAKE(&totals->words[word]);
+  if (word < words) (rounds ? shared->table : a.column)[word] = ATOMIC_TAKE(&totals->words[word]);
+  if (!rounds) return;
   sluice_team_barrier();
   if (team->thread != 0) return;
   column all = {shared->table, 1, a.range};
@@ -85,26 +87,47 @@ INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, a
 }
 
 INLINE void sum_integers(sluice_team *team, sum_arguments a, sum_shared *shared, int size) {
-  sum_strips(team, a, shared, ADD_INTEGERS, size);
+  sum_strips(team, a, shared, ADD_INTEGERS, size, true);
 }
 KERNEL_FOR_EACH_SIZE(integer_sums, sum_integers, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
 
 INLINE void sum_floats(sluice_team *team, sum_arguments a, sum_shared *shared, addend kind) {
-  sum_strips(team, a, shared, kind, float_size(kind));
+  sum_strips(team, a, shared, kind, float_size(kind), true);
 }
 KERNEL(sum_f32, sum_floats, ADD_FLOATS, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
 KERNEL(sum_f64, sum_floats, ADD_DOUBLES, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
 
-sluice_status gpu_sum(backend *b, const sluice_array *in, sum_result *result) {
-  gpu *g = gpu_of(b);
-  sum_arguments a = {view_of(*in), in->count, whole_range(in, in->count),
-                     reserve(g, ZEROS, sizeof *a.totals), g->mailbox};
+INLINE void sum_unrounded(sluice_team *team, sum_arguments a, sum_shared *shared, addend kind) {
+  sum_strips(team, a, shared, kind, float_size(kind), false);
+}
+KERNEL(column_f32, sum_unrounded, ADD_FLOATS, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
+KERNEL(column_f64, sum_unrounded, ADD_DOUBLES, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
+
+// Leaves the result in the mailbox.
+static sluice_status run_sum(gpu *g, const sluice_array *in, __typeof__(&sum_f32) kernel) {
+  sum_arguments a = {
+      view_of(*in), in->count, whole_range(in, in->count), reserve(g, ZEROS, sizeof *a.totals),
+      g->mailbox,   g->mailbox};
   if (!a.totals) return SLUICE_NO_MEMORY;
-  int size = a.in.size,
-      teams = teams_for(g, ceil_div(a.count * size, TILE_BYTES), STREAMING_TEAMS_PER_SM);
-  (is_integer(in->type) ? integer_sums(size)
-   : size == 4          ? sum_f32
-                        : sum_f64)(g->shown.device, teams, &a);
-  *result = *a.result;
+  int64_t tiles = ceil_div(in->count * in->item_size, TILE_BYTES);
+  kernel(g->shown.device, teams_for(g, tiles, STREAMING_TEAMS_PER_SM), &a);
+  return SLUICE_OK;
+}
+
+sluice_status gpu_sum(backend *b, const sluice_array *in, sum_result *result) {
+  int size = (int)in->item_size;
+  TRY(run_sum(gpu_of(b), in,
+              is_integer(in->type) ? integer_sums(size)
+              : size == 4          ? sum_f32
+                                   : sum_f64));
+  *result = *(const sum_result *)gpu_of(b)->mailbox;
+  return SLUICE_OK;
+}
+
+sluice_status gpu_sum_into_limbs(backend *b, const sluice_array *floats, limb_format format,
+                                 int64_t *zeros) {
+  TRY(run_sum(gpu_of(b), floats, floats->item_size == 4 ? column_f32 : column_f64));
+  export_column((column){gpu_of(b)->mailbox, 1, whole_range(floats, floats->count)},
+                addend_of(floats), zeros, format);
   return SLUICE_OK;
 }

@@ -191,6 +191,18 @@ INLINE int128 take_integer(column c) {
   return sum;
 }
 
+// Leaves the column zero.
+INLINE void export_column(column c, addend kind, int64_t *limbs, limb_format format) {
+  for (int word = 0; word < column_words(c.range, kind); word++) {
+    int32_t taken = c.lowest[word * c.stride];
+    c.lowest[word * c.stride] = 0;
+    if (word < c.range.digits)
+      export_digit(limbs, format, taken, c.range.exponent + 32 * word);
+    else
+      export_specials(limbs, format, (uint32_t)taken);
+  }
+}
+
 INLINE bool sum_fits(int128 sum, view out) {
   return sum == (out.is_signed ? (int128)sign_extend((uint64_t)sum, out.size)
                                : (int128)((uint64_t)sum & all_bits(out.size)));

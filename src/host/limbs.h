@@ -1,33 +1,14 @@
-// The exact accumulator: a fixed-point number in 64-bit limbs. Addends are cut into digits that are
-// narrower than the limbs, so nothing is carried until the sum is read, and order cannot matter.
+// Choosing the limbs of common/limbs.h, cutting numbers into digits for them, and rounding them.
 #pragma once
 
-#include "common/exact.h"
+#include "common/limbs.h"
 #include "host/layout.h"
 #include "host/vector.h"
 
 #define range_of_floats PER_SET(range_of_floats)
 #define round_limbs PER_SET(round_limbs)
 
-// Some finite numbers are all multiples of 2^bottom, and less than 2^top in magnitude.
-typedef struct {
-  int bottom, top;
-  bool has_specials; // infinities or NaNs came with them
-} bit_range;
-
-INLINE bit_range only_zeros(void) { return (bit_range){INT16_MAX, INT16_MIN, false}; }
-
-INLINE bit_range merge_ranges(bit_range a, bit_range b) {
-  return (bit_range){(int)min64(a.bottom, b.bottom), (int)max64(a.top, b.top),
-                     a.has_specials || b.has_specials};
-}
-
 bit_range range_of_floats(const char *items, int64_t count, int size);
-
-// Limb k counts units of 2^(exponent + k · width), and takes digits up to 2^width in magnitude.
-typedef struct {
-  int exponent, width, count;
-} limb_format;
 
 enum {
   WIDEST_DIGIT = 51, // that peel() can cut
@@ -96,6 +77,11 @@ INLINE void add_exactly(int64_t *limbs, limb_format format, float_parts number, 
   rest >>= width - place % width;
   for (int left = bits - 1; left > 0; left -= format.width, rest >>= width)
     *++limbs += ((int64_t)(rest & mask) ^ sign) - sign;
+}
+
+INLINE void export_limbs(int64_t *to, limb_format format, const int64_t *limbs, limb_format own) {
+  for (int limb = 0; limb < own.count; limb++)
+    export_digit(to, format, limbs[limb], exponent_of_limb(own, limb));
 }
 
 // The nearest float of `size` bytes, as common/exact.h rounds.

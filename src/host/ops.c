@@ -21,4 +21,8 @@ const backend_ops PER_SET(host_ops) = {
     .bin = host_bin,
     .search = host_search,
     .run_lengths = host_run_lengths,
+    .shift = host_shift,
+    .find_range = host_find_range,
+    .sum_into_limbs = host_sum_into_limbs,
+    .add_limbs = host_add_limbs,
 };

@@ -11,7 +11,8 @@
 
 typedef struct {
   const sluice_array *bins;
-  cell_kind kind; // but for the format, which each pile chooses
+  limb_format exported; // what the bins are, if it has any limbs
+  cell_kind kind;       // but for the format, which each pile chooses
   bool undo;
   _Atomic bool has_bad_index;
   _Atomic int64_t overflowed; // the first such bin so far
@@ -21,6 +22,13 @@ INLINE void note_overflow(scatter_work *work, int64_t bin) {
   int64_t first = work->overflowed;
   while (bin < first && !atomic_compare_exchange_weak(&work->overflowed, &first, bin)) {
   }
+}
+
+INLINE void export_cell(const scatter_work *work, const table *sums, int64_t cell, int64_t bin) {
+  int64_t *limbs = (int64_t *)item_address(work->bins, bin);
+  limb_format own = sums->kind.format;
+  export_limbs(limbs, work->exported, (const int64_t *)sums->cells + cell * own.count, own);
+  if (notes_specials(sums->kind)) export_specials(limbs, work->exported, specials_of(sums)[cell]);
 }
 
 INLINE const char *read_addends(const pile *batch, block_pair *spare) {

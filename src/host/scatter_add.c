@@ -115,6 +115,10 @@ static void fill_table(void *context, chunk part) {
 
 static void add_to_adjacent_bins(scatter_work *work, const table *sums, int64_t first,
                                  int64_t count, int64_t first_bin) {
+  if (work->exported.count) {
+    for (int64_t i = 0; i < count; i++) export_cell(work, sums, first + i, first_bin + i);
+    return;
+  }
   const sluice_array *bins = work->bins;
   int64_t offset = first_bin * bins->item_size, bytes = count * bins->item_size;
   stretch row = stretch_at(bins, offset);
@@ -275,7 +279,8 @@ sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_
   pile all = pile_of_indices(&source, &job->indices, job->bins.count,
                              is_wanted(&job->values) ? job->values.item_size : 0);
   source.loads = job->values;
-  scatter_work work = {&job->bins, kind_of(job, source.word_size), .overflowed = INT64_MAX};
+  scatter_work work = {&job->bins, job->format, kind_of(job, source.word_size),
+                       .overflowed = INT64_MAX};
   crew_needs needs = needs_of(host, &all, work.kind);
   void *memory = reserve_scratch(host, crew_bytes(needs));
   if (!memory) return SLUICE_NO_MEMORY;
@@ -290,4 +295,27 @@ sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_
   work.undo = true;
   add_pile(&work, &all, &team);
   return SLUICE_OVERFLOW;
+}
+
+// ---- Sums that come as limbs ----
+
+typedef struct {
+  scatter_work work;
+  table sums;
+} limbs_work;
+
+static void add_limbs_to_bins(void *context, chunk part) {
+  limbs_work *limbs = context;
+  add_to_adjacent_bins(&limbs->work, &limbs->sums, part.first, part.count, part.first);
+}
+
+int64_t host_add_limbs(backend *host, const int64_t *limbs, limb_format format,
+                       const sluice_array *bins) {
+  limbs_work all = {{bins, .overflowed = INT64_MAX},
+                    {{.format = format}, bins->count, (char *)limbs}};
+  split parts = split_work(bins->count, BATCH, threads_for(host, bins->count, 32 * format.count));
+  float_mode saved = enter_default_float_mode();
+  visit_chunks(&parts, add_limbs_to_bins, &all);
+  restore_float_mode(saved);
+  return all.work.overflowed == INT64_MAX ? -1 : all.work.overflowed;
 }

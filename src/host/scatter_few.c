@@ -19,6 +19,10 @@ static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
 
 static void add_to_listed_bins(scatter_work *work, const table *sums, const int64_t *list,
                                int64_t count) {
+  if (work->exported.count) {
+    for (int64_t i = 0; i < count; i++) export_cell(work, sums, i, list[i]);
+    return;
+  }
   const sluice_array *bins = work->bins;
   int64_t size = bins->item_size;
   block items;

@@ -211,24 +211,40 @@ static void merge_totals(total *sum, const total *more) {
   sum->integer += more->integer;
 }
 
-sluice_status host_sum(backend *host, const sluice_array *in, sum_result *sum) {
+// Adds the items to a total of zero.
+static sluice_status add_all(backend *host, const sluice_array *in, total *sum) {
   int size = (int)in->item_size;
   split parts = split_work(in->count, items_per_chunk(size), threads_for(host, in->count, size));
-  total only = {0}, *totals = &only;
+  total *totals = sum;
   if (parts.threads > 1) {
-    totals = reserve_scratch(host, parts.threads * (int64_t)sizeof only);
+    totals = reserve_scratch(host, parts.threads * (int64_t)sizeof *sum);
     if (!totals) return SLUICE_NO_MEMORY;
-    for (int i = 0; i < parts.threads; i++) totals[i] = only;
+    for (int i = 0; i < parts.threads; i++) totals[i] = *sum;
   }
   float_mode saved = enter_default_float_mode();
   visit_chunks(&parts, sum_chunk, &(sum_work){in, parts, totals});
   restore_float_mode(saved);
+  for (int i = 0; totals != sum && i < parts.threads; i++) merge_totals(sum, &totals[i]);
+  return SLUICE_OK;
+}
 
-  for (int i = 1; i < parts.threads; i++) merge_totals(totals, &totals[i]);
+sluice_status host_sum(backend *host, const sluice_array *in, sum_result *result) {
+  int size = (int)in->item_size;
+  total sum = {0};
+  TRY(add_all(host, in, &sum));
   if (!is_float(in->type))
-    *sum = (sum_result){(uint64_t)totals->integer, (uint64_t)(totals->integer >> 64)};
+    *result = (sum_result){(uint64_t)sum.integer, (uint64_t)(sum.integer >> 64)};
   else
-    *sum = (sum_result){.low = totals->specials ? special_sum(totals->specials, size)
-                                                : round_limbs(totals->limbs, total_format, size)};
+    *result = (sum_result){.low = sum.specials ? special_sum(sum.specials, size)
+                                               : round_limbs(sum.limbs, total_format, size)};
+  return SLUICE_OK;
+}
+
+sluice_status host_sum_into_limbs(backend *host, const sluice_array *floats, limb_format format,
+                                  int64_t *zeros) {
+  total sum = {0};
+  TRY(add_all(host, floats, &sum));
+  export_limbs(zeros, format, sum.limbs, total_format);
+  export_specials(zeros, format, sum.specials);
   return SLUICE_OK;
 }

@@ -89,9 +89,11 @@ INLINE void add_limbs(long_integers *restrict sums, const int64_t *limbs, int64_
                       int64_t count, int shift, bool undo) {
   for (int64_t i = 0; i < count; i++) {
     int64_t limb = undo ? -limbs[i * stride] : limbs[i * stride];
-    uint64_t low = (uint64_t)limb << shift;
+    uint64_t low = shift < 64 ? (uint64_t)limb << shift : 0;
+    uint64_t high =
+        shift < 64 ? (uint64_t)(limb >> 1 >> (63 - shift)) : (uint64_t)limb << (shift - 64);
     sums->low[i] += low;
-    sums->high[i] += (uint64_t)(limb >> 1 >> (63 - shift)) + (sums->low[i] < low);
+    sums->high[i] += high + (sums->low[i] < low);
   }
 }
 

@@ -15,6 +15,7 @@ static void release(backend *host, allocation *held) {
 void release_scratch(backend *host) {
   release(host, &((host_state *)host)->scratch);
   release(host, &((host_state *)host)->outer_scratch);
+  release(host, &((host_state *)host)->front_scratch);
 }
 
 static void *reserve(backend *host, allocation *held, int64_t bytes) {
@@ -33,6 +34,10 @@ void *reserve_scratch(backend *host, int64_t bytes) {
 
 void *reserve_outer_scratch(backend *host, int64_t bytes) {
   return reserve(host, &((host_state *)host)->outer_scratch, bytes);
+}
+
+void *reserve_front_scratch(backend *host, int64_t bytes) {
+  return reserve(host, &((host_state *)host)->front_scratch, bytes);
 }
 
 // Has a line to itself, since every thread writes it.

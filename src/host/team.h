@@ -16,13 +16,15 @@ typedef struct {
 typedef struct {
   backend base;
   int threads;
-  allocation scratch, outer_scratch; // together of base.scratch_bytes
+  allocation scratch, outer_scratch, front_scratch; // together of base.scratch_bytes
 } host_state;
 
 // Line-aligned memory that lasts until the next reservation, or null.
 void *reserve_scratch(backend *host, int64_t bytes);
 // The same, apart from it, for an operation that calls others.
 void *reserve_outer_scratch(backend *host, int64_t bytes);
+// And apart from both, for a call of the front's that makes others.
+void *reserve_front_scratch(backend *host, int64_t bytes);
 void release_scratch(backend *host);
 
 // Items first to first + count - 1, which are the index-th chunk of their split.

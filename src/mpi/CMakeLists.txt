@@ -1,0 +1,13 @@
+find_package(MPI QUIET COMPONENTS C)
+if(NOT MPI_C_FOUND)
+  message(STATUS "Sluice: no sluice_mpi, since there is no MPI")
+  return()
+endif()
+
+add_library(sluice_mpi SHARED group.c)
+target_link_libraries(sluice_mpi PUBLIC sluice MPI::MPI_C)
+set_target_properties(sluice_mpi PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+install(TARGETS sluice_mpi EXPORT sluice)

@@ -1,0 +1,150 @@
+// The best item, and the best k, of all ranks. Ties go to the lowest rank, and so the lowest index.
+#include "global/meeting.h"
+#include "host/team.h"
+#include "keys.h"
+
+static sluice_status find_best(sluice_context *context, sluice_group group, const char *name,
+                               sluice_array in, unsigned ranking, winner wins, sluice_best *best) {
+  MEETING m;
+  TRY(call_meeting(&m, context, group, name));
+  __typeof__(&sluice_argmax) find = wins == HIGHEST_WINS ? sluice_argmax : sluice_argmin;
+  sluice_best own = {0};
+  sluice_status status = REHEARSE(&m, find(context, in, ranking, best));
+  TRY(open_meeting(&m, status, in.count, (terms){{in.type, ranking, in.base}}, NULL));
+
+  status = find(context, in, ranking, &own);
+  uint64_t bits = 0;
+  bool has_one = own.value.type && convert_number(own.value, in.type, &bits);
+  uint64_t key = rank_of(make_key_ranking(in.type, ranking, wins), bits, (int)in.item_size);
+  int64_t mine = (int64_t)((has_one ? key : 0) ^ top_bit(8)), highest = mine;
+  TRY(agree(&m, status, &highest, 1));
+  if (has_one) own.index += m.items.first;
+  int holder;
+  TRY(hear_first(&m, has_one && mine == highest, &own, sizeof own, &holder));
+  *best = own;
+  return SLUICE_OK;
+}
+
+sluice_status sluice_global_argmax(sluice_context *context, sluice_group group, sluice_array in,
+                                   unsigned ranking, sluice_best *best) {
+  return find_best(context, group, __func__, in, ranking, HIGHEST_WINS, best);
+}
+
+sluice_status sluice_global_argmin(sluice_context *context, sluice_group group, sluice_array in,
+                                   unsigned ranking, sluice_best *best) {
+  return find_best(context, group, __func__, in, ranking, LOWEST_WINS, best);
+}
+
+// ---- The best k ----
+
+// A word each, so that a sum over the ranks gathers them.
+typedef struct {
+  int64_t bits, index;
+} candidate;
+
+typedef struct {
+  candidate *own, *chosen; // this rank's, best first, and the winners of all
+  int64_t *order;
+  int64_t count; // of `own`
+} shortlist;
+
+static sluice_array field_of(int64_t *first, int64_t count, sluice_type type) {
+  return sluice_rows(sluice_numbers(first, count, type, SLUICE_HOST), 1, sizeof(candidate));
+}
+
+static sluice_status make_shortlist(meeting *m, int64_t k, shortlist *list) {
+  list->own = reserve_front_scratch(m->c.context->host,
+                                    k * (int64_t)(2 * sizeof(candidate) + sizeof *list->order) + 1);
+  if (!list->own) return fail_no_host_memory(&m->c);
+  list->chosen = memset(list->own, 0, 2 * (size_t)k * sizeof(candidate));
+  list->chosen += k;
+  list->order = (int64_t *)(list->chosen + k);
+  return SLUICE_OK;
+}
+
+// Finds the k-th key a byte at a time, from counts alone, and cuts the rank's list to its winners.
+// Lowers *k to the number of candidates.
+static sluice_status keep_winners(meeting *m, shortlist *list, key_ranking order, int size,
+                                  int64_t *k) {
+  enum { DIGITS = 256 };
+  int64_t sure = 0, tied = list->count, wanted = *k; // those that win, and then those that may
+  for (int shift = 8 * size - 8; shift >= 0; shift -= 8) {
+    int64_t own[DIGITS] = {0}, all[DIGITS];
+    for (const candidate *c = list->own + sure; c < list->own + sure + tied; c++)
+      own[rank_of(order, (uint64_t)c->bits, size) >> shift & (DIGITS - 1)]++;
+    TRY(combine(m, SLUICE_SUM_OF_ALL, memcpy(all, own, sizeof own), DIGITS));
+    int digit = DIGITS - 1;
+    for (; digit > 0 && all[digit] < wanted; digit--) wanted -= all[digit], sure += own[digit];
+    tied = own[digit];
+    if (all[digit] > wanted) continue;
+    *k -= wanted - all[digit];
+    list->count = sure + tied;
+    return SLUICE_OK;
+  }
+  int64_t earlier = tied;
+  TRY(combine(m, SLUICE_SUM_OF_EARLIER, &earlier, 1));
+  list->count = sure + min64(tied, max64(0, wanted - earlier));
+  return SLUICE_OK;
+}
+
+static sluice_status gather_winners(meeting *m, shortlist *list, int64_t k) {
+  int64_t place = list->count;
+  TRY(combine(m, SLUICE_SUM_OF_EARLIER, &place, 1));
+  for (int64_t i = 0; i < list->count; i++)
+    list->chosen[place + i] = (candidate){list->own[i].bits, list->own[i].index + m->items.first};
+  return combine(m, SLUICE_SUM_OF_ALL, &list->chosen->bits, 2 * k);
+}
+
+static sluice_status find_best_k(sluice_context *context, sluice_group group, const char *name,
+                                 top_k_job job, int64_t k, unsigned ranking, winner wins,
+                                 int64_t *found) {
+  MEETING m;
+  TRY(call_meeting(&m, context, group, name));
+  __typeof__(&sluice_top_k) find = wins == HIGHEST_WINS ? sluice_top_k : sluice_bottom_k;
+  sluice_type type = job.in.type;
+  sluice_status own =
+      REHEARSE(&m, find(context, job.in, k, ranking, job.values, job.indices, NULL));
+  TRY(open_meeting(&m, own, job.in.count, (terms){{type, ranking, k}}, NULL));
+
+  k = min64(k, m.items.total);
+  shortlist list = {0};
+  own = check_holds_index(&m.c, &(operand)OPERAND("indices", &job.indices, INDICES, WRITTEN),
+                          m.items.total - 1);
+  if (own == SLUICE_OK) own = make_shortlist(&m, k, &list);
+  if (own == SLUICE_OK)
+    own = find(context, job.in, k, ranking, field_of(&list.own->bits, k, type),
+               field_of(&list.own->index, k, SLUICE_I64), &list.count);
+  TRY(agree(&m, own, NULL, 0));
+  TRY(keep_winners(&m, &list, make_key_ranking(type, ranking, wins), (int)job.in.item_size, &k));
+  TRY(gather_winners(&m, &list, k));
+
+  // Equal winners are in order of index, so ranking them once more leaves ties right.
+  int64_t room = is_wanted(&job.indices) ? min64(k, job.indices.count) : k;
+  own = find(context, field_of(&list.chosen->bits, k, type), k, ranking, job.values,
+             sluice_host(list.order, room), NULL);
+  if (is_wanted(&job.values)) room = min64(room, job.values.count);
+  if (is_wanted(&job.indices) && (own == SLUICE_OK || own == SLUICE_TOO_SMALL)) {
+    for (int64_t i = 0; i < room; i++)
+      list.own[i].index = list.chosen[list.order[i]].index + job.indices.base;
+    own = sluice_copy(context, field_of(&list.own->index, room, job.indices.type), job.indices);
+    if (own == SLUICE_OK) own = check_room(&m.c, room, k);
+  }
+  sluice_status status = agree(&m, own, NULL, 0);
+  if (status == SLUICE_TOO_SMALL) context->error.needed = k;
+  if (found && (status == SLUICE_OK || status == SLUICE_TOO_SMALL)) *found = k;
+  return status;
+}
+
+sluice_status sluice_global_top_k(sluice_context *context, sluice_group group, sluice_array in,
+                                  int64_t k, unsigned ranking, sluice_array values,
+                                  sluice_array indices, int64_t *found) {
+  top_k_job job = {.in = in, .values = values, .indices = indices};
+  return find_best_k(context, group, __func__, job, k, ranking, HIGHEST_WINS, found);
+}
+
+sluice_status sluice_global_bottom_k(sluice_context *context, sluice_group group, sluice_array in,
+                                     int64_t k, unsigned ranking, sluice_array values,
+                                     sluice_array indices, int64_t *found) {
+  top_k_job job = {.in = in, .values = values, .indices = indices};
+  return find_best_k(context, group, __func__, job, k, ranking, LOWEST_WINS, found);
+}

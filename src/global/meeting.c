@@ -1,0 +1,130 @@
+#include "global/meeting.h"
+
+#include <stdio.h>
+
+sluice_status call_meeting(meeting *m, sluice_context *context, sluice_group group,
+                           const char *name) {
+  *m = (meeting){.c = {.context = context ? context : &m->nobody, .name = name}, .group = group};
+  TRY(begin_call(&m->c));
+  if (group.combine && group.rank >= 0 && group.rank < group.size) return SLUICE_OK;
+  return fail(m->c.context, SLUICE_BAD_ARGUMENT,
+              "`group` has no ranks; make it with sluice_mpi, from an intracommunicator, while MPI "
+              "is running");
+}
+
+sluice_status end_rehearsal(meeting *m, sluice_status status) {
+  sluice_context *context = m->c.context;
+  context->rehearses = false;
+  context->call_name = m->c.name;
+  if (context == &m->nobody) return fail(context, status, "the context is null; open one");
+  return context->error.status;
+}
+
+// ---- Words ----
+
+sluice_status combine(meeting *m, sluice_collective how, int64_t *words, int64_t count) {
+  enum { MOST_AT_ONCE = 1 << 24 };
+  for (int64_t done = 0; done < count; done += MOST_AT_ONCE) {
+    int error = m->group.combine(m->group.handle, how, words + done,
+                                 (int)min64(count - done, MOST_AT_ONCE));
+    if (!error) continue;
+    begin_report(m->c.context, m->c.name);
+    return fail(m->c.context, SLUICE_NO_NETWORK,
+                "a collective failed with code %d; check that every rank is alive", error);
+  }
+  return SLUICE_OK;
+}
+
+// In pieces of 32 bits, which no number of ranks can overflow.
+sluice_status add_up(meeting *m, sluice_collective how, int128 *sum) {
+  int64_t pieces[] = {(uint32_t)*sum, (uint32_t)(*sum >> 32), (int64_t)(*sum >> 64)};
+  TRY(combine(m, how, pieces, COUNT_OF(pieces)));
+  const int128 unit = (int128)1 << 32;
+  *sum = (pieces[2] * unit + pieces[1]) * unit + pieces[0];
+  return SLUICE_OK;
+}
+
+typedef struct {
+  int64_t position;
+  char cause[MESSAGE_BYTES];
+  sluice_status status;
+} complaint;
+
+// Each word has four of the bytes below the rank's precedence, so one maximum carries them all.
+sluice_status hear_first(meeting *m, bool has_some, void *bytes, size_t size, int *speaker) {
+  uint32_t pieces[sizeof(complaint) / 4];
+  int64_t words[COUNT_OF(pieces)] = {0}, count = (int64_t)size / 4;
+  memcpy(pieces, bytes, size);
+  for (int i = 0; has_some && i < count; i++)
+    words[i] = (int64_t)(m->group.size - m->group.rank) << 32 | pieces[i];
+  TRY(combine(m, SLUICE_MAX_OF_ALL, words, count));
+  for (int i = 0; i < count; i++) pieces[i] = (uint32_t)words[i];
+  *speaker = words[0] ? m->group.size - (int)(words[0] >> 32) : -1;
+  if (words[0]) memcpy(bytes, pieces, size);
+  return SLUICE_OK;
+}
+
+// ---- Failures ----
+
+// Too little room still leaves results, so any other failure outranks it.
+static int gravity_of(sluice_status status) {
+  return status == SLUICE_OK ? 0 : status == SLUICE_TOO_SMALL ? 1 : 2;
+}
+
+static sluice_status share_failure(meeting *m, bool is_gravest) {
+  sluice_context *context = m->c.context;
+  complaint first = {.position = context->error.position, .status = context->error.status};
+  snprintf(first.cause, sizeof first.cause, "%s", cause_of(context));
+  int rank;
+  TRY(hear_first(m, is_gravest, &first, sizeof first, &rank));
+  context->error.position = first.position;
+  if (first.status != SLUICE_TOO_SMALL) context->error.needed = 0;
+  return fail(context, first.status, "on rank %d, %s", rank, first.cause);
+}
+
+sluice_status agree(meeting *m, sluice_status own, int64_t *highest, int count) {
+  int64_t words[1 + MOST_AGREED] = {gravity_of(own)};
+  for (int i = 0; i < count; i++) words[1 + i] = highest[i];
+  TRY(combine(m, SLUICE_MAX_OF_ALL, words, 1 + count));
+  for (int i = 0; i < count; i++) highest[i] = words[1 + i];
+  m->c.context->call_name = m->c.name;
+  return words[0] ? share_failure(m, gravity_of(own) == words[0]) : SLUICE_OK;
+}
+
+sluice_status at_global_position(meeting *m, sluice_status own) {
+  int64_t *position = &m->c.context->error.position;
+  if (own != SLUICE_OK && *position >= 0) *position += m->items.first;
+  return own;
+}
+
+// ---- Opening ----
+
+static int64_t hash_of(const char *name) {
+  uint32_t hash = 0;
+  while (*name) hash = hash * 31 + (uint8_t)*name++;
+  return hash;
+}
+
+sluice_status open_meeting(meeting *m, sluice_status own, int64_t items, terms common,
+                           const operand *positions) {
+  m->items.first = m->items.count = own == SLUICE_OK ? items : 0;
+  TRY(combine(m, SLUICE_SUM_OF_EARLIER, &m->items.first, 1));
+  int64_t end = m->items.first + m->items.count;
+  if (m->items.count && positions) own = check_holds_index(&m->c, positions, end - 1);
+
+  // A word is the same on all ranks if its maximum and its complement's are complements.
+  enum { TERMS = COUNT_OF(common.words) + 1, END = 2 * TERMS };
+  int64_t words[END + 1] = {[END] = end};
+  for (int i = 0; i < TERMS; i++) {
+    words[i] = i ? common.words[i - 1] : hash_of(m->c.name);
+    words[TERMS + i] = ~words[i];
+  }
+  TRY(agree(m, own, words, COUNT_OF(words)));
+  m->items.total = words[END];
+  for (int i = 0; i < TERMS; i++)
+    if (words[i] != ~words[TERMS + i])
+      return fail(m->c.context, SLUICE_BAD_ARGUMENT,
+                  "the ranks differ in %s; make the same call on every rank",
+                  i ? "its types, options, k or number of bins" : "which call they make");
+  return SLUICE_OK;
+}

@@ -1,0 +1,164 @@
+// Global sum and scatter-add. Each rank leaves its sums exact, in limbs with room for all ranks'.
+// Those are added as integers, in whatever order the network likes, and only then rounded.
+#include "global/sums.h"
+#include "host/team.h"
+#include "sum.h"
+
+// The limbs for sums of the meeting's items. With specials, one more counts those.
+static limb_format format_for_all(const meeting *m, bit_range range) {
+  int width = SHARED_LIMB_BITS - bit_length((uint64_t)m->group.size);
+  if (range.top <= range.bottom) return (limb_format){0, width, 1};
+  int bits = range.top - range.bottom + bit_length((uint64_t)m->items.total);
+  return (limb_format){range.bottom, width, 1 + (int)ceil_div(max64(0, bits - 62), width)};
+}
+
+// The sums of all ranks, in host memory.
+typedef struct {
+  int64_t *limbs;
+  limb_format format;
+  int stride;
+} exact_sums;
+
+// An infinity or NaN decides its bin, whatever else was added.
+static void apply_specials(exact_sums sums, const sluice_array *bins) {
+  int size = (int)bins->item_size;
+  for (int64_t i = 0; i < bins->count; i++) {
+    int64_t *limbs = sums.limbs + i * sums.stride;
+    uint32_t saw = specials_counted(limbs[sums.format.count]);
+    if (!saw) continue;
+    uint64_t old = load_bits(item_address(bins, i), size);
+    if (!is_finite(old, size)) saw |= special_of(old, size);
+    store_bits(item_address(bins, i), size, special_sum(saw, size));
+    memset(limbs, 0, (size_t)sums.stride * sizeof *limbs);
+  }
+}
+
+// Returns the first integer bin that wraps, or -1.
+static int64_t add_to_host_bins(meeting *m, exact_sums sums, const sluice_array *bins) {
+  if (sums.stride > sums.format.count) apply_specials(sums, bins);
+  sums.format.count = sums.stride;
+  backend *host = m->c.context->host;
+  return host->ops->add_limbs(host, sums.limbs, sums.format, bins);
+}
+
+// Makes a rank's items the one operand of a step that goes to a back end.
+static sluice_status place_items(const meeting *m, call *step, operand *items) {
+  *step = (call){.context = m->c.context, .name = m->c.name, .operands = items, .operand_count = 1};
+  TRY(check_operands(step));
+  return place_operands(step);
+}
+
+// ---- Sum ----
+
+sluice_status sum_own_integers(meeting *m, sluice_array in, int128 *sum) {
+  sum_result result = {0};
+  operand items = OPERAND("in", &in, NUMBERS, READ);
+  LOGGED_CALL c;
+  TRY(place_items(m, &c, &items));
+  if (in.count > 0 && c.backend->ops->sum(c.backend, &in, &result) != SLUICE_OK)
+    return fail_no_memory(&c);
+  *sum = integer_of(result);
+  return SLUICE_OK;
+}
+
+static sluice_status sum_own_floats(meeting *m, sluice_array in, exact_sums sum) {
+  operand items = OPERAND("in", &in, NUMBERS, READ);
+  LOGGED_CALL c;
+  TRY(place_items(m, &c, &items));
+  if (in.count > 0 &&
+      c.backend->ops->sum_into_limbs(c.backend, &in, sum.format, sum.limbs) != SLUICE_OK)
+    return fail_no_memory(&c);
+  return SLUICE_OK;
+}
+
+static sluice_status sum_floats(meeting *m, sluice_array in, sluice_number *total) {
+  enum { MOST_LIMBS = (1074 + 1024 + 64) / (SHARED_LIMB_BITS - 31) + 1 };
+  int size = (int)in.item_size;
+  limb_format format =
+      format_for_all(m, (bit_range){least_exponent(size), exponent_limit(size), true});
+  exact_sums sum = {(int64_t[MOST_LIMBS]){0}, format, format.count + 1};
+  TRY(agree(m, sum_own_floats(m, in, sum), NULL, 0));
+  TRY(combine(m, SLUICE_SUM_OF_ALL, sum.limbs, sum.stride));
+  uint64_t bits = 0;
+  sluice_array bin = sluice_numbers(&bits, 1, in.type, SLUICE_HOST);
+  add_to_host_bins(m, sum, &bin);
+  *total = number_from_bits(in.type, bits);
+  return SLUICE_OK;
+}
+
+sluice_status sluice_global_sum(sluice_context *context, sluice_group group, sluice_array in,
+                                sluice_number *total) {
+  MEETING m;
+  TRY(call_meeting(&m, context, group, __func__));
+  sluice_status own = REHEARSE(&m, sluice_sum(context, in, total));
+  TRY(open_meeting(&m, own, in.count, (terms){{in.type}}, NULL));
+  if (is_float(in.type)) return sum_floats(&m, in, total);
+  int128 sum = 0;
+  TRY(agree(&m, sum_own_integers(&m, in, &sum), NULL, 0));
+  TRY(add_up(&m, SLUICE_SUM_OF_ALL, &sum));
+  return report_integer_sum(&m.c, sum, in.type, total);
+}
+
+// ---- Scatter-add ----
+
+static sluice_status find_own_range(meeting *m, sluice_array values, bit_range *range) {
+  *range = (bit_range){0, is_wanted(&values) ? 8 * (int)values.item_size : 1, false};
+  if (!is_float(values.type)) return SLUICE_OK;
+  *range = only_zeros();
+  operand items = OPERAND("values", &values, NUMBERS, READ);
+  LOGGED_CALL c;
+  TRY(place_items(m, &c, &items));
+  if (values.count > 0 && c.backend->ops->find_range(c.backend, &values, range) != SLUICE_OK)
+    return fail_no_memory(&c);
+  return SLUICE_OK;
+}
+
+static sluice_status agree_on_limbs(meeting *m, sluice_array values, exact_sums *sums) {
+  bit_range range;
+  sluice_status own = find_own_range(m, values, &range);
+  int64_t highest[] = {-range.bottom, range.top, range.has_specials};
+  TRY(agree(m, own, highest, COUNT_OF(highest)));
+  range = (bit_range){(int)-highest[0], (int)highest[1], highest[2]};
+  sums->format = format_for_all(m, range);
+  sums->stride = sums->format.count + range.has_specials;
+  return SLUICE_OK;
+}
+
+// Leaves room after the limbs for a copy of the bins.
+static sluice_status scatter_own(meeting *m, scatter_add_job job, exact_sums *sums) {
+  int64_t cell_bytes = sums->stride * (int64_t)sizeof *sums->limbs, count = job.bins.count, bytes;
+  if (!__builtin_mul_overflow(count + 1, cell_bytes + job.bins.item_size, &bytes))
+    sums->limbs = reserve_front_scratch(m->c.context->host, bytes);
+  if (!sums->limbs) return fail_no_host_memory(&m->c);
+  memset(sums->limbs, 0, (size_t)(count * cell_bytes));
+  job.bins = sluice_records(sums->limbs, count, cell_bytes, SLUICE_HOST);
+  job.format = sums->format;
+  return scatter_add(m->c.context, m->c.name, job, SLUICE_REPRODUCIBLE);
+}
+
+sluice_status sluice_global_scatter_add(sluice_context *context, sluice_group group,
+                                        sluice_array values, sluice_array indices,
+                                        sluice_array bins) {
+  MEETING m;
+  TRY(call_meeting(&m, context, group, __func__));
+  sluice_status own =
+      REHEARSE(&m, sluice_scatter_add(context, values, indices, SLUICE_REPRODUCIBLE, bins));
+  TRY(open_meeting(&m, own, indices.count, (terms){{values.type, bins.type, bins.count}}, NULL));
+  exact_sums sums = {0};
+  TRY(agree_on_limbs(&m, values, &sums));
+  own =
+      scatter_own(&m, (scatter_add_job){.values = values, .indices = indices, .bins = bins}, &sums);
+  TRY(agree(&m, at_global_position(&m, own), NULL, 0));
+  TRY(combine(&m, SLUICE_SUM_OF_ALL, sums.limbs, bins.count * sums.stride));
+
+  // Ranks may start from different bins, and none changes its own until all know that they fit.
+  sluice_array results =
+      sluice_numbers(sums.limbs + bins.count * sums.stride, bins.count, bins.type, SLUICE_HOST);
+  locate_again(context, &bins);
+  transfer(context, bins, results, 0, bins.count);
+  int64_t wrapped = add_to_host_bins(&m, sums, &results);
+  if (wrapped >= 0) own = fail_on_sum(&m.c, "bin", wrapped + indices.base, bins.type);
+  if (is_integer(bins.type)) TRY(agree(&m, own, NULL, 0));
+  transfer(context, results, bins, 0, bins.count);
+  return SLUICE_OK;
+}

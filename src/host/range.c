@@ -1,0 +1,37 @@
+#include "host/limbs.h"
+#include "host/ops.h"
+#include "host/processor.h"
+#include "host/team.h"
+
+typedef struct {
+  const sluice_array *floats;
+  split parts;
+  bit_range *ranges; // of each thread
+} range_work;
+
+static void widen_range(void *context, chunk part) {
+  const range_work *work = context;
+  int size = (int)work->floats->item_size;
+  bit_range *own = &work->ranges[own_thread(&work->parts)], range = *own;
+  block spare;
+  for (int64_t done = 0, length; done < part.count; done += length) {
+    length = min64(BLOCK_BYTES / size, part.count - done);
+    const char *items = read_block(work->floats, part.first + done, length, size, 1, &spare);
+    for (int64_t at = 0; at < length * size; at += LINE_BYTES) prefetch_beyond(items + at);
+    range = merge_ranges(range, range_of_floats(items, length, size));
+  }
+  *own = range;
+}
+
+sluice_status host_find_range(backend *host, const sluice_array *floats, bit_range *range) {
+  int64_t count = floats->count, size = floats->item_size;
+  split parts = split_work(count, items_per_chunk(size), threads_for(host, count, size));
+  bit_range *ranges = reserve_scratch(host, parts.threads * (int64_t)sizeof *ranges);
+  if (!ranges) return SLUICE_NO_MEMORY;
+  for (int i = 0; i < parts.threads; i++) ranges[i] = *range = only_zeros();
+  float_mode saved = enter_default_float_mode();
+  visit_chunks(&parts, widen_range, &(range_work){floats, parts, ranges});
+  restore_float_mode(saved);
+  for (int i = 0; i < parts.threads; i++) *range = merge_ranges(*range, ranges[i]);
+  return SLUICE_OK;
+}

@@ -50,36 +50,43 @@ static sluice_array pack(call *c, const char *name, const section *s, use use) {
 // Fortran has no word for GPU memory, so the driver says where an array is.
 static bool locate(call *c, const char *name, section *s) {
   if (c->status != SLUICE_OK || s->type == SLUICE_UNUSED) return false;
-  if (s->count < 0) {
+  if (s->count < 0)
     refuse(c, SLUICE_BAD_ARGUMENT,
-           "`%s` is an assumed-size array; pass a section with an upper bound, such as a(:, 1:n)",
+           "`%s` is an assumed-size array, or a section such as a(2:0), which gfortran passes "
+           "alike; give it an upper bound, at least its lower bound minus 1",
            name);
-    return false;
-  }
+  if (s->item_size == 0)
+    refuse(c, SLUICE_BAD_ARGUMENT, "`%s` has items of no bytes; give them a length", name);
   const cuda_driver *driver = &c->session->driver;
   if (driver->bound && s->count > 0 && driver_owner(driver, s->first) >= 0)
     s->place = SLUICE_DEVICE;
-  return true;
+  return c->status == SLUICE_OK;
 }
 
 sluice_array array_of_section(call *c, const char *name, section *s, use use) {
   if (!locate(c, name, s)) return SLUICE_NONE;
-  return is_rows(s) ? rows_of(s) : pack(c, name, s, use);
+  return is_rows(s) ? plane_of(s, 0) : pack(c, name, s, use);
 }
 
 sluice_array array_of(call *c, const char *name, argument a, use use) {
-  if (!a) return SLUICE_NONE;
+  if (use == WRITTEN ? !is_present(a) : !a) return SLUICE_NONE;
   section s;
   describe_section(&s, a);
   return array_of_section(c, name, &s, use);
+}
+
+bool is_planes(call *c, const char *name, argument a, section *s) {
+  if (a->rank < 2) return false;
+  describe_section(s, a);
+  return s->type != SLUICE_UNUSED && s->rank > 2 && !runs_backwards(s) && locate(c, name, s);
 }
 
 sluice_array first_dimension_as_rows(call *c, const char *name, argument a) {
   section s;
   describe_section(&s, a);
   if (!locate(c, name, &s)) return SLUICE_NONE;
-  int64_t width = a->rank ? a->dim[0].extent : 1;
-  if (s.rank > 1 && is_rows(&s) && s.axes[0].extent == width) return rows_of(&s);
-  sluice_array contiguous = s.rank == 1 ? rows_of(&s) : pack(c, name, &s, READ);
+  int64_t width = a->rank ? extent_of(a, 0) : 1;
+  if (s.rank > 1 && is_rows(&s) && s.axes[0].extent == width) return plane_of(&s, 0);
+  sluice_array contiguous = s.rank == 1 ? plane_of(&s, 0) : pack(c, name, &s, READ);
   return sluice_rows(contiguous, width, width * s.item_size);
 }

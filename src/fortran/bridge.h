@@ -23,8 +23,7 @@ typedef struct {
   sluice_context *context;
   int64_t position, needed; // of the last call's error
   sluice_backend ran_on;
-  cuda_driver driver;
-  uint64_t libraries_loaded; // when the driver was last looked for
+  cuda_driver driver; // loaded but not started, since the program may take up a GPU at any time
   stand_in stand_ins[MOST_ARRAYS];
 } session;
 
@@ -78,6 +77,9 @@ typedef enum { READ, WRITTEN } use;
 // SLUICE_NONE if the array is absent.
 sluice_array array_of(call *, const char *name, argument, use);
 sluice_array array_of_section(call *, const char *name, section *, use);
+
+// Describes an input if it is several planes, which a call may take one by one to save a copy.
+bool is_planes(call *, const char *name, argument, section *);
 
 // An input whose rows lie along its first dimension.
 sluice_array first_dimension_as_rows(call *, const char *name, argument);

@@ -31,17 +31,32 @@ static sluice_test test_of(call *c, sluice_compare compare, argument threshold, 
   return test;
 }
 
+static void count_by_planes(call *c, const section *in, sluice_test test, argument kept) {
+  expect_integer(c, "kept", kept, in->count);
+  int64_t total = 0, count;
+  for (int64_t i = 0, planes = count_planes(in); i < planes; i++, total += count)
+    if (!run(c, sluice_select(c->context, plane_of(in, i), test, SLUICE_NONE, SLUICE_NONE, &count)))
+      return;
+  put_integer(c, "kept", kept, total);
+}
+
 ENTRY(void, select, argument in, const sluice_compare *compare, argument threshold, argument values,
       argument indices, argument kept, argument by_abs, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_select", context);
   sluice_test test = test_of(&c, *compare, threshold, by_abs);
-  sluice_array items = array_of(&c, "in", in, READ), out = array_of(&c, "values", values, WRITTEN),
-               positions = array_of(&c, "indices", indices, WRITTEN);
-  expect_integer(&c, "kept", kept, items.count);
-  int64_t count;
-  if (run(&c, sluice_select(c.context, items, test, out, positions, &count)))
-    put_integer(&c, "kept", kept, count);
+  section planes;
+  if (!values && !indices && is_planes(&c, "in", in, &planes)) {
+    count_by_planes(&c, &planes, test, kept);
+  } else {
+    sluice_array items = array_of(&c, "in", in, READ),
+                 out = array_of(&c, "values", values, WRITTEN),
+                 positions = array_of(&c, "indices", indices, WRITTEN);
+    expect_integer(&c, "kept", kept, items.count);
+    int64_t count;
+    if (run(&c, sluice_select(c.context, items, test, out, positions, &count)))
+      put_integer(&c, "kept", kept, count);
+  }
   finish(&c, stat, errmsg);
 }
 
@@ -62,14 +77,19 @@ ENTRY(void, compact, argument in, argument mask, argument values, argument indic
       CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_compact", context);
-  sluice_array flags = array_of(&c, "mask", mask, READ),
-               items = in || values ? array_of(&c, "in", in, READ) : flags,
-               out = array_of(&c, "values", values, WRITTEN),
-               positions = array_of(&c, "indices", indices, WRITTEN);
-  expect_integer(&c, "kept", kept, flags.count);
-  int64_t count;
-  if (run(&c, sluice_compact(c.context, items, flags, out, positions, &count)))
-    put_integer(&c, "kept", kept, count);
+  section planes;
+  if (!in && !values && !indices && is_logical(mask) && is_planes(&c, "mask", mask, &planes)) {
+    count_by_planes(&c, &planes, sluice_if(SLUICE_NE, 0), kept);
+  } else {
+    sluice_array flags = array_of(&c, "mask", mask, READ),
+                 items = in || values ? array_of(&c, "in", in, READ) : flags,
+                 out = array_of(&c, "values", values, WRITTEN),
+                 positions = array_of(&c, "indices", indices, WRITTEN);
+    expect_integer(&c, "kept", kept, flags.count);
+    int64_t count;
+    if (run(&c, sluice_compact(c.context, items, flags, out, positions, &count)))
+      put_integer(&c, "kept", kept, count);
+  }
   finish(&c, stat, errmsg);
 }
 

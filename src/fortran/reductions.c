@@ -1,6 +1,7 @@
 // The calls of sluice.f90 that add or rank items.
 #include "bridge.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 ENTRY(void, scan, argument in, const sluice_scan_kind *kind, argument out, argument total,
@@ -40,14 +41,41 @@ static void put_location(argument location, argument in, int64_t index) {
   put_integers(location, subscripts);
 }
 
-static void find_best(call *c, __typeof__(sluice_argmax) *find, argument in, argument index,
-                      argument value, argument location, unsigned ranking) {
-  sluice_array items = array_of(c, "in", in, READ);
-  expect_integer(c, "index", index, items.count);
+typedef __typeof__(sluice_argmax) finder;
+
+// The plane that holds the best item: the winner among the planes' own best, or 0 if there is none.
+static int64_t best_plane(call *c, finder *find, const section *in, unsigned ranking) {
+  int64_t planes = count_planes(in);
+  uint64_t *finalists = malloc((size_t)planes * sizeof *finalists);
+  if (!finalists) {
+    refuse(c, SLUICE_NO_MEMORY, "out of host memory");
+    return 0;
+  }
+  sluice_type type = is_float(in->type) ? SLUICE_F64 : SLUICE_I64;
+  sluice_best best = {0};
+  for (int64_t i = 0; i < planes; i++) {
+    check(c, find(c->context, plane_of(in, i), ranking, &best));
+    double real = best.index > 0 ? best.value.f : (double)NAN;
+    finalists[i] = type == SLUICE_F64 ? bits_of_double(real) : best.value.u;
+  }
+  check(c, find(c->context, sluice_numbers(finalists, planes, type, SLUICE_HOST), ranking, &best));
+  free(finalists);
+  return max64(best.index, 0);
+}
+
+static void find_best(call *c, finder *find, argument in, argument index, argument value,
+                      argument location, unsigned ranking) {
+  section planes;
+  bool by_planes = is_planes(c, "in", in, &planes);
+  int64_t plane = by_planes ? best_plane(c, find, &planes, ranking) : 0;
+  sluice_array items = by_planes ? plane_of(&planes, plane) : array_of(c, "in", in, READ);
+  int64_t count = by_planes ? planes.count : items.count;
+  expect_integer(c, "index", index, count);
   expect_number(c, "value", value, items.type);
-  expect_integers(c, "location", location, in->rank, items.count);
+  expect_integers(c, "location", location, in->rank, count);
   sluice_best best;
   if (!run(c, find(c->context, items, ranking, &best))) return;
+  best.index += plane * items.count;
   put_integer(c, "index", index, best.index);
   if (location) put_location(location, in, best.index);
   if (best.index > 0) put_number(c, "value", value, best.value);
@@ -102,7 +130,7 @@ ENTRY(void, bottom_k, argument in, argument k, argument values, argument indices
 // The library has no rows of no items, so those are given to it as offsets, all equal.
 static sluice_array empty_segments(call *c, argument in) {
   int64_t count = 1;
-  for (int d = 1; d < in->rank; d++) count *= in->dim[d].extent;
+  for (int d = 1; d < in->rank; d++) count *= extent_of(in, d);
   sluice_array offsets = sluice_host((int32_t *)calloc((size_t)count + 1, 4), count + 1);
   if (!offsets.data) refuse(c, SLUICE_NO_MEMORY, "out of host memory");
   return offsets;

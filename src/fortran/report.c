@@ -41,9 +41,6 @@ static const struct {
     {"make one with sluice_number_of", "pass one that it does"},
     {"pass a `ranking` of 0", "leave out `by_abs` and `nan_wins`"},
     {"SLUICE_NONE and an `in` made by sluice_rows", "leave them out"},
-    {"has a bad type, item size or place; make it with sluice_host, sluice_device or "
-     "sluice_records",
-     "has items of no bytes; pass some with a length"},
     {"start the options from {0}", "leave it out for the default"},
 };
 

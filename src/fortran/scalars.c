@@ -49,7 +49,7 @@ void expect_integer(call *c, const char *name, argument a, int64_t most) {
 
 void expect_integers(call *c, const char *name, argument a, int count, int64_t most) {
   if (!is_present(a)) return;
-  if (a->rank == 1 && a->dim[0].extent == count && is_of(a, CFI_type_Integer))
+  if (a->rank == 1 && extent_of(a, 0) == count && is_of(a, CFI_type_Integer))
     expect_to_hold(c, SLUICE_BAD_ARGUMENT, name, a, most);
   else
     refuse(c, SLUICE_BAD_ARGUMENT, "`%s` has the wrong type or shape; pass an integer %s(%d)", name,
@@ -62,7 +62,7 @@ void expect_number(call *c, const char *name, argument a, sluice_type type) {
 
 void put_integers(argument a, const int64_t *values) {
   if (!is_present(a)) return;
-  for (int64_t i = 0; i < a->dim[0].extent; i++)
+  for (int64_t i = 0; i < extent_of(a, 0); i++)
     store_bits((char *)a->base_addr + i * a->dim[0].sm, (int64_t)a->elem_len, (uint64_t)values[i]);
 }
 

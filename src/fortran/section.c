@@ -12,7 +12,7 @@ sluice_type type_of(argument a) {
   return family == CFI_type_Real && reals[a->elem_len] ? reals[a->elem_len] : SLUICE_RECORD;
 }
 
-// An array that is not allocated has stale extents. An empty expression has no address either.
+// With no address, an array is either an empty expression, or not allocated and of any extents.
 void describe_section(section *s, argument a) {
   s->type = SLUICE_UNUSED;
   if (!a) return;
@@ -22,13 +22,15 @@ void describe_section(section *s, argument a) {
   s->count = s->rank = 1;
   axis *last = s->axes;
   *last = (axis){1, s->item_size};
-  for (const CFI_dim_t *dim = a->dim; dim < a->dim + a->rank; dim++) {
-    if (__builtin_mul_overflow(s->count, dim->extent, &s->count)) return;
-    if (dim->extent == 1) continue;
-    if (dim->sm == last->extent * last->stride)
-      last->extent *= dim->extent;
-    else
-      *++last = (axis){dim->extent, dim->sm};
+  for (int d = 0; d < a->rank && s->count > 0; d++) {
+    axis next = {extent_of(a, d), a->dim[d].sm};
+    if (!s->first && next.extent > 0) continue;
+    bool is_assumed_size = d == a->rank - 1 && a->dim[d].extent == -1;
+    s->count *= is_assumed_size ? -1 : next.extent;
+    if (next.stride == last->extent * last->stride)
+      last->extent *= next.extent;
+    else if (next.extent > 1)
+      *++last = next;
   }
   if (s->count > 0) s->rank += last - s->axes;
   if (s->first || s->count == 0) s->type = type_of(a);
@@ -47,14 +49,21 @@ bool runs_backwards(const section *s) {
 
 bool is_rows(const section *s) { return s->rank == 1 || (s->rank == 2 && s->axes[1].stride > 0); }
 
-sluice_array rows_of(const section *s) {
-  sluice_array array = {s->first,  s->count,        s->item_size,
-                        .base = 1, .type = s->type, .place = s->place};
-  if (s->rank == 1) return array;
-  array.width = s->axes[0].extent;
-  array.pitch = s->axes[1].stride;
-  array.count = array.width * s->axes[1].extent;
-  return array;
+int64_t count_planes(const section *s) {
+  return s->rank < 3 ? 1 : s->count / (s->axes[0].extent * s->axes[1].extent);
+}
+
+sluice_array plane_of(const section *s, int64_t plane) {
+  char *start = s->first;
+  for (const axis *a = s->axes + 2; a < s->axes + s->rank; plane /= a++->extent)
+    start += plane % a->extent * a->stride;
+  sluice_array rows = {start,     s->count,        s->item_size,
+                       .base = 1, .type = s->type, .place = s->place};
+  if (s->rank == 1) return rows;
+  rows.width = s->axes[0].extent;
+  rows.pitch = s->axes[1].stride;
+  rows.count = rows.width * s->axes[1].extent;
+  return rows;
 }
 
 // ---- Sections that are not rows ----
@@ -71,13 +80,9 @@ static section forwards(section s) {
 
 static sluice_status move_planes(sluice_context *context, const section *s, sluice_array contiguous,
                                  packing way) {
-  sluice_array plane = rows_of(s);
-  contiguous.count = plane.count;
-  for (int64_t i = 0, planes = s->count / plane.count; i < planes; i++) {
-    char *start = s->first;
-    for (int64_t a = 2, rest = i; a < s->rank; rest /= s->axes[a++].extent)
-      start += rest % s->axes[a].extent * s->axes[a].stride;
-    plane.data = start;
+  for (int64_t i = 0, planes = count_planes(s); i < planes; i++) {
+    sluice_array plane = plane_of(s, i);
+    contiguous.count = plane.count;
     sluice_status status = way == PACK ? sluice_copy(context, plane, contiguous)
                                        : sluice_copy(context, contiguous, plane);
     if (status != SLUICE_OK) return status;

@@ -11,6 +11,11 @@ typedef const CFI_cdesc_t *argument;
 // gfortran passes a variable that is not allocated, which counts as absent, with a null address.
 static inline bool is_present(argument a) { return a && a->base_addr; }
 
+// It may give an empty dimension any extent up to 0.
+static inline int64_t extent_of(argument a, int dimension) {
+  return max64(a->dim[dimension].extent, 0);
+}
+
 typedef struct {
   int64_t extent, stride; // in items, and in bytes
 } axis;
@@ -32,10 +37,12 @@ void describe_section(section *, argument);
 bool same_section(const section *, const section *);
 bool runs_backwards(const section *);
 
-// Whether the section is rows with one pitch. If so, rows_of is all of it, and else its first
-// plane.
+// A section that runs forwards is a sequence of planes, each of which is rows with one pitch.
+int64_t count_planes(const section *);
+sluice_array plane_of(const section *, int64_t plane);
+
+// Whether the section runs forwards and is one plane, which the library can take as it is.
 bool is_rows(const section *);
-sluice_array rows_of(const section *);
 
 typedef enum { PACK, UNPACK } packing;
 

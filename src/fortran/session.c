@@ -3,9 +3,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#ifdef __linux__
-#include <link.h>
-#endif
 
 static void release_stand_ins(session *s) {
   for (int i = 0; i < MOST_ARRAYS; i++) free_stand_in(s, &s->stand_ins[i]);
@@ -47,27 +44,9 @@ static void open_session(call *c, session **context, const sluice_options *optio
     adopt_error(c, sluice_last_error(NULL));
     free(s);
   } else {
+    driver_load(&s->driver);
     replace_session(context, s);
   }
-}
-
-#ifdef __linux__
-static int count_loads(struct dl_phdr_info *library, size_t size, void *loads) {
-  (void)size;
-  *(uint64_t *)loads = library->dlpi_adds;
-  return true;
-}
-#endif
-
-// The program may start to use a GPU at any time, but has to load the driver first.
-static void watch_for_driver(session *s) {
-  if (s->driver.bound) return;
-  uint64_t loads = 0;
-#ifdef __linux__
-  dl_iterate_phdr(count_loads, &loads);
-#endif
-  if (loads != s->libraries_loaded) driver_adopt(&s->driver);
-  s->libraries_loaded = loads;
 }
 
 // Field by field, since clearing the message would take as long as a small call does.
@@ -84,7 +63,6 @@ void begin(call *c, const char *name, session *const *context) {
   }
   c->context = c->session->context;
   c->session->position = c->session->needed = 0;
-  watch_for_driver(c->session);
 }
 
 static int get_int(call *c, const char *name, argument a) {

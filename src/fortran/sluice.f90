@@ -47,20 +47,20 @@ module sluice
     end subroutine
 
     ! The first bad item of the last call, or 0.
-    integer(c_int64_t) function sluice_error_position(context) &
+    pure integer(c_int64_t) function sluice_error_position(context) &
         bind(c, name='sluice_fortran_error_position')
       import
       type(sluice_context), intent(in), optional :: context
     end function
 
     ! After SLUICE_TOO_SMALL the size that would do, else 0.
-    integer(c_int64_t) function sluice_error_needed(context) &
+    pure integer(c_int64_t) function sluice_error_needed(context) &
         bind(c, name='sluice_fortran_error_needed')
       import
       type(sluice_context), intent(in), optional :: context
     end function
 
-    integer(c_int) function sluice_ran_on(context) bind(c, name='sluice_fortran_ran_on')
+    pure integer(c_int) function sluice_ran_on(context) bind(c, name='sluice_fortran_ran_on')
       import
       type(sluice_context), intent(in), optional :: context
     end function
@@ -93,7 +93,7 @@ module sluice
       type(sluice_context), intent(in), optional :: context
     end subroutine
 
-    integer(c_int64_t) function sluice_scratch_bytes(context) &
+    pure integer(c_int64_t) function sluice_scratch_bytes(context) &
         bind(c, name='sluice_fortran_scratch_bytes')
       import
       type(sluice_context), intent(in), optional :: context
@@ -225,12 +225,10 @@ module sluice
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
-  end interface
 
-  abstract interface
     ! `location` gets subscripts, as from MAXLOC. If no item qualifies, they and `index` are 0.
-    subroutine sluice_best(in, index, value, location, by_abs, nan_wins, context, stat, errmsg) &
-        bind(c)
+    subroutine sluice_argmax(in, index, value, location, by_abs, nan_wins, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_argmax')
       import
       type(*), intent(in) :: in(..)
       type(*), intent(inout), optional :: index(..), value(..), location(..)
@@ -240,8 +238,30 @@ module sluice
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_best_k(in, k, values, indices, found, by_abs, nan_wins, context, stat, &
-        errmsg) bind(c)
+    subroutine sluice_argmin(in, index, value, location, by_abs, nan_wins, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_argmin')
+      import
+      type(*), intent(in) :: in(..)
+      type(*), intent(inout), optional :: index(..), value(..), location(..)
+      type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_top_k(in, k, values, indices, found, by_abs, nan_wins, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_top_k')
+      import
+      type(*), intent(in) :: in(..), k(..)
+      type(*), intent(inout), optional :: values(..), indices(..), found(..)
+      type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_bottom_k(in, k, values, indices, found, by_abs, nan_wins, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_bottom_k')
       import
       type(*), intent(in) :: in(..), k(..)
       type(*), intent(inout), optional :: values(..), indices(..), found(..)
@@ -251,10 +271,6 @@ module sluice
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
   end interface
-  procedure(sluice_best), bind(c, name='sluice_fortran_argmax') :: sluice_argmax
-  procedure(sluice_best), bind(c, name='sluice_fortran_argmin') :: sluice_argmin
-  procedure(sluice_best_k), bind(c, name='sluice_fortran_top_k') :: sluice_top_k
-  procedure(sluice_best_k), bind(c, name='sluice_fortran_bottom_k') :: sluice_bottom_k
 
   ! ---- Ordering ----
   interface

@@ -1,0 +1,87 @@
+! What every group of tests shares.
+module checks
+  use, intrinsic :: iso_fortran_env
+  use sluice
+  implicit none
+
+  integer :: checks_made = 0, failures = 0
+  character(40) :: group = ''
+
+  ! For the calls that have to fail.
+  integer :: stat
+  character(300) :: errmsg
+
+contains
+
+  subroutine check(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+    checks_made = checks_made + 1
+    if (holds) return
+    failures = failures + 1
+    print '(4a)', 'FAILED: ', trim(group), ': ', what
+  end subroutine
+
+  subroutine check_failed(status, words)
+    integer, intent(in) :: status
+    character(*), intent(in) :: words
+    call check(stat == status .and. index(errmsg, words) > 0, words // ', not: ' // trim(errmsg))
+    errmsg = ''
+  end subroutine
+
+  ! The same on every run, with many ties.
+  function random_integers(count, low, high) result(items)
+    integer, intent(in) :: count, low, high
+    integer :: items(count), i
+    integer(int64), save :: state = 1
+    do i = 1, count
+      state = mod(state * 48271, 2147483647_int64)
+      items(i) = low + int(mod(state, int(high - low + 1, int64)))
+    end do
+  end function
+
+  pure function one_to(count) result(items)
+    integer, intent(in) :: count
+    integer :: items(count), i
+    items = [(i, i = 1, count)]
+  end function
+
+  pure function first(count, items)
+    integer, intent(in) :: count, items(:)
+    integer :: first(count)
+    first = items(:count)
+  end function
+
+  pure function running_sums(items) result(sums)
+    integer, intent(in) :: items(:)
+    integer :: sums(size(items)), i
+    sums = items
+    do i = 2, size(items)
+      sums(i) = sums(i) + sums(i - 1)
+    end do
+  end function
+
+  ! The permutation of a stable sort.
+  pure function order_of(keys) result(order)
+    integer, intent(in) :: keys(:)
+    integer, allocatable :: order(:)
+    integer :: key
+    allocate (order(0))
+    do key = minval(keys), maxval(keys)
+      order = [order, pack(one_to(size(keys)), keys == key)]
+    end do
+  end function
+
+  ! Where each query would come first among the sorted items.
+  pure function ranks_of(queries, items) result(ranks)
+    integer, intent(in) :: queries(:), items(:)
+    integer :: ranks(size(queries)), i
+    ranks = [(count(items < queries(i)) + 1, i = 1, size(queries))]
+  end function
+
+  function environment(name) result(value)
+    character(*), intent(in) :: name
+    character(40) :: value
+    call get_environment_variable(name, value)
+  end function
+end module

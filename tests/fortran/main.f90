@@ -1,0 +1,37 @@
+! Usage: sluice-test-fortran [--skip-if-no-gpu], with SLUICE_BACKEND=host or gpu.
+program main
+  use checks
+  use calls, only: test_calls
+  use contexts, only: open_early_context, test_contexts
+  use errors, only: fail_without_stat, test_errors
+  use kinds, only: test_kinds
+  use sections, only: test_sections
+  implicit none
+  integer, parameter :: skipped = 77
+  character(200) :: option, gpu
+
+  call get_command_argument(1, option)
+  if (option == '--stop') then
+    call fail_without_stat()
+    stop
+  end if
+
+  call open_early_context()
+  call sluice_describe(gpu=gpu, stat=stat, errmsg=errmsg)
+  if (stat /= SLUICE_OK) then
+    if (environment('SLUICE_REQUIRE_GPU') == '1' .or. option /= '--skip-if-no-gpu') &
+      error stop trim(errmsg)
+    print '(2a)', 'Skipped: ', trim(errmsg)
+    stop skipped, quiet=.true.
+  end if
+
+  call test_kinds()
+  call check(environment('SLUICE_BACKEND') == 'gpu' .eqv. sluice_ran_on() == SLUICE_ON_GPU, &
+             'calls run where SLUICE_BACKEND says')
+  call test_sections()
+  call test_calls()
+  call test_errors()
+  call test_contexts(has_gpu=gpu /= '')
+  print '(a, i0, a, i0, a)', 'Fortran: ', failures, ' of ', checks_made, ' checks failed'
+  if (failures > 0) stop 1, quiet=.true.
+end program

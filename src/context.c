@@ -2,7 +2,6 @@
 #include "context.h"
 #include "batch.h"
 #include "host/host.h"
-#include "openmp.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,18 +43,16 @@ static sluice_status complete_options(sluice_options *options) {
   return SLUICE_OK;
 }
 
-// A number that the user gave stands. Otherwise the runtime has counted the affinity mask.
-static void choose_threads(sluice_context *context) {
-  int usual = openmp_threads(), *threads = &context->options.threads;
-  if (*threads == 0)
-    *threads = setting("OMP_NUM_THREADS") ? usual : (int)min64(usual, granted_processors());
-  context->team_size = *threads == usual ? 0 : *threads;
+// A number that the user gave stands. The runtime's own default counts the affinity mask.
+static thread_wish wish_of(const sluice_options *options) {
+  bool is_given = options->threads || setting("OMP_NUM_THREADS");
+  return (thread_wish){options->threads, is_given ? INT_MAX : granted_processors()};
 }
 
 static sluice_status open_backends(sluice_context *context) {
   const char *widest = setting("SLUICE_ISA");
   sluice_status status =
-      host_open(&context->host, context->options.threads, widest, &context->instruction_set);
+      host_open(&context->host, context->threads, widest, &context->instruction_set);
   if (status == SLUICE_BAD_ARGUMENT)
     return fail(&opening, status, "SLUICE_ISA is \"%s\"; use " INSTRUCTION_SETS, widest);
   if (status != SLUICE_OK) return fail(&opening, status, "out of host memory");
@@ -73,7 +70,7 @@ sluice_status sluice_open(sluice_context **context, const sluice_options *option
   if (!opened) return fail(&opening, SLUICE_NO_MEMORY, "out of host memory");
   opened->options = complete;
   opened->logs = setting("SLUICE_LOG") && strcmp(setting("SLUICE_LOG"), "0") != 0;
-  choose_threads(opened);
+  opened->threads = wish_of(&complete);
   begin_report(opened, __func__);
   sluice_status status = open_backends(opened);
   if (status == SLUICE_OK)
@@ -105,7 +102,7 @@ sluice_info sluice_describe(sluice_context *context) {
   if (!context) return info;
   bool has_gpu = find_gpu(context);
   info.instruction_set = context->instruction_set;
-  info.threads = context->options.threads;
+  info.threads = size_teams(context->threads);
   info.gpus = context->gpu_count;
   info.gpu = has_gpu ? context->gpu_name : NULL;
   info.why_no_gpu = has_gpu ? NULL : context->why_no_gpu;

@@ -3,14 +3,15 @@
 
 #include "device/module.h"
 #include "driver.h"
+#include "openmp.h"
 
 #include <string.h>
 
 enum { MESSAGE_BYTES = 384 };
 
 struct sluice_context {
-  sluice_options options; // with the back end and threads filled in
-  int team_size;          // for size_teams()
+  sluice_options options; // with the back end filled in
+  thread_wish threads;
   bool logs;
   bool rehearses; // calls stop, with no report, where they would begin to work
   backend *host;

@@ -2,7 +2,6 @@
 // GPU, and that runtime aborts on what it dislikes, so all that can be checked is checked first.
 #include "batch.h"
 #include "context.h"
-#include "openmp.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,9 +1,12 @@
 // Two runtimes in one process bind and spin against each other. So regions start through GCC's
 // entry point, which LLVM's runtime has too, and the loader picks the one that the program links.
 #include "openmp.h"
+#include "driver.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdbool.h>
 #if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
 #define HAS_HAD_THREADS (!__libc_single_threaded)
@@ -19,11 +22,13 @@ void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned 
 __asm__(".symver GOMP_parallel, GOMP_parallel@GOMP_4.0\n"
         ".symver omp_get_thread_num, omp_get_thread_num@OMP_1.0\n"
         ".symver omp_get_max_threads, omp_get_max_threads@OMP_1.0\n"
-        ".symver omp_get_default_device, omp_get_default_device@OMP_4.0\n"
-        ".symver omp_get_initial_device, omp_get_initial_device@OMP_4.5");
+        ".symver omp_get_default_device, omp_get_default_device@OMP_4.0");
 #endif
 
-static _Thread_local unsigned team_size;
+static _Thread_local struct {
+  int size;
+  bool is_capped; // below the caller's own, which has not asked for that
+} teams;
 
 // After a fork, GCC's runtime would wait for threads that only the parent has.
 static bool lost_threads;
@@ -32,11 +37,22 @@ __attribute__((constructor)) static void watch_forks(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
 
-int openmp_threads(void) { return lost_threads ? 1 : omp_get_max_threads(); }
 int openmp_device(void) { return omp_get_default_device(); }
-int openmp_host_device(void) { return omp_get_initial_device(); }
+
 int team_member(void) { return omp_get_thread_num(); }
-void size_teams(int threads) { team_size = (unsigned)threads; }
+
+// LLVM's offload runtime overrides this function if the caller links it, and gives another number.
+int openmp_host_device(void) {
+  int (*initial_device)(void) = omp_get_initial_device;
+  bind_function(RTLD_DEFAULT, "omp_get_initial_device", (void *)&initial_device);
+  return initial_device();
+}
+
+int size_teams(thread_wish wish) {
+  int usual = lost_threads ? 1 : wish.exactly ? wish.exactly : omp_get_max_threads();
+  teams.is_capped = usual > wish.at_most;
+  return teams.size = teams.is_capped ? wish.at_most : usual;
+}
 
 typedef struct {
   int members;
@@ -50,9 +66,17 @@ static void take_part(void *data) {
   if (member < r->members) r->task(r->work, member);
 }
 
+// A nested region leaves the caller's pool alone.
+static void nest(void *data) {
+  GOMP_parallel(take_part, data, (unsigned)((const region *)data)->members, 0);
+}
+
 void run_team(int members, team_task *task, void *work) {
+  region r = {members, task, work};
   if (members == 1)
     task(work, 0);
+  else if (teams.is_capped)
+    GOMP_parallel(nest, &r, 1, 0);
   else
-    GOMP_parallel(take_part, &(region){members, task, work}, lost_threads ? 1 : team_size, 0);
+    GOMP_parallel(take_part, &r, (unsigned)teams.size, 0);
 }

@@ -1,6 +1,5 @@
 // Work goes to the data: to the GPU if any array is there, else to host threads.
 #include "call.h"
-#include "openmp.h"
 
 static sluice_status fail_without_gpu(sluice_context *context, const operand *o) {
   return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
@@ -38,7 +37,6 @@ sluice_status choose_backend(call *c) {
   sluice_context *context = c->context;
   bool on_gpu = context->options.backend == SLUICE_ON_GPU;
   if (on_gpu) TRY(require_gpu(context, context));
-  size_teams(context->team_size);
   for (const operand *o = c->operands; o < c->operands + c->operand_count; o++) {
     if (!is_wanted(o->array)) continue;
     TRY(locate(context, o));

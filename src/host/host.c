@@ -49,7 +49,7 @@ static void close_host(backend *host) {
   free(host);
 }
 
-sluice_status host_open(backend **host, int threads, const char *widest,
+sluice_status host_open(backend **host, thread_wish threads, const char *widest,
                         const char **instruction_set) {
   *host = NULL;
   int set = 0;

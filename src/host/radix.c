@@ -1,7 +1,6 @@
 // A pass counts each stripe's digits, and then moves its entries. These wait in a tray for each
 // bucket, so that memory is written in whole lines.
 #include "host/radix.h"
-#include "openmp.h"
 
 enum { MOST_BUCKETS = 1 << MOST_DIGIT_BITS };
 

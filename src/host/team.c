@@ -1,6 +1,5 @@
 #include "host/team.h"
 #include "host/processor.h"
-#include "openmp.h"
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -7,6 +7,7 @@
 
 #include "common/backend.h"
 #include "host/tuning.h"
+#include "openmp.h"
 
 typedef struct {
   void *memory;
@@ -15,7 +16,7 @@ typedef struct {
 
 typedef struct {
   backend base;
-  int threads;
+  thread_wish threads;
   allocation scratch, outer_scratch, front_scratch; // together of base.scratch_bytes
 } host_state;
 
@@ -41,7 +42,8 @@ typedef struct {
 INLINE int threads_for(const backend *host, int64_t count, int64_t traffic) {
   int64_t bytes;
   if (__builtin_mul_overflow(count, traffic, &bytes)) bytes = INT64_MAX;
-  return (int)max64(1, min64(bytes / THREAD_BYTES, ((const host_state *)host)->threads));
+  if (bytes < 2 * THREAD_BYTES) return 1;
+  return (int)min64(bytes / THREAD_BYTES, size_teams(((const host_state *)host)->threads));
 }
 
 // The items of `size` bytes in a chunk: a power of two, so that chunks hold whole blocks.

@@ -24,7 +24,7 @@ int cuDeviceGet(int *device, int ordinal) {
 
 int cuDeviceGetName(char *name, int room, int device) {
   snprintf(name, (size_t)room, "Emulated GPU");
-  return device;
+  return device < 0;
 }
 
 // Eight multiprocessors hold more teams than one step of a look-back covers.
@@ -32,18 +32,18 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   enum { MAJOR = 75, MINOR = 76 };
   int capability = setting("MOCK_GPU_CAPABILITY", 90);
   *value = attribute == MAJOR ? capability / 10 : attribute == MINOR ? capability % 10 : 8;
-  return device;
+  return device < 0;
 }
 
-int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) { return device || flags; }
+int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) { return device < 0 || flags; }
 
-// It cannot tell one address from another, so it calls all of them managed, or all the GPU's.
+// It cannot tell one address from another, so it calls all of them managed, or all one GPU's.
 int cuPointerGetAttributes(unsigned count, const int *attributes, void **values,
                            const void *pointer) {
   enum { MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_MEMORY = 2 };
   for (unsigned i = 0; i < count; i++)
     *(int *)values[i] = attributes[i] == MEMORY_TYPE  ? DEVICE_MEMORY
                         : attributes[i] == IS_MANAGED ? !setting("MOCK_GPU_OWNS_ALL", 0)
-                                                      : 0;
+                                                      : setting("MOCK_GPU_OWNER", 0);
   return !pointer;
 }

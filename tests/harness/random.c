@@ -47,7 +47,8 @@ int64_t any_size(void) {
   if (one_in(16)) { // several host threads, and many tiles
     if (one_in(2)) unit = CHUNK_BYTES >> below(4);
     int64_t limit = max64(largest_size() >> below(6), 2 * SMALL);
-    return nudge + ONE_OF(limit, (limit - below(limit / 2)) / unit * unit, limit - below(9999));
+    return nudge +
+           ONE_OF(limit, max64((limit - below(limit / 2)) / unit, 1) * unit, limit - below(9999));
   }
   switch (below(4)) {
   case 0: return below(300);

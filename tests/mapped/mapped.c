@@ -84,3 +84,52 @@ TEST(memory_from_omp_target_alloc_is_device_memory) {
 TEST(a_host_contexts_device_is_the_initial_one) {
   expect_equal(sluice_device_number(host_context()), omp_get_initial_device());
 }
+
+// ---- Among the caller's host threads ----
+
+enum { MANY = 1 << 20 };
+
+static bool scans_ones(sluice_context *own, const int *ones, int *sums, int count) {
+  if (sluice_scan(own, sluice_host(ones, count), SLUICE_EXCLUSIVE, sluice_host(sums, count), NULL))
+    return false;
+  for (int i = 0; i < count; i++)
+    if (sums[i] != i) return false;
+  return true;
+}
+
+TEST(calls_from_inside_a_parallel_region) {
+  enum { CALLERS = 3 };
+  const int *ones = (const int *)filled(SLUICE_I32, MANY, 1)->items;
+  int *sums = temporary(sizeof *sums * CALLERS * MANY);
+  sluice_context *contexts[CALLERS];
+  for (int i = 0; i < CALLERS; i++) contexts[i] = open_context((sluice_options){.threads = 2 * i});
+  for (int levels = 2; levels > 0; levels--) {
+    omp_set_max_active_levels(levels);
+    int right = 0;
+#pragma omp parallel for num_threads(CALLERS) reduction(+ : right)
+    for (int64_t i = 0; i < CALLERS; i++)
+      right += scans_ones(contexts[i], ones, sums + i * MANY, MANY);
+    expect_equal(right, CALLERS);
+  }
+}
+
+static int own_number;
+#pragma omp threadprivate(own_number)
+
+TEST(threadprivate_data_outlives_calls_on_fewer_threads) {
+  enum { THREADS = 6, FOR_TWO = 3 << 16 };
+  const char *const settings[] = {"OMP_NUM_THREADS=6", "OMP_NUM_THREADS= SLURM_CPUS_PER_TASK=3"};
+  EACH_CASE(i, COUNT_OF(settings)) {
+    if (!in_new_process(settings[i])) continue;
+    omp_set_num_threads(THREADS);
+    sluice_context *own = open_context((sluice_options){.backend = SLUICE_ON_HOST});
+    const int *ones = (const int *)filled(SLUICE_I32, FOR_TWO, 1)->items;
+    int kept = 0;
+#pragma omp parallel
+    own_number = 1 + omp_get_thread_num();
+    assert_true(scans_ones(own, ones, temporary(sizeof *ones * FOR_TWO), FOR_TWO));
+#pragma omp parallel reduction(+ : kept)
+    kept += own_number == 1 + omp_get_thread_num();
+    expect_equal(kept, THREADS);
+  }
+}

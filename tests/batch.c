@@ -1,0 +1,132 @@
+// A process's share of a node: its threads and its GPU.
+#include "harness/harness.h"
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define UNLIMITED "OMP_NUM_THREADS= SLURM_CPUS_PER_TASK= "
+
+static int threads_with(sluice_options options) {
+  options.backend = SLUICE_ON_HOST;
+  return sluice_describe(open_context(options)).threads;
+}
+
+static int default_threads(void) { return threads_with((sluice_options){0}); }
+
+// ---- Threads ----
+
+TEST(threads_follow_the_environment) {
+  static const struct {
+    const char *changes;
+    int threads;
+  } rows[] = {
+      {UNLIMITED "OMP_NUM_THREADS=5", 5},
+      {UNLIMITED "SLURM_CPUS_PER_TASK=1", 1},
+      {UNLIMITED "SLURM_CPUS_PER_TASK=1 OMP_NUM_THREADS=3", 3},
+  };
+  EACH_CASE(i, COUNT_OF(rows)) {
+    if (!in_new_process(rows[i].changes)) continue;
+    expect_equal(default_threads(), rows[i].threads);
+    expect_equal(threads_with((sluice_options){.threads = 7}), 7);
+  }
+}
+
+TEST(a_senseless_or_generous_grant_changes_nothing) {
+  if (!in_new_process(UNLIMITED)) return;
+  int usual = default_threads();
+  const char *const grants[] = {"0", "-1", "1x", "many", "100000", "99999999999999999999"};
+  for (int i = 0; i < COUNT_OF(grants); i++) {
+    setenv("SLURM_CPUS_PER_TASK", grants[i], 1);
+    expect_equal(default_threads(), usual);
+  }
+}
+
+TEST(threads_keep_to_the_affinity_mask) {
+  if (is_child()) {
+    expect_equal(default_threads(), 1);
+    return;
+  }
+  cpu_set_t all, one = {0};
+  CPU_SET(sched_getcpu(), &one);
+  assert_true(!sched_getaffinity(0, sizeof all, &all) && !sched_setaffinity(0, sizeof one, &one));
+  in_new_process(UNLIMITED);
+  expect_equal(sched_setaffinity(0, sizeof all, &all), 0);
+}
+
+static void write_file(const char *path, const char *text) {
+  FILE *file = fopen(path, "w");
+  assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+// Both versions' files, on a file system that only this process sees. .ci/quota has a real group.
+TEST(threads_keep_to_the_least_quota_above_them) {
+  if (geteuid() != 0) skip_because("This needs root, to mount.");
+  if (!in_new_process(UNLIMITED)) return;
+  if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+      mount("none", "/sys/fs/cgroup", "tmpfs", 0, NULL) || chdir("/sys/fs/cgroup"))
+    skip_because("This needs a mount namespace.");
+  write_file("own", "");
+  assert_false(mount("own", "/proc/self/cgroup", NULL, MS_BIND, NULL));
+  int usual = default_threads();
+
+  assert_false(mkdir("job", 0700) || mkdir("job/step", 0700));
+  write_file("own", "0::/job/step/unseen\n");
+  write_file("job/step/cpu.max", "max 100000\n");
+  expect_equal(default_threads(), usual);
+  write_file("job/step/cpu.max", "150000 100000\n");
+  expect_equal(default_threads(), min64(usual, 2));
+  write_file("job/cpu.max", "10000 50000\n");
+  expect_equal(default_threads(), 1);
+
+  assert_false(mkdir("cpu", 0700) || mkdir("cpu/job", 0700));
+  write_file("cpu/job/cpu.cfs_period_us", "100000\n");
+  write_file("cpu/job/cpu.cfs_quota_us", "100000\n");
+  write_file("own", "3:cpuset:/job\n2:cpu,cpuacct:/\n");
+  expect_equal(default_threads(), usual);
+  write_file("own", "3:cpuset:/\n2:cpuacct,cpu:/job\n0::/\n");
+  expect_equal(default_threads(), 1);
+  write_file("cpu/job/cpu.cfs_quota_us", "-1\n");
+  expect_equal(default_threads(), usual);
+}
+
+// ---- GPUs ----
+
+#define THREE_GPUS "SLUICE_BACKEND= SLURM_LOCALID= MOCK_GPU_COUNT=3 "
+
+static void require_emulator(void) {
+  if (!is_child() && (!sluice_describe(context).gpu || on_real_gpu()))
+    skip_because("This needs the emulator's mock driver.");
+}
+
+TEST(ranks_take_turns_unless_the_caller_has_chosen) {
+  static const struct {
+    const char *changes;
+    int device;
+  } rows[] = {
+      {THREE_GPUS, 0},
+      {THREE_GPUS "SLURM_LOCALID=2", 2},
+      {THREE_GPUS "MPI_LOCALRANKID=4", 1},
+      {THREE_GPUS "SLURM_LOCALID=0 OMPI_COMM_WORLD_LOCAL_RANK=2", 2},
+      {THREE_GPUS "SLURM_LOCALID=2 OMP_DEFAULT_DEVICE=0", 0},
+      {THREE_GPUS "SLURM_LOCALID=2 OMP_DEFAULT_DEVICE=1", 1},
+      {THREE_GPUS "SLURM_LOCALID=2 MOCK_GPU_COUNT=1", 0}, // as under CUDA_VISIBLE_DEVICES
+  };
+  require_emulator();
+  EACH_CASE(i, COUNT_OF(rows)) {
+    if (!in_new_process(rows[i].changes)) continue;
+    expect_equal(sluice_device_number(open_context((sluice_options){0})), rows[i].device);
+    expect_equal(sluice_device_number(open_context((sluice_options){.choose_device = true})), 0);
+  }
+}
+
+TEST(a_rank_goes_to_the_gpu_that_has_its_data) {
+  require_emulator();
+  if (!in_new_process(THREE_GPUS "SLURM_LOCALID=1 MOCK_GPU_OWNS_ALL=1 MOCK_GPU_OWNER=2")) return;
+  context = open_context((sluice_options){0});
+  sluice_best best;
+  expect_ok(sluice_argmax(context, sluice_device(((int[]){3, 9, 4}), 3), 0, &best));
+  expect_equal(best.index, 1);
+  expect_equal(sluice_device_number(context), 2);
+  expect_equal(sluice_describe(context).gpus, 3);
+}

@@ -29,7 +29,7 @@ sluice_array stand_in_array(const stand_in *copy) {
 
 // An output is packed too, since a call may write only part of it. A section that is passed twice
 // gets one stand-in, so that the library sees a call in place for what it is.
-static sluice_array pack(call *c, const char *name, const section *s, use use) {
+static sluice_array pack(call *c, const char *name, const section *s, array_use use) {
   stand_in *copy = c->session->stand_ins, *unused = copy + c->stand_ins;
   while (copy < unused && !same_section(&copy->section, s)) copy++;
   if (copy == unused) {
@@ -63,12 +63,12 @@ static bool locate(call *c, const char *name, section *s) {
   return c->status == SLUICE_OK;
 }
 
-sluice_array array_of_section(call *c, const char *name, section *s, use use) {
+sluice_array array_of_section(call *c, const char *name, section *s, array_use use) {
   if (!locate(c, name, s)) return SLUICE_NONE;
   return is_rows(s) ? plane_of(s, 0) : pack(c, name, s, use);
 }
 
-sluice_array array_of(call *c, const char *name, argument a, use use) {
+sluice_array array_of(call *c, const char *name, argument a, array_use use) {
   if (use == WRITTEN ? !is_present(a) : !a) return SLUICE_NONE;
   section s;
   describe_section(&s, a);

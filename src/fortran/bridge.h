@@ -72,11 +72,11 @@ void put_text(argument, const char *text);
 
 // ---- arrays.c ----
 
-typedef enum { READ, WRITTEN } use;
+typedef enum { READ, WRITTEN } array_use;
 
 // SLUICE_NONE if the array is absent.
-sluice_array array_of(call *, const char *name, argument, use);
-sluice_array array_of_section(call *, const char *name, section *, use);
+sluice_array array_of(call *, const char *name, argument, array_use);
+sluice_array array_of_section(call *, const char *name, section *, array_use);
 
 // Describes an input if it is several planes, which a call may take one by one to save a copy.
 bool is_planes(call *, const char *name, argument, section *);

@@ -128,12 +128,14 @@ ENTRY(void, bottom_k, argument in, argument k, argument values, argument indices
 // ---- Segments ----
 
 // The library has no rows of no items, so those are given to it as offsets, all equal.
-static sluice_array empty_segments(call *c, argument in) {
-  int64_t count = 1;
-  for (int d = 1; d < in->rank; d++) count *= extent_of(in, d);
-  sluice_array offsets = sluice_host((int32_t *)calloc((size_t)count + 1, 4), count + 1);
-  if (!offsets.data) refuse(c, SLUICE_NO_MEMORY, "out of host memory");
-  return offsets;
+// Returns their memory.
+static int32_t *describe_empty_rows(call *c, argument in, sluice_array *offsets) {
+  int64_t rows = 1;
+  for (int d = 1; d < in->rank; d++) rows *= extent_of(in, d);
+  int32_t *zeros = calloc((size_t)rows + 1, sizeof *zeros);
+  if (!zeros) refuse(c, SLUICE_NO_MEMORY, "out of host memory");
+  *offsets = sluice_host(zeros, rows + 1);
+  return zeros;
 }
 
 ENTRY(void, reduce_segments, argument in, const sluice_reduction *reduction, argument out,
@@ -148,8 +150,8 @@ ENTRY(void, reduce_segments, argument in, const sluice_reduction *reduction, arg
                results = array_of(&c, "out", out, WRITTEN);
   bool has_empty_rows = !is_wanted(&starts) && is_wanted(&items) && items.width == 0;
   starts.base = 1; // of an overflow's position, with or without offsets
-  if (has_empty_rows) starts = empty_segments(&c, in);
+  int32_t *zeros = has_empty_rows ? describe_empty_rows(&c, in, &starts) : NULL;
   run(&c, sluice_reduce_segments(c.context, items, starts, *reduction, ranking, none, results));
-  if (has_empty_rows) free(starts.data);
+  free(zeros);
   finish(&c, stat, errmsg);
 }

@@ -54,6 +54,7 @@ void begin(call *c, const char *name, session *const *context) {
   c->name = name;
   c->status = SLUICE_OK;
   c->stand_ins = 0;
+  c->context = NULL;
   c->session = session_of(context);
   if (!c->session) {
     if (context) refuse(c, SLUICE_BAD_ARGUMENT, "`context` is not open; pass it to sluice_open");
@@ -98,19 +99,21 @@ ENTRY(sluice_backend, ran_on, session *const *context) {
   return s ? s->ran_on : SLUICE_AUTO;
 }
 
-ENTRY(void, describe, argument version, argument instruction_set, argument threads, argument gpu,
-      argument why_no_gpu, argument device, CONTEXT_STAT_ERRMSG) {
+ENTRY(void, describe, argument version, argument instruction_set, argument threads, argument gpus,
+      argument gpu, argument why_no_gpu, argument device, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_describe", context);
   expect_integer(&c, "threads", threads, 0);
+  expect_integer(&c, "gpus", gpus, 0);
   expect_integer(&c, "device", device, 0);
   if (c.status == SLUICE_OK) {
     sluice_info info = sluice_describe(c.context);
-    put_text(version, SLUICE_VERSION);
+    put_text(version, info.version);
     put_text(instruction_set, info.instruction_set);
     put_text(gpu, info.gpu);
     put_text(why_no_gpu, info.why_no_gpu);
     put_integer(&c, "device", device, sluice_device_number(c.context));
+    put_integer(&c, "gpus", gpus, info.gpus);
     put_integer(&c, "threads", threads, info.threads);
   }
   finish(&c, stat, errmsg);

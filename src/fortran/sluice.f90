@@ -67,11 +67,11 @@ module sluice
 
     ! One of `gpu` and `why_no_gpu` comes back blank. `device` is OpenMP's number for the place of
     ! sluice_alloc's memory.
-    subroutine sluice_describe(version, instruction_set, threads, gpu, why_no_gpu, device, &
+    subroutine sluice_describe(version, instruction_set, threads, gpus, gpu, why_no_gpu, device, &
         context, stat, errmsg) bind(c, name='sluice_fortran_describe')
       import
       character(*, c_char), intent(out), optional :: version, instruction_set, gpu, why_no_gpu
-      type(*), intent(inout), optional :: threads(..), device(..)
+      type(*), intent(inout), optional :: threads(..), gpus(..), device(..)
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg

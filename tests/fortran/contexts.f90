@@ -44,7 +44,7 @@ contains
   subroutine test_options()
     type(sluice_context) :: context
     character(200) :: version, instruction_set, gpu, why_no_gpu
-    integer :: threads, device, total
+    integer :: threads, gpus, device, total
     group = 'options'
     call sluice_sum([1], total, context, stat, errmsg)
     call check_failed(SLUICE_BAD_ARGUMENT, '`context` is not open')
@@ -56,10 +56,11 @@ contains
     call sluice_open(context, SLUICE_ON_HOST, threads=3_int64, keep_blocking_sync=.true.)
     call check(sluice_ran_on(context) == SLUICE_AUTO, 'nothing has run')
     device = -99
-    call sluice_describe(version, instruction_set, threads, gpu, why_no_gpu, device, context)
+    gpus = -99
+    call sluice_describe(version, instruction_set, threads, gpus, gpu, why_no_gpu, device, context)
     call check(verify(trim(version), '0123456789.') == 0 .and. version /= '' .and. &
                instruction_set /= '' .and. threads == 3 .and. gpu == '' .and. device /= -99 .and. &
-               index(why_no_gpu, 'SLUICE_ON_HOST') > 0, 'describe')
+               gpus == 0 .and. index(why_no_gpu, 'SLUICE_ON_HOST') > 0, 'describe')
     call sluice_gather([1], [2], total, context, stat)
     call check(sluice_error_position(context) == 1 .and. sluice_error_position() == 0, &
                'each context has its own error')

@@ -12,6 +12,9 @@ if(SLUICE_STRICT)
   add_compile_options(-Werror -Wall -Wextra)
 endif()
 
+set(SLUICE_TEST_FLAGS "" CACHE STRING "Compiler flags for the tests alone, as a list")
+add_compile_options(${SLUICE_TEST_FLAGS})
+
 file(GLOB harness CONFIGURE_DEPENDS harness/*.c)
 add_library(sluice_test_harness OBJECT ${harness})
 target_include_directories(sluice_test_harness PUBLIC . ${CMOCKA_INCLUDE_DIR} PRIVATE ${MPFR_INCLUDE_DIR})
@@ -22,6 +25,9 @@ target_link_libraries(sluice_test_harness PUBLIC sluice ${CMOCKA_LIBRARY} ${MPFR
 file(GLOB groups CONFIGURE_DEPENDS *.c)
 add_executable(sluice-tests ${groups})
 target_link_libraries(sluice-tests PRIVATE sluice_test_harness Threads::Threads)
+
+add_executable(test-planted EXCLUDE_FROM_ALL planted/planted.c)
+target_link_libraries(test-planted PRIVATE sluice Threads::Threads)
 
 # add_suite(name LABELS label... COMMAND command... [ENVIRONMENT setting...] [CONFIGURATIONS name])
 function(add_suite name)

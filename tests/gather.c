@@ -52,3 +52,14 @@ TEST(the_first_index_out_of_range_is_named) {
                  indices->array.base + bad, 0);
   }
 }
+
+// Read as unsigned, it would be in range. The refusal comes before any access, so the host's input
+// needs no memory.
+TEST(a_negative_index_is_outside_any_input) {
+  context = host_context();
+  sluice_array in = sluice_host((uint8_t *)(1LL << 40), 1LL << 32);
+  operand *indices = placed(filled(SLUICE_I32, 1, -1), SLUICE_HOST);
+  expect_error(
+      sluice_gather(context, in, use(indices), use_scrap(placed(blank(SLUICE_U8, 1), SLUICE_HOST))),
+      SLUICE_BAD_ELEMENT, 0, 0);
+}

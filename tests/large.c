@@ -273,6 +273,9 @@ AT_BOTH_SIZES(a_late_step, 1, 0.07) {
   operand *gathered = blank(SLUICE_U8, 3);
   expect_ok(sluice_gather(context, in, offsets, use(gathered)));
   set_values(gathered, (list)LIST(1, 2, 2));
+  sluice_array negative = use(filled(SLUICE_I32, 1, INT32_MIN));
+  expect_error(sluice_gather(context, in, negative, use_scrap(blank(SLUICE_U8, 1))),
+               SLUICE_BAD_ELEMENT, 0, 0);
 
   sluice_best best;
   put(in, n - 2, 0);

@@ -78,7 +78,7 @@ static operand *on_device(operand *op) { return placed(contiguous(op), SLUICE_DE
 
 TEST(scratch_is_a_constant_and_two_percent_of_the_input) {
   context = open_context((sluice_options){.threads = 2});
-  int64_t n = largest_size();
+  int64_t n = max64(largest_size(), 1 << 20); // a quarter of it already takes both threads
   operand *ones = on_device(filled(SLUICE_I32, n, 1));
   operand *out = on_device(blank(SLUICE_I32, n));
   run_streaming(ones, out, n / 4);

@@ -188,6 +188,16 @@ TEST(every_pair_of_types_matches_a_plain_loop) {
   }
 }
 
+// No item is near the limit, and the sums look harmless again once they have wrapped.
+TEST(a_steady_climb_overflows_at_any_pace) {
+  EACH_CASE(i, 8 * 12) {
+    sluice_type type = SLUICE_I8 + i % 8;
+    int64_t steps = 3 << i / 8;
+    operand *in = filled(type, steps + steps / 4 + 2, truncl(facts[type].highest / steps) + 1);
+    check_scan(contiguous(in), below(2), blank(type, in->count));
+  }
+}
+
 TEST(in_place_scans_or_restores_its_input) {
   RANDOM_CASES(160) {
     sluice_type type = any_integer_type();

@@ -201,6 +201,18 @@ TEST(huge_and_tiny_bins_lie_side_by_side) {
   }
 }
 
+// A sum is only as wide as its items' range and count need, so this meets every amount of slack.
+TEST(full_digits_fill_one_bin_at_every_spread) {
+  EACH_CASE(spread, 32) {
+    double full = (one_in(2) ? 1 : -1) * (2 - DBL_EPSILON);
+    updates u = {.values = filled(SLUICE_F64, 1023, full)};
+    u.indices = spread_over(any_indices(u.values->count), 2000, ONE_BIN);
+    u.bins = filled(SLUICE_F64, 2000, 0);
+    set_float(u.values, 0, ldexp(full, -spread));
+    check_floats(u, SLUICE_REPRODUCIBLE);
+  }
+}
+
 TEST(all_but_a_few_updates_cancel) {
   EACH_CASE(i, COUNT_OF(extents) + scaled(16)) {
     updates u = float_updates(extent_number(i, 1), any_float_type(), below(NOT_FINITE));

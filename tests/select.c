@@ -189,6 +189,16 @@ TEST(select_in_place) {
   }
 }
 
+// The output of every thread and team begins on input that the one before is the last to read.
+TEST(select_in_place_of_all_but_the_first_items) {
+  EACH_CASE(i, THREAD_COUNTS * scaled(2)) {
+    context = context_number(i % THREAD_COUNTS);
+    operand *in = contiguous(shaped_keys(SLUICE_U64, largest_size() / 2, RISING));
+    sluice_test test = sluice_if(SLUICE_GE, 1 + below(4000));
+    check_select(in, test, plain_mark(in, test), in, NULL);
+  }
+}
+
 TEST(mark_matches_a_plain_loop) {
   RANDOM_CASES(150) {
     operand *in = random_numbers(any_type(), any_size());

@@ -126,3 +126,36 @@ TEST(winners_crowded_into_one_stretch) {
     check_with_room(in, TOP, k, 0);
   }
 }
+
+// With so small a sample, the host's cut now and then leaves just too few items.
+TEST(a_sample_may_promise_too_much) {
+  RANDOM_CASES(is_set("SLUICE_BACKEND", "gpu") ? 10 : 1000) {
+    check_with_room(shaped_keys(SLUICE_U32, 513 + below(64), SCATTERED), TOP, 15, 0);
+  }
+}
+
+// The host's sample stops short of the last items, so more make its cut than it has made room for.
+TEST(a_sample_may_promise_too_little) {
+  RANDOM_CASES(100) {
+    enum { SAMPLED = 1 << 15, UNSAMPLED = 511 };
+    operand *in = contiguous(blank(SLUICE_U32, SAMPLED + UNSAMPLED));
+    for (int64_t i = 0; i < in->count; i++)
+      set_integer(in, i, i < SAMPLED ? below(1 << 30) : i + (1 << 30));
+    check_with_room(in, TOP, 20, 0);
+  }
+}
+
+// Chance never misleads the GPU's sample, so this follows sample_position() in src/device/top_k.c.
+// Of each pair, one item is sampled. The winners are those, and a few of the others.
+TEST(a_sample_may_see_only_winners) {
+  EACH_CASE(others, 16) {
+    operand *in = filled(SLUICE_I32, 5000, 0);
+    for (int64_t pair = 0; pair < 100; pair++) {
+      uint64_t hash = (uint64_t)pair * 0x9E3779B97F4A7C15;
+      int64_t sampled = 2 * pair + (int64_t)((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 63);
+      set_integer(in, sampled, 1000 - pair);
+      if (pair < others) set_integer(in, sampled ^ 1, 2000);
+    }
+    check_with_room(in, TOP, 64, 0);
+  }
+}

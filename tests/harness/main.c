@@ -41,7 +41,7 @@ static int64_t setting(const char *variable, int64_t otherwise) {
 static int64_t seed(void) { return setting("SLUICE_TEST_SEED", 1); }
 static int64_t effort(void) { return setting("SLUICE_TEST_EFFORT", 100); }
 
-int scaled(int count) { return (int)max64(1, count * effort() / 100); }
+int scaled(int count) { return (int)min64(max64(1, count * effort() / 100), INT_MAX); }
 
 void add_test(const char *file, const char *name, void (*body)(void)) {
   if (test_count == MAX_TESTS) abort();

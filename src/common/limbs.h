@@ -27,12 +27,14 @@ typedef struct {
 // No more than eight of a back end's own digits meet in a limb, so limbs of this width fit 63 bits.
 enum { SHARED_LIMB_BITS = 59 };
 
-// Adds one of them, a multiple of the lowest limb's unit. The last limb takes all that is left.
+// Adds one of them, a multiple of the lowest limb's unit. The last limb takes all that is left,
+// modulo 2^64, since a negative sum's digits may run on above it.
 INLINE void export_digit(int64_t *limbs, limb_format format, int64_t units, int exponent) {
   if (!units) return;
   int place = exponent - format.exponent, limb = 0;
   int128 rest = units < 0 ? -(int128)units : units;
   for (; limb + 1 < format.count && place >= format.width; limb++) place -= format.width;
+  if (place >= 64) return;
   for (rest = place < 0 ? rest >> -place : rest << place; rest; limb++) {
     bool is_last = limb + 1 == format.count;
     uint64_t part = (uint64_t)rest & (is_last ? UINT64_MAX : ((uint64_t)1 << format.width) - 1);

@@ -137,6 +137,15 @@ static void check_sum(sluice_group group, bool divides) {
 
 WORLD_TEST(sum_is_rounded_once) { RANDOM_CASES(300) check_sum(world, true); }
 
+WORLD_TEST(a_negative_sum_of_several_threads) {
+  enum { ITEMS = 1 << 19 };
+  context = open_context((sluice_options){.threads = 2});
+  sluice_number total;
+  expect_global(sluice_global_sum(context, world, use(filled(SLUICE_F32, ITEMS, -1)), &total),
+                SLUICE_OK, -1, 0);
+  expect_equal(total.f, -ITEMS * world.size);
+}
+
 static operand *bins_for(const operand *values, int64_t count) {
   if (values ? !is_float(values->array.type) : one_in(2))
     return integers_within(one_in(2) ? SLUICE_I64 : any_integer_type(), count, 3);

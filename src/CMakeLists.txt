@@ -18,15 +18,19 @@ target_compile_definitions(sluice PRIVATE _GNU_SOURCE GPU_ARCHITECTURES=${archit
                                           WITH_OFFLOAD=$<BOOL:${SLUICE_OFFLOAD}>)
 
 # The front opens the offload module by its bare name, and finds it beside itself. The new tags make
-# that path a RUNPATH, which LD_LIBRARY_PATH overrides.
+# that path a RUNPATH, which LD_LIBRARY_PATH overrides. Unloading the library would take the OpenMP
+# runtime from under its threads.
 set(exports ${PROJECT_SOURCE_DIR}/toolchain/cmake/exports.map)
-target_link_options(sluice PRIVATE LINKER:--version-script=${exports} LINKER:--enable-new-dtags)
+set(beside $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+if(NOT APPLE)
+  target_link_options(sluice PRIVATE LINKER:--version-script=${exports},--enable-new-dtags,-z,nodelete)
+endif()
 set_target_properties(sluice PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${exports}
   BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH $ORIGIN
+  INSTALL_RPATH ${beside}
   INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS sluice EXPORT sluice INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sluice TYPE INCLUDE)

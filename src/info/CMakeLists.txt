@@ -3,5 +3,5 @@ target_link_libraries(sluice-info PRIVATE sluice)
 target_compile_definitions(sluice-info PRIVATE _GNU_SOURCE)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(sluice-info PROPERTIES
-  INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${to_libraries})
+  INSTALL_RPATH ${beside}/${to_libraries})
 install(TARGETS sluice-info)

@@ -9,5 +9,5 @@ target_link_libraries(sluice_mpi PUBLIC sluice MPI::MPI_C)
 set_target_properties(sluice_mpi PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
-  INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+  INSTALL_RPATH ${beside})
 install(TARGETS sluice_mpi EXPORT sluice)

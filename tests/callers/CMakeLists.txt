@@ -7,6 +7,18 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
             ENVIRONMENT OMP_PROC_BIND=true OMP_WAIT_POLICY=passive)
 endif()
 
+add_executable(test-unload unload.c)
+target_include_directories(test-unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test-unload PRIVATE ${CMAKE_DL_LIBS})
+add_suite(host-unload LABELS host COMMAND test-unload $<TARGET_FILE:sluice> ${on_host})
+
+set(info ${CMAKE_CURRENT_SOURCE_DIR}/test-info $<TARGET_FILE:sluice-info>)
+add_suite(host-info LABELS host COMMAND ${info} ${on_host})
+if(SLUICE_OFFLOAD)
+  add_suite(emulator-unload LABELS emulator COMMAND test-unload $<TARGET_FILE:sluice> ${on_emulator})
+  add_suite(emulator-info LABELS emulator COMMAND ${info} ${on_emulator} MOCK_GPU_COUNT=2)
+endif()
+
 find_package(CUDAToolkit QUIET)
 if(SLUICE_OFFLOAD AND TARGET CUDA::cudart_static)
   list(TRANSFORM SLUICE_GPU_ARCHITECTURES REPLACE .+ "-gencode=arch=compute_\\0,code=sm_\\0"

@@ -26,7 +26,7 @@ INLINE bool key_above(uint64_t a, uint64_t b, int size) {
 
 // A threshold test: the keys from 0 to `last` pass, or with `negate` all others.
 typedef struct {
-  key_map map; // its `invert` is always 0
+  key_map map; // the host takes its `invert` to be 0
   uint64_t last;
   bool negate;
 } key_test;

@@ -18,7 +18,7 @@ static table any_table(int columns, int64_t count) {
 
 static table any_small_table(void) {
   if (one_in(12)) return any_table(SLUICE_MAX_COLUMNS, below(5000));
-  int64_t count = min64(any_size(), scaled(200000));
+  int64_t count = min64(any_size(), min64(scaled(200000), 200000));
   return any_table(1 + (int)below(6), count);
 }
 

@@ -68,6 +68,7 @@ TEST(four_times_more_threads_than_cores) {
   assert_true(sched_getaffinity(0, sizeof all, &all) == 0 &&
               sched_setaffinity(0, sizeof one, &one) == 0);
   if (in_new_process("")) {
+    expect_equal(CPU_COUNT(&all), 1);
     station s = open_station(plan_drills(2 * drill_size()), 4, SLUICE_HOST);
     expect_drills_right(&s);
     close_station(&s);

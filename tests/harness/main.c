@@ -1,6 +1,7 @@
 // Chooses the tests, runs each group under CMocka, and says how to replay a case that fails.
 #include "runner.h"
 #include <fnmatch.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,11 +94,24 @@ static void change_environment(char *changes) {
   }
 }
 
+// LLVM's runtime would give the child the affinity mask that the parent started with.
+static pid_t fork_with_affinity(void) {
+#ifdef __linux__
+  cpu_set_t mask;
+  expect_equal(sched_getaffinity(0, sizeof mask, &mask), 0);
+  pid_t child = fork();
+  if (child == 0) sched_setaffinity(0, sizeof mask, &mask);
+  return child;
+#else
+  return fork();
+#endif
+}
+
 // The child's output is shown only if it fails.
 static void run_child(char *changes, const char *pattern) {
   FILE *output = tmpfile();
   expect(output, "no temporary file for a child's output");
-  pid_t child = fork();
+  pid_t child = fork_with_affinity();
   if (child == 0) {
     dup2(fileno(output), STDOUT_FILENO);
     dup2(fileno(output), STDERR_FILENO);

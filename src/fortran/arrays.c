@@ -1,7 +1,10 @@
 // Array arguments: where they are, and stand-ins for those that the library cannot walk.
 #include "bridge.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void free_stand_in(session *s, stand_in *copy) {
   if (copy->place == SLUICE_DEVICE)
@@ -35,6 +38,7 @@ static sluice_array pack(call *c, const char *name, const section *s, array_use 
   if (copy == unused) {
     sluice_place place = runs_backwards(s) ? SLUICE_HOST : s->place;
     if (!make_room(c->session, copy, s->count * s->item_size, place)) {
+      if (place == SLUICE_DEVICE) check(c, SLUICE_NO_MEMORY); // the library knows why
       refuse(c, SLUICE_NO_MEMORY, "no room for a contiguous copy of `%s`; free some memory", name);
       return SLUICE_NONE;
     }
@@ -47,7 +51,24 @@ static sluice_array pack(call *c, const char *name, const section *s, array_use 
   return stand_in_array(copy);
 }
 
-// Fortran has no word for GPU memory, so the driver says where an array is.
+static bool is_forked;
+static void note_fork(void) { is_forked = true; }
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+// The kernel reports what would be a crash here.
+static bool is_unreadable(const void *address) {
+  int ends[2];
+  if (pipe(ends) != 0) return false;
+  bool faults = write(ends[1], address, 1) < 0 && errno == EFAULT;
+  close(ends[0]);
+  close(ends[1]);
+  return faults;
+}
+
+// Fortran has no word for GPU memory, so the driver says where an array is. After a fork it may no
+// longer know the parent's memory, which must not pass for the host's.
 static bool locate(call *c, const char *name, section *s) {
   if (c->status != SLUICE_OK || s->type == SLUICE_UNUSED) return false;
   if (s->count < 0)
@@ -58,8 +79,14 @@ static bool locate(call *c, const char *name, section *s) {
   if (s->item_size == 0)
     refuse(c, SLUICE_BAD_ARGUMENT, "`%s` has items of no bytes; give them a length", name);
   const cuda_driver *driver = &c->session->driver;
-  if (driver->bound && s->count > 0 && driver_owner(driver, s->first) >= 0)
+  if (!driver->bound || s->count <= 0) return c->status == SLUICE_OK;
+  if (driver_owner(driver, s->first) >= 0)
     s->place = SLUICE_DEVICE;
+  else if (is_forked && is_unreadable(s->first))
+    refuse(c, SLUICE_NO_DEVICE,
+           "`%s` is not in host memory, and this process was forked, which loses the GPU; fork "
+           "first, or use exec",
+           name);
   return c->status == SLUICE_OK;
 }
 

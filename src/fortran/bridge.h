@@ -7,6 +7,8 @@
 #include "driver.h"
 #include "section.h"
 
+#include <sluice/global.h>
+
 enum { MESSAGE_BYTES = 512, MOST_ARRAYS = 2 * SLUICE_MAX_COLUMNS + 2 };
 
 // Contiguous memory in place of a section that is not rows. It is kept for later calls.
@@ -31,10 +33,16 @@ typedef struct {
   const char *name;
   session *session;
   sluice_context *context;
+  const sluice_group *group; // of a global call, until all its ranks know of a failure
   sluice_status status;
   int stand_ins;
   char message[MESSAGE_BYTES];
 } call;
+
+// Too little room still leaves results, so any other failure outranks it.
+static inline bool is_grave(sluice_status status) {
+  return status != SLUICE_OK && status != SLUICE_TOO_SMALL;
+}
 
 // Declares a function that sluice.f90 binds to, and starts its definition.
 #define ENTRY(result, name, ...)                                                                   \
@@ -49,6 +57,15 @@ typedef struct {
 // Starts a call on a context, or for null on the thread's own.
 void begin(call *, const char *name, session *const *context);
 
+// ---- ranks.c ----
+
+// If a rank has failed, makes all fail alike. True if the call goes on as a global one. This comes
+// before the library's call, which has to be made by all ranks or by none.
+bool meet(call *);
+
+// Meets, and returns whether each claim holds on some rank.
+bool both_hold(call *, bool claim, bool other_claim);
+
 // ---- report.c ----
 
 __attribute__((cold, format(printf, 3, 4))) void refuse(call *, sluice_status, const char *format,
@@ -60,12 +77,14 @@ __attribute__((cold)) void adopt_error(call *, sluice_error);
 // Takes the status of one of the library's calls.
 void check(call *, sluice_status);
 
-// The same for the call that does the work, whose outputs it then brings out of their stand-ins.
-// True if they hold results, which is also so when they were too small.
+// The same for one that does the work, and so ends alike on all ranks. True if it has results.
+bool has_results(call *, sluice_status);
+
+// Does that, and brings the outputs out of their stand-ins.
 bool run(call *, sluice_status);
 
 // Sets `stat` and `errmsg`, or stops the program if the call failed and there is no `stat`.
-void finish(const call *, int *stat, argument errmsg);
+void finish(call *, int *stat, argument errmsg);
 
 // Assigns to a character variable, if it is present.
 void put_text(argument, const char *text);
@@ -100,7 +119,11 @@ void expect_integer(call *, const char *name, argument, int64_t most);
 void expect_integers(call *, const char *name, argument, int count, int64_t most);
 void expect_number(call *, const char *name, argument, sluice_type type);
 
+// Fails with SLUICE_OVERFLOW if an integer variable that has passed does not hold a result.
+void expect_result(call *, const char *name, argument, int64_t);
+
 // These store into a variable that has passed, if it is present.
 void put_integer(call *, const char *name, argument, int64_t);
-void put_integers(argument, const int64_t *);
 void put_number(call *, const char *name, argument, sluice_number);
+
+void put_integers(argument, const int64_t *); // which has to be present

@@ -40,22 +40,34 @@ static void count_by_planes(call *c, const section *in, sluice_test test, argume
   put_integer(c, "kept", kept, total);
 }
 
+// The first position counts from 1. With no group, this rank's list is the whole.
+static void put_share(const call *c, sluice_share *share, sluice_share list) {
+  if (!share) return;
+  *share = (sluice_share){list.count, list.first + 1, c->group ? list.total : list.count};
+}
+
 ENTRY(void, select, argument in, const sluice_compare *compare, argument threshold, argument values,
-      argument indices, argument kept, argument by_abs, CONTEXT_STAT_ERRMSG) {
+      argument indices, argument kept, argument by_abs, const sluice_group *group,
+      sluice_share *share, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_select", context);
+  c.group = group;
   sluice_test test = test_of(&c, *compare, threshold, by_abs);
   section planes;
-  if (!values && !indices && is_planes(&c, "in", in, &planes)) {
+  if (!values && !indices && !group && !share && is_planes(&c, "in", in, &planes)) {
     count_by_planes(&c, &planes, test, kept);
   } else {
     sluice_array items = array_of(&c, "in", in, READ),
                  out = array_of(&c, "values", values, WRITTEN),
                  positions = array_of(&c, "indices", indices, WRITTEN);
     expect_integer(&c, "kept", kept, items.count);
-    int64_t count;
-    if (run(&c, sluice_select(c.context, items, test, out, positions, &count)))
-      put_integer(&c, "kept", kept, count);
+    sluice_share list = {0};
+    if (run(&c, meet(&c)
+                    ? sluice_global_select(c.context, *c.group, items, test, out, positions, &list)
+                    : sluice_select(c.context, items, test, out, positions, &list.count))) {
+      put_integer(&c, "kept", kept, list.count);
+      put_share(&c, share, list);
+    }
   }
   finish(&c, stat, errmsg);
 }
@@ -206,17 +218,23 @@ ENTRY(void, search, argument sorted, argument queries, const sluice_side *side, 
 // ---- Expansion and scattering ----
 
 ENTRY(void, repeat, argument in, argument counts, argument values, argument sources, argument ranks,
-      argument total, CONTEXT_STAT_ERRMSG) {
+      argument total, const sluice_group *group, sluice_share *share, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_repeat", context);
+  c.group = group;
   sluice_array items = array_of(&c, "in", in, READ), times = array_of(&c, "counts", counts, READ),
                out = array_of(&c, "values", values, WRITTEN),
                origins = array_of(&c, "sources", sources, WRITTEN),
                copies = array_of(&c, "ranks", ranks, WRITTEN);
   expect_integer(&c, "total", total, 0);
-  int64_t count;
-  if (run(&c, sluice_repeat(c.context, items, times, out, origins, copies, &count)))
-    put_integer(&c, "total", total, count);
+  sluice_share list = {0};
+  if (run(&c,
+          meet(&c)
+              ? sluice_global_repeat(c.context, *c.group, items, times, out, origins, copies, &list)
+              : sluice_repeat(c.context, items, times, out, origins, copies, &list.count))) {
+    put_integer(&c, "total", total, list.count);
+    put_share(&c, share, list);
+  }
   finish(&c, stat, errmsg);
 }
 
@@ -231,14 +249,16 @@ ENTRY(void, gather, argument in, argument indices, argument out, CONTEXT_STAT_ER
 }
 
 ENTRY(void, scatter_add, argument values, argument indices, argument bins, argument any_order,
-      CONTEXT_STAT_ERRMSG) {
+      const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_scatter_add", context);
+  c.group = group;
   sluice_summation summation =
       get_logical(&c, "any_order", any_order) ? SLUICE_ANY_ORDER : SLUICE_REPRODUCIBLE;
   sluice_array items = array_of(&c, "values", values, READ),
                positions = array_of(&c, "indices", indices, READ),
                sums = array_of(&c, "bins", bins, WRITTEN);
-  run(&c, sluice_scatter_add(c.context, items, positions, summation, sums));
+  run(&c, meet(&c) ? sluice_global_scatter_add(c.context, *c.group, items, positions, sums)
+                   : sluice_scatter_add(c.context, items, positions, summation, sums));
   finish(&c, stat, errmsg);
 }

@@ -4,26 +4,49 @@
 #include <math.h>
 #include <stdlib.h>
 
-ENTRY(void, scan, argument in, const sluice_scan_kind *kind, argument out, argument total,
-      CONTEXT_STAT_ERRMSG) {
+// ---- Sums ----
+
+static sluice_status sum_of(call *c, sluice_array items, sluice_number *sum) {
+  return c->group ? sluice_global_sum(c->context, *c->group, items, sum)
+                  : sluice_sum(c->context, items, sum);
+}
+
+ENTRY(void, sum, argument in, argument total, const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
-  begin(&c, "sluice_scan", context);
-  sluice_array items = array_of(&c, "in", in, READ), sums = array_of(&c, "out", out, WRITTEN);
-  sums.base = is_integer(sums.type); // real offsets are distances, which start at 0
-  expect_number(&c, "total", total, sums.type);
+  begin(&c, "sluice_sum", context);
+  c.group = group;
+  sluice_array items = array_of(&c, "in", in, READ);
+  expect_number(&c, "total", total, items.type);
+  meet(&c);
   sluice_number sum;
-  run(&c, sluice_scan(c.context, items, *kind, sums, is_present(total) ? &sum : NULL));
-  if (c.status == SLUICE_OK && is_present(total)) put_number(&c, "total", total, sum);
+  if (run(&c, sum_of(&c, items, &sum))) put_number(&c, "total", total, sum);
   finish(&c, stat, errmsg);
 }
 
-ENTRY(void, sum, argument in, argument total, CONTEXT_STAT_ERRMSG) {
+// The library checks that a total fits 64 bits, and that an inclusive one fits the sums' type.
+static bool may_overflow(argument total, sluice_scan_kind kind, const sluice_array *sums) {
+  return is_present(total) && is_integer(type_of(total)) &&
+         (int64_t)total->elem_len < (kind == SLUICE_INCLUSIVE ? sums->item_size : 8);
+}
+
+ENTRY(void, scan, argument in, const sluice_scan_kind *kind, argument out, argument total,
+      const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
-  begin(&c, "sluice_sum", context);
-  sluice_array items = array_of(&c, "in", in, READ);
-  expect_number(&c, "total", total, items.type);
-  sluice_number sum;
-  if (run(&c, sluice_sum(c.context, items, &sum))) put_number(&c, "total", total, sum);
+  begin(&c, "sluice_scan", context);
+  c.group = group;
+  sluice_array items = array_of(&c, "in", in, READ), sums = array_of(&c, "out", out, WRITTEN);
+  sums.base = is_integer(sums.type); // real offsets are distances, which start at 0
+  expect_number(&c, "total", total, sums.type);
+  sluice_number sum, *wanted = is_present(total) ? &sum : NULL;
+
+  // Once a scan in place has run, it is too late to fail on any rank's total.
+  if (both_hold(&c, items.data == sums.data, may_overflow(total, *kind, &sums))) {
+    if (has_results(&c, sum_of(&c, items, &sum))) expect_result(&c, "total", total, sum.i);
+    meet(&c);
+  }
+  run(&c, c.group ? sluice_global_scan(c.context, *c.group, items, *kind, sums, wanted)
+                  : sluice_scan(c.context, items, *kind, sums, wanted));
+  if (c.status == SLUICE_OK && wanted) put_number(&c, "total", total, sum);
   finish(&c, stat, errmsg);
 }
 
@@ -42,6 +65,7 @@ static void put_location(argument location, argument in, int64_t index) {
 }
 
 typedef __typeof__(sluice_argmax) finder;
+typedef __typeof__(sluice_global_argmax) global_finder;
 
 // The plane that holds the best item: the winner among the planes' own best, or 0 if there is none.
 static int64_t best_plane(call *c, finder *find, const section *in, unsigned ranking) {
@@ -63,10 +87,12 @@ static int64_t best_plane(call *c, finder *find, const section *in, unsigned ran
   return max64(best.index, 0);
 }
 
-static void find_best(call *c, finder *find, argument in, argument index, argument value,
-                      argument location, unsigned ranking) {
+static void find_best(call *c, finder *find, global_finder *find_globally, argument in,
+                      argument index, argument value, argument location, unsigned ranking) {
+  if (c->group && is_present(location))
+    refuse(c, SLUICE_BAD_ARGUMENT, "`location` has no meaning across ranks; use `index`");
   section planes;
-  bool by_planes = is_planes(c, "in", in, &planes);
+  bool by_planes = !c->group && is_planes(c, "in", in, &planes);
   int64_t plane = by_planes ? best_plane(c, find, &planes, ranking) : 0;
   sluice_array items = by_planes ? plane_of(&planes, plane) : array_of(c, "in", in, READ);
   int64_t count = by_planes ? planes.count : items.count;
@@ -74,54 +100,67 @@ static void find_best(call *c, finder *find, argument in, argument index, argume
   expect_number(c, "value", value, items.type);
   expect_integers(c, "location", location, in->rank, count);
   sluice_best best;
-  if (!run(c, find(c->context, items, ranking, &best))) return;
+  if (!run(c, meet(c) ? find_globally(c->context, *c->group, items, ranking, &best)
+                      : find(c->context, items, ranking, &best)))
+    return;
   best.index += plane * items.count;
   put_integer(c, "index", index, best.index);
-  if (location) put_location(location, in, best.index);
+  if (is_present(location)) put_location(location, in, best.index);
   if (best.index > 0) put_number(c, "value", value, best.value);
 }
 
 ENTRY(void, argmax, argument in, argument index, argument value, argument location, argument by_abs,
-      argument nan_wins, CONTEXT_STAT_ERRMSG) {
+      argument nan_wins, const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_argmax", context);
-  find_best(&c, sluice_argmax, in, index, value, location, ranking_of(&c, by_abs, nan_wins));
+  c.group = group;
+  find_best(&c, sluice_argmax, sluice_global_argmax, in, index, value, location,
+            ranking_of(&c, by_abs, nan_wins));
   finish(&c, stat, errmsg);
 }
 
 ENTRY(void, argmin, argument in, argument index, argument value, argument location, argument by_abs,
-      argument nan_wins, CONTEXT_STAT_ERRMSG) {
+      argument nan_wins, const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_argmin", context);
-  find_best(&c, sluice_argmin, in, index, value, location, ranking_of(&c, by_abs, nan_wins));
+  c.group = group;
+  find_best(&c, sluice_argmin, sluice_global_argmin, in, index, value, location,
+            ranking_of(&c, by_abs, nan_wins));
   finish(&c, stat, errmsg);
 }
 
 // ---- The best k ----
 
-static void find_best_k(call *c, __typeof__(sluice_top_k) *find, argument in, argument k,
+static void find_best_k(call *c, __typeof__(sluice_top_k) *find,
+                        __typeof__(sluice_global_top_k) *find_globally, argument in, argument k,
                         argument values, argument indices, argument found, unsigned ranking) {
   int64_t wanted = get_integer(c, "k", k), count;
   sluice_array items = array_of(c, "in", in, READ), out = array_of(c, "values", values, WRITTEN),
                positions = array_of(c, "indices", indices, WRITTEN);
   expect_integer(c, "found", found, min64(wanted, items.count));
-  if (run(c, find(c->context, items, wanted, ranking, out, positions, &count)))
+  if (run(c, meet(c) ? find_globally(c->context, *c->group, items, wanted, ranking, out, positions,
+                                     &count)
+                     : find(c->context, items, wanted, ranking, out, positions, &count)))
     put_integer(c, "found", found, count);
 }
 
 ENTRY(void, top_k, argument in, argument k, argument values, argument indices, argument found,
-      argument by_abs, argument nan_wins, CONTEXT_STAT_ERRMSG) {
+      argument by_abs, argument nan_wins, const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_top_k", context);
-  find_best_k(&c, sluice_top_k, in, k, values, indices, found, ranking_of(&c, by_abs, nan_wins));
+  c.group = group;
+  find_best_k(&c, sluice_top_k, sluice_global_top_k, in, k, values, indices, found,
+              ranking_of(&c, by_abs, nan_wins));
   finish(&c, stat, errmsg);
 }
 
 ENTRY(void, bottom_k, argument in, argument k, argument values, argument indices, argument found,
-      argument by_abs, argument nan_wins, CONTEXT_STAT_ERRMSG) {
+      argument by_abs, argument nan_wins, const sluice_group *group, CONTEXT_STAT_ERRMSG) {
   call c;
   begin(&c, "sluice_bottom_k", context);
-  find_best_k(&c, sluice_bottom_k, in, k, values, indices, found, ranking_of(&c, by_abs, nan_wins));
+  c.group = group;
+  find_best_k(&c, sluice_bottom_k, sluice_global_bottom_k, in, k, values, indices, found,
+              ranking_of(&c, by_abs, nan_wins));
   finish(&c, stat, errmsg);
 }
 

@@ -8,11 +8,12 @@
 
 _Noreturn void sluice_fortran_stop(const char *message, int length);
 
-// The first failure is the one that is reported.
+// The first grave failure is the one that is reported.
 void refuse(call *c, sluice_status status, const char *format, ...) {
-  if (c->status != SLUICE_OK) return;
+  if (is_grave(c->status)) return;
   c->status = status;
   c->context = NULL;
+  if (c->session) c->session->position = c->session->needed = 0;
   size_t used = (size_t)snprintf(c->message, MESSAGE_BYTES, "%s: ", c->name);
   va_list arguments;
   va_start(arguments, format);
@@ -78,12 +79,17 @@ void check(call *c, sluice_status status) {
   if (status != SLUICE_OK && c->status == SLUICE_OK) adopt_error(c, sluice_last_error(c->context));
 }
 
-bool run(call *c, sluice_status status) {
+bool has_results(call *c, sluice_status status) {
   if (c->status != SLUICE_OK) return false;
-  session *s = c->session;
-  s->ran_on = sluice_ran_on(s->context);
+  c->session->ran_on = sluice_ran_on(c->context);
   check(c, status);
-  if (status != SLUICE_OK && status != SLUICE_TOO_SMALL) return false;
+  if (is_grave(status)) c->group = NULL;
+  return !is_grave(status);
+}
+
+bool run(call *c, sluice_status status) {
+  if (!has_results(c, status)) return false;
+  session *s = c->session;
   for (const stand_in *copy = s->stand_ins; copy < s->stand_ins + c->stand_ins; copy++)
     if (copy->written)
       check(c, move_section(s->context, &copy->section, stand_in_array(copy), UNPACK));
@@ -96,7 +102,8 @@ void put_text(argument variable, const char *text) {
   if (text) memcpy(variable->base_addr, text, strnlen(text, variable->elem_len));
 }
 
-void finish(const call *c, int *stat, argument errmsg) {
+void finish(call *c, int *stat, argument errmsg) {
+  meet(c); // a result may have been too large for one rank's variable
   if (stat) *stat = (int)c->status;
   if (c->status == SLUICE_OK) return;
   if (!stat) sluice_fortran_stop(c->message, (int)strlen(c->message));

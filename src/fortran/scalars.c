@@ -36,21 +36,21 @@ bool get_logical(call *c, const char *name, argument a) {
   return is_scalar(c, name, a, CFI_type_Logical, CFI_type_Logical) && bits_of(a);
 }
 
-static void expect_to_hold(call *c, sluice_status otherwise, const char *name, argument a,
-                           int64_t value) {
-  if (sign_extend((uint64_t)value, (int64_t)a->elem_len) != value)
-    refuse(c, otherwise, "`%s` is too narrow for %" PRId64 "; use integer(int64)", name, value);
+static bool holds(call *c, sluice_status otherwise, const char *name, argument a, int64_t value) {
+  if (fits(value, type_of(a))) return true;
+  refuse(c, otherwise, "`%s` is too narrow for %" PRId64 "; use integer(int64)", name, value);
+  return false;
 }
 
 void expect_integer(call *c, const char *name, argument a, int64_t most) {
   if (is_scalar(c, name, a, CFI_type_Integer, CFI_type_Integer))
-    expect_to_hold(c, SLUICE_BAD_ARGUMENT, name, a, most);
+    holds(c, SLUICE_BAD_ARGUMENT, name, a, most);
 }
 
 void expect_integers(call *c, const char *name, argument a, int count, int64_t most) {
   if (!is_present(a)) return;
   if (a->rank == 1 && extent_of(a, 0) == count && is_of(a, CFI_type_Integer))
-    expect_to_hold(c, SLUICE_BAD_ARGUMENT, name, a, most);
+    holds(c, SLUICE_BAD_ARGUMENT, name, a, most);
   else
     refuse(c, SLUICE_BAD_ARGUMENT, "`%s` has the wrong type or shape; pass an integer %s(%d)", name,
            name, count);
@@ -60,18 +60,18 @@ void expect_number(call *c, const char *name, argument a, sluice_type type) {
   is_scalar(c, name, a, is_float(type) ? CFI_type_Real : CFI_type_Integer, CFI_type_Real);
 }
 
+void expect_result(call *c, const char *name, argument a, int64_t value) {
+  if (is_present(a) && is_integer(type_of(a))) holds(c, SLUICE_OVERFLOW, name, a, value);
+}
+
 void put_integers(argument a, const int64_t *values) {
-  if (!is_present(a)) return;
   for (int64_t i = 0; i < extent_of(a, 0); i++)
     store_bits((char *)a->base_addr + i * a->dim[0].sm, (int64_t)a->elem_len, (uint64_t)values[i]);
 }
 
 void put_integer(call *c, const char *name, argument a, int64_t value) {
-  if (!is_present(a)) return;
-  if (fits(value, type_of(a)))
+  if (is_present(a) && holds(c, SLUICE_OVERFLOW, name, a, value))
     store_bits(a->base_addr, (int64_t)a->elem_len, (uint64_t)value);
-  else
-    expect_to_hold(c, SLUICE_OVERFLOW, name, a, value);
 }
 
 // Reals are rounded as by assignment.

@@ -3,13 +3,14 @@
 #include <string.h>
 
 sluice_type type_of(argument a) {
-  static const sluice_type integers[9] =
-      {[1] = SLUICE_I8, [2] = SLUICE_I16, [4] = SLUICE_I32, [8] = SLUICE_I64},
-                           reals[9] = {[4] = SLUICE_F32, [8] = SLUICE_F64};
+  static const sluice_type integers[9] = {
+      [1] = SLUICE_I8, [2] = SLUICE_I16, [4] = SLUICE_I32, [8] = SLUICE_I64};
   int family = a->type & CFI_type_mask;
   if (a->elem_len > 8) return SLUICE_RECORD;
   if (family == CFI_type_Integer || family == CFI_type_Logical) return integers[a->elem_len];
-  return family == CFI_type_Real && reals[a->elem_len] ? reals[a->elem_len] : SLUICE_RECORD;
+  return a->type == CFI_type_float    ? SLUICE_F32
+         : a->type == CFI_type_double ? SLUICE_F64
+                                      : SLUICE_RECORD;
 }
 
 // With no address, an array is either an empty expression, or not allocated and of any extents.

@@ -55,6 +55,7 @@ void begin(call *c, const char *name, session *const *context) {
   c->status = SLUICE_OK;
   c->stand_ins = 0;
   c->context = NULL;
+  c->group = NULL;
   c->session = session_of(context);
   if (!c->session) {
     if (context) refuse(c, SLUICE_BAD_ARGUMENT, "`context` is not open; pass it to sluice_open");

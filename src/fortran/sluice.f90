@@ -1,16 +1,18 @@
 ! Sluice's calls on Fortran arrays of any type and rank. docs/fortran.md is the manual.
 !
 ! Each interface binds straight to a C function in this folder, which checks types at run time.
-! A Fortran procedure in between would make gfortran copy sections such as p%x.
+! A Fortran procedure in between would make gfortran copy sections such as p%x. Twins are
+! written out, since gfortran 12 passes the wrong descriptors through a procedure(interface).
 module sluice
-  use, intrinsic :: iso_c_binding, only: c_char, c_int, c_int64_t, c_null_ptr, c_ptr
+  use, intrinsic :: iso_c_binding, only: c_char, c_funptr, c_int, c_int64_t, c_intptr_t, &
+                                         c_null_funptr, c_null_ptr, c_ptr
   implicit none
-  private :: c_char, c_int, c_int64_t, c_null_ptr, c_ptr
+  private :: c_char, c_funptr, c_int, c_int64_t, c_intptr_t, c_null_funptr, c_null_ptr, c_ptr
 
   ! These follow sluice.h. Fortran ignores case, so its reductions gain an OP.
   enum, bind(c)
     enumerator :: SLUICE_OK, SLUICE_BAD_ARGUMENT, SLUICE_BAD_ELEMENT, SLUICE_OVERFLOW
-    enumerator :: SLUICE_TOO_SMALL, SLUICE_NO_MEMORY, SLUICE_NO_DEVICE
+    enumerator :: SLUICE_TOO_SMALL, SLUICE_NO_MEMORY, SLUICE_NO_DEVICE, SLUICE_NO_NETWORK
     enumerator :: SLUICE_AUTO = 0, SLUICE_ON_HOST, SLUICE_ON_GPU
     enumerator :: SLUICE_LT = 0, SLUICE_LE, SLUICE_EQ, SLUICE_NE, SLUICE_GE, SLUICE_GT
     enumerator :: SLUICE_EXCLUSIVE = 0, SLUICE_INCLUSIVE, SLUICE_OFFSETS
@@ -29,8 +31,26 @@ module sluice
     integer(c_int64_t), private :: sections(74) = 0
   end type
 
-  ! ---- Contexts and memory ----
+  ! The ranks over which a call's array is spread. Make one with sluice_mpi.
+  type, bind(c) :: sluice_group
+    integer(c_int), private :: rank = 0, size = 0
+    type(c_funptr), private :: combine = c_null_funptr
+    integer(c_intptr_t), private :: handle = 0
+  end type
+
+  ! This rank has `count` items, from position `first` on, of a list of `total`.
+  type, bind(c) :: sluice_share
+    integer(c_int64_t) :: count, first, total
+  end type
+
+  ! ---- Groups, contexts and memory ----
   interface
+    ! This one is in libsluice_mpi, which only a program that calls it has to link.
+    type(sluice_group) function sluice_mpi(comm) bind(c, name='sluice_mpi_from_fortran')
+      import
+      integer(c_int), value :: comm
+    end function
+
     subroutine sluice_open(context, backend, threads, device, keep_blocking_sync, stat, errmsg) &
         bind(c, name='sluice_fortran_open')
       import
@@ -125,13 +145,15 @@ module sluice
 
   ! ---- Compaction ----
   interface
-    subroutine sluice_select(in, compare, threshold, values, indices, kept, by_abs, context, stat, &
-        errmsg) bind(c, name='sluice_fortran_select')
+    subroutine sluice_select(in, compare, threshold, values, indices, kept, by_abs, group, share, &
+        context, stat, errmsg) bind(c, name='sluice_fortran_select')
       import
       type(*), intent(in) :: in(..), threshold(..)
       integer(c_int), intent(in) :: compare
       type(*), intent(inout), optional :: values(..), indices(..), kept(..)
       type(*), intent(in), optional :: by_abs(..)
+      type(sluice_group), intent(in), optional :: group
+      type(sluice_share), intent(out), optional :: share
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
@@ -192,22 +214,25 @@ module sluice
 
   ! ---- Scans and reductions ----
   interface
-    subroutine sluice_scan(in, kind, out, total, context, stat, errmsg) &
+    subroutine sluice_scan(in, kind, out, total, group, context, stat, errmsg) &
         bind(c, name='sluice_fortran_scan')
       import
       type(*), intent(in) :: in(..)
       integer(c_int), intent(in) :: kind
       type(*), intent(inout) :: out(..)
       type(*), intent(inout), optional :: total(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_sum(in, total, context, stat, errmsg) bind(c, name='sluice_fortran_sum')
+    subroutine sluice_sum(in, total, group, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_sum')
       import
       type(*), intent(in) :: in(..)
       type(*), intent(inout) :: total(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
@@ -227,45 +252,49 @@ module sluice
     end subroutine
 
     ! `location` gets subscripts, as from MAXLOC. If no item qualifies, they and `index` are 0.
-    subroutine sluice_argmax(in, index, value, location, by_abs, nan_wins, context, stat, errmsg) &
-        bind(c, name='sluice_fortran_argmax')
+    subroutine sluice_argmax(in, index, value, location, by_abs, nan_wins, group, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_argmax')
       import
       type(*), intent(in) :: in(..)
       type(*), intent(inout), optional :: index(..), value(..), location(..)
       type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_argmin(in, index, value, location, by_abs, nan_wins, context, stat, errmsg) &
-        bind(c, name='sluice_fortran_argmin')
+    subroutine sluice_argmin(in, index, value, location, by_abs, nan_wins, group, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_argmin')
       import
       type(*), intent(in) :: in(..)
       type(*), intent(inout), optional :: index(..), value(..), location(..)
       type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_top_k(in, k, values, indices, found, by_abs, nan_wins, context, stat, &
+    subroutine sluice_top_k(in, k, values, indices, found, by_abs, nan_wins, group, context, stat, &
         errmsg) bind(c, name='sluice_fortran_top_k')
       import
       type(*), intent(in) :: in(..), k(..)
       type(*), intent(inout), optional :: values(..), indices(..), found(..)
       type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_bottom_k(in, k, values, indices, found, by_abs, nan_wins, context, stat, &
-        errmsg) bind(c, name='sluice_fortran_bottom_k')
+    subroutine sluice_bottom_k(in, k, values, indices, found, by_abs, nan_wins, group, context, &
+        stat, errmsg) bind(c, name='sluice_fortran_bottom_k')
       import
       type(*), intent(in) :: in(..), k(..)
       type(*), intent(inout), optional :: values(..), indices(..), found(..)
       type(*), intent(in), optional :: by_abs(..), nan_wins(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
@@ -311,12 +340,14 @@ module sluice
   ! ---- Expansion and scattering ----
   interface
     ! `in` is needed only for `values`.
-    subroutine sluice_repeat(in, counts, values, sources, ranks, total, context, stat, errmsg) &
-        bind(c, name='sluice_fortran_repeat')
+    subroutine sluice_repeat(in, counts, values, sources, ranks, total, group, share, context, &
+        stat, errmsg) bind(c, name='sluice_fortran_repeat')
       import
       type(*), intent(in), optional :: in(..)
       type(*), intent(in) :: counts(..)
       type(*), intent(inout), optional :: values(..), sources(..), ranks(..), total(..)
+      type(sluice_group), intent(in), optional :: group
+      type(sluice_share), intent(out), optional :: share
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
@@ -343,12 +374,13 @@ module sluice
     end subroutine
 
     ! With no `values`, each index adds 1.
-    subroutine sluice_scatter_add(values, indices, bins, any_order, context, stat, errmsg) &
+    subroutine sluice_scatter_add(values, indices, bins, any_order, group, context, stat, errmsg) &
         bind(c, name='sluice_fortran_scatter_add')
       import
       type(*), intent(in), optional :: values(..), any_order(..)
       type(*), intent(in) :: indices(..)
       type(*), intent(inout) :: bins(..)
+      type(sluice_group), intent(in), optional :: group
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg

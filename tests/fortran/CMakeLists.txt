@@ -2,7 +2,7 @@ enable_language(Fortran)
 file(GLOB sources CONFIGURE_DEPENDS *.f90)
 
 # The intrinsics' results have to match exactly, so reals are compared with ==.
-function(add_fortran_program name)
+function(add_fortran_program name sources)
   add_executable(${name} ${sources})
   set_target_properties(${name} PROPERTIES Fortran_MODULE_DIRECTORY ${name})
   target_compile_options(${name} PRIVATE -std=f2018 -Wno-compare-reals ${ARGN})
@@ -11,8 +11,8 @@ function(add_fortran_program name)
 endfunction()
 
 # The optimiser must not lose a write that a call makes in place.
-add_fortran_program(sluice-test-fortran -O1 -fstrict-aliasing -fopenmp)
-add_fortran_program(test-fortran-serial -O0 -fcheck=bounds)
+add_fortran_program(sluice-test-fortran "${sources}" -O1 -fstrict-aliasing -fopenmp)
+add_fortran_program(test-fortran-serial "${sources}" -O0 -fcheck=bounds)
 
 add_suite(host-fortran LABELS host COMMAND sluice-test-fortran ${on_host})
 add_suite(host-fortran-serial LABELS host COMMAND test-fortran-serial ${on_host})
@@ -20,3 +20,24 @@ add_suite(gpu-fortran LABELS gpu COMMAND sluice-test-fortran ${on_gpu})
 if(SLUICE_OFFLOAD)
   add_suite(emulator-fortran LABELS emulator COMMAND sluice-test-fortran ${on_emulator})
 endif()
+
+if(NOT TARGET sluice_mpi)
+  return()
+endif()
+find_package(MPI QUIET COMPONENTS Fortran)
+if(NOT MPI_Fortran_HAVE_F08_MODULE)
+  message(STATUS "Sluice: no test of Fortran's global calls, since this MPI has no mpi_f08")
+  return()
+endif()
+add_fortran_program(test-fortran-mpi "checks.f90;mpi/ranks.f90" -O0 -fcheck=bounds
+                    -fdefault-integer-8)
+target_link_libraries(test-fortran-mpi PRIVATE sluice_mpi MPI::MPI_Fortran)
+
+# Open MPI's settings, as in ../mpi.
+set(launch PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_rmaps_base_oversubscribe=1
+           OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
+           OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1)
+foreach(ranks 1 3)
+  add_suite(host-fortran-mpi-${ranks} LABELS host COMMAND ${MPIEXEC_EXECUTABLE}
+            ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test-fortran-mpi> ${on_host} ${launch})
+endforeach()

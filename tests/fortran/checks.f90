@@ -1,6 +1,7 @@
 ! What every group of tests shares.
 module checks
-  use, intrinsic :: iso_fortran_env
+  use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, output_unit, real32, real64, &
+                                           real128
   use sluice
   implicit none
 
@@ -8,7 +9,7 @@ module checks
   character(40) :: group = ''
 
   ! For the calls that have to fail.
-  integer :: stat
+  integer(int32) :: stat
   character(300) :: errmsg
 
 contains
@@ -23,10 +24,15 @@ contains
   end subroutine
 
   subroutine check_failed(status, words)
-    integer, intent(in) :: status
+    integer(int32), intent(in) :: status
     character(*), intent(in) :: words
     call check(stat == status .and. index(errmsg, words) > 0, words // ', not: ' // trim(errmsg))
     errmsg = ''
+  end subroutine
+
+  subroutine conclude()
+    print '(a, i0, a, i0, a)', 'Fortran: ', failures, ' of ', checks_made, ' checks failed'
+    if (failures > 0) stop 1, quiet=.true.
   end subroutine
 
   ! The same on every run, with many ties.

@@ -29,7 +29,7 @@ contains
     call set_environment('SLUICE_BACKEND', 'auto')
     call sluice_open(early)
     call set_environment('SLUICE_BACKEND', backend)
-    call sluice_sum([1, 2], total, early)
+    call sluice_sum([1, 2], total, context=early)
     call check(total == 3 .and. sluice_ran_on(early) == SLUICE_ON_HOST, 'host arrays stay there')
   end subroutine
 
@@ -46,7 +46,7 @@ contains
     character(200) :: version, instruction_set, gpu, why_no_gpu
     integer :: threads, gpus, device, total
     group = 'options'
-    call sluice_sum([1], total, context, stat, errmsg)
+    call sluice_sum([1], total, context=context, stat=stat, errmsg=errmsg)
     call check_failed(SLUICE_BAD_ARGUMENT, '`context` is not open')
     call sluice_open(context, threads=-1, stat=stat, errmsg=errmsg)
     call check_failed(SLUICE_BAD_ARGUMENT, 'out of range; leave it out for the default')
@@ -114,19 +114,20 @@ contains
     call sluice_copy(a, grid)
     call set_environment('MOCK_GPU_OWNS_ALL', '1') ! the emulator's driver knows no addresses
 
-    call sluice_sum(grid(2:8, 2:7, 3), total, early)
+    call sluice_sum(grid(2:8, 2:7, 3), total, context=early)
     call check(total == sum(a(2:8, 2:7, 3)), 'rows')
     call check(has_gpu .eqv. sluice_ran_on(early) == SLUICE_ON_GPU, 'need no label')
     call sluice_argmax(grid(2:8, 2:7, 2:6), location=location, context=early)
     call check(all(location == maxloc(a(2:8, 2:7, 2:6))), 'an interior')
-    call sluice_sum(grid(2:8, 2:7, 2:6), total, early)
+    call sluice_sum(grid(2:8, 2:7, 2:6), total, context=early)
     call check(total == sum(a(2:8, 2:7, 2:6)), 'a copy of an interior')
     call check(has_gpu .eqv. sluice_ran_on(early) == SLUICE_ON_GPU, 'stays where it is')
     call sluice_fill(0.5, grid(2:8, 2:7, 2:3), early)
     call sluice_copy(grid(:, 1, 1), grid(9:1:-1, 8, 7), early)
     call sluice_open(on_host, SLUICE_ON_HOST)
-    call sluice_sum(grid(9:1:-1, :, :), total, on_host, stat, errmsg)
+    call sluice_sum(grid(9:1:-1, :, :), total, context=on_host, stat=stat, errmsg=errmsg)
     if (has_gpu) call check_failed(SLUICE_NO_DEVICE, 'is in GPU memory')
+    if (has_gpu) call check_refused_after_fork(grid)
 
     call set_environment('MOCK_GPU_OWNS_ALL', '0')
     call sluice_copy(grid, back)
@@ -134,7 +135,48 @@ contains
     a(9:1:-1, 8, 7) = a(:, 1, 1)
     call check(all(back == a), 'sections as outputs')
     call sluice_free(c_loc(grid))
+
+    ! What a child sees if the driver has forgotten the memory: an address that cannot be read.
+    call c_f_pointer(transfer(4096_c_intptr_t, c_null_ptr), grid, shape(a))
+    if (has_gpu) call check_refused_after_fork(grid)
     call sluice_close(on_host)
     call sluice_close(early)
+  end subroutine
+
+  subroutine check_refused_after_fork(grid)
+    real(real64), intent(in) :: grid(:, :, :)
+    interface
+      integer(c_int) function fork() bind(c)
+        import
+      end function
+      integer(c_int) function wait_for_child(status) bind(c, name='wait')
+        import
+        integer(c_int), intent(out) :: status
+      end function
+      subroutine exit_at_once(status) bind(c, name='_exit')
+        import
+        integer(c_int), value :: status
+      end subroutine
+    end interface
+    integer(c_int) :: child, status
+    real(real64) :: total
+    flush (output_unit)
+    child = fork()
+    if (child == 0) then
+      failures = 0
+      call sluice_sum(grid, total, context=early, stat=stat, errmsg=errmsg)
+      call check_failed(SLUICE_NO_DEVICE, 'forked')
+      call sluice_sum(grid(2:8, 2:7, :), total, context=early, stat=stat, errmsg=errmsg)
+      call check_failed(SLUICE_NO_DEVICE, 'forked')
+      call sluice_sum(grid(9:1:-1, :, :), total, context=early, stat=stat, errmsg=errmsg)
+      call check_failed(SLUICE_NO_DEVICE, 'forked')
+      call set_environment('MOCK_GPU_OWNS_ALL', '0')
+      call sluice_sum([1, 2], total, context=early)
+      call check(total == 3, 'a child works on the host')
+      flush (output_unit)
+      call exit_at_once(failures)
+    end if
+    call check(wait_for_child(status) == child, 'fork')
+    call check(status == 0, "a child is refused its parent's GPU memory")
   end subroutine
 end module

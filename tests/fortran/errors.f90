@@ -9,6 +9,7 @@ contains
     call test_reports()
     call test_arrays(reshape(one_to(6), [2, 3]))
     call test_scalars()
+    call test_totals_in_place()
     call test_columns()
     call test_stop()
   end subroutine
@@ -87,6 +88,9 @@ contains
     call check_failed(SLUICE_OVERFLOW, '`total` is too narrow for 2147483648')
     call sluice_repeat(counts=[huge(0), 1], total=whole, stat=stat, errmsg=errmsg)
     call check_failed(SLUICE_OVERFLOW, '`total` is too narrow for 2147483648')
+    call sluice_repeat(counts=[huge(0), 1], sources=two, total=whole, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_OVERFLOW, '`total` is too narrow for 2147483648')
+    call check(sluice_error_needed() == 0, 'a total that was not set outranks too little room')
     call sluice_argmax(a, location=two, stat=stat, errmsg=errmsg)
     call check_failed(SLUICE_BAD_ARGUMENT, 'pass an integer location(1)')
     call sluice_select(a, 6, 1, stat=stat, errmsg=errmsg)
@@ -97,6 +101,25 @@ contains
     call check_failed(SLUICE_BAD_ARGUMENT, 'integer(int32) holds; pass one that it does')
     call sluice_reduce_segments(a, SLUICE_OP_SUM, two, by_abs=.true., stat=stat, errmsg=errmsg)
     call check_failed(SLUICE_BAD_ARGUMENT, 'leave out `by_abs`')
+  end subroutine
+
+  subroutine test_totals_in_place()
+    integer :: a(4), kind, whole
+    integer(int8) :: byte
+    do kind = SLUICE_EXCLUSIVE, SLUICE_OFFSETS
+      a = [100, 20, 8, 5]
+      call sluice_scan(a(:3), kind, a, byte, stat=stat, errmsg=errmsg)
+      call check_failed(SLUICE_OVERFLOW, '`total` is too narrow for 128')
+      call check(all(a == [100, 20, 8, 5]), 'a narrow total leaves the items')
+    end do
+    a = [-1, 1, 1, huge(0)]
+    call sluice_scan(a(4:1:-1), SLUICE_EXCLUSIVE, a(4:1:-1), byte, stat=stat)
+    call check(stat == SLUICE_OVERFLOW .and. all(a == [-1, 1, 1, huge(0)]), 'and those of a copy')
+    call sluice_scan(a, SLUICE_EXCLUSIVE, a, whole, stat=stat)
+    call check(stat == SLUICE_OVERFLOW .and. all(a == [-1, 1, 1, huge(0)]), 'as wide as the sums')
+    a = [100, 100, -100, 27]
+    call sluice_scan(a, SLUICE_INCLUSIVE, a, byte)
+    call check(byte == 127 .and. all(a == [100, 200, 100, 127]), 'only the total has to fit')
   end subroutine
 
   subroutine test_columns()

@@ -32,6 +32,5 @@ program main
   call test_calls()
   call test_errors()
   call test_contexts(has_gpu=gpu /= '')
-  print '(a, i0, a, i0, a)', 'Fortran: ', failures, ' of ', checks_made, ' checks failed'
-  if (failures > 0) stop 1, quiet=.true.
+  call conclude()
 end program

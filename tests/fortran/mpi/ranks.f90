@@ -1,0 +1,184 @@
+! Global calls against the local ones on the whole array. Of three ranks, the second has no items.
+program ranks
+  use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc
+  use mpi_f08
+  use checks
+  implicit none
+  integer, parameter :: n = 2 * 3 * 40
+  integer(int32) :: rank, size_of_world
+  integer :: whole(n), low, high, each
+  integer, allocatable :: own(:)
+  type(sluice_group) :: world
+
+  call MPI_Init()
+  call MPI_Comm_rank(MPI_COMM_WORLD, rank)
+  call MPI_Comm_size(MPI_COMM_WORLD, size_of_world)
+  world = sluice_mpi(MPI_COMM_WORLD%MPI_VAL)
+  whole = random_integers(n, -50, 50)
+  low = merge(1, 61, rank == 0)
+  high = merge(n, 60, rank == size_of_world - 1)
+  own = whole(low:high)
+
+  call test_lists()
+  call test_sums()
+  call test_rankings()
+  do each = 0, size_of_world - 1
+    call test_failures_of(each, whole)
+  end do
+  call test_failures_of_all()
+  call MPI_Finalize()
+  call conclude()
+
+contains
+
+  ! This rank's part of a list.
+  pure function part(list, share)
+    integer, intent(in) :: list(:)
+    type(sluice_share), intent(in) :: share
+    integer :: part(share%count)
+    part = list(share%first:share%first + share%count - 1)
+  end function
+
+  ! Its items as the interior of a block, which a local call would take plane by plane.
+  function padded() result(block)
+    integer :: block(3, 4, size(own) / 6)
+    block = 99
+    block(:2, :3, :) = reshape(own, [2, 3, size(own) / 6])
+  end function
+
+  subroutine test_lists()
+    integer, dimension(3 * n) :: values, indices, copies, all_values, all_indices, all_copies
+    integer :: kept, total, block(3, 4, size(own) / 6)
+    type(sluice_share) :: share
+    group = 'lists'
+    call sluice_select(whole, SLUICE_GT, 20, all_values, all_indices, total, by_abs=.true.)
+    call sluice_select(own, SLUICE_GT, 20, values, indices(n:1:-1), kept, .true., world, share)
+    call check(share%total == total .and. share%count == kept .and. kept == count(abs(own) > 20) &
+               .and. share%first == count(abs(whole(:low - 1)) > 20) + 1, 'the share of a select')
+    call check(all(values(:kept) == part(all_values, share)) .and. &
+               all(indices(n:n - kept + 1:-1) == part(all_indices, share)), 'select')
+    block = padded()
+    call sluice_select(block(:2, :3, :), SLUICE_GT, 20, group=world, share=share)
+    call check(share%total == count(whole > 20), 'a count of planes')
+    call sluice_select(block(:2, :3, :), SLUICE_GT, 20, share=share)
+    call check(share%first == 1 .and. all([share%count, share%total] == count(own > 20)), &
+               'a share with no group')
+
+    call sluice_repeat(whole, modulo(whole, 3), all_values, all_indices, all_copies, total)
+    call sluice_repeat(own, modulo(own, 3), values, indices, copies, kept, world, share)
+    call check(share%total == total .and. kept == sum(modulo(own, 3)) .and. &
+               all(values(:kept) == part(all_values, share)) .and. &
+               all(indices(:kept) == part(all_indices, share)) .and. &
+               all(copies(:kept) == part(all_copies, share)), 'repeat')
+
+    call sluice_select(own, SLUICE_GT, 20, values(:1), group=world, share=share, stat=stat)
+    call check(stat == SLUICE_TOO_SMALL .and. sluice_error_needed() == count(own > 20) .and. &
+               share%total == count(whole > 20), 'too little room')
+  end subroutine
+
+  subroutine test_sums()
+    integer :: sums(n + 1), all_sums(n + 1), m
+    integer(int32) :: kind, total
+    real(real64) :: exact, all_exact, bins(101), all_bins(101)
+    group = 'sums'
+    m = size(own)
+    do kind = SLUICE_EXCLUSIVE, SLUICE_OFFSETS
+      call sluice_scan(whole, kind, all_sums)
+      sums(:m) = own
+      call sluice_scan(sums(:m), kind, sums, total, world)
+      call check(total == sum(whole) .and. all(sums(:m) == all_sums(low:high)), 'a scan in place')
+    end do
+    call check(sums(m + 1) == all_sums(high + 1), 'the last offset')
+    call sluice_sum(1.7_real64**whole, all_exact)
+    call sluice_sum(1.7_real64**own, exact, world)
+    call check(exact == all_exact, 'sum')
+    bins = 1
+    all_bins = 1
+    call sluice_scatter_add(whole / 7.0_real64, whole + 51, all_bins)
+    call sluice_scatter_add(own / 7.0_real64, own + 51, bins, group=world)
+    call check(all(bins == all_bins), 'scatter_add')
+  end subroutine
+
+  subroutine test_rankings()
+    integer, parameter :: k = 25
+    integer :: values(k, 2), indices(k, 2), found, best, at, block(3, 4, size(own) / 6)
+    group = 'rankings'
+    block = padded()
+    call sluice_argmax(block(:2, :3, :), at, best, group=world)
+    call check(at == maxloc(whole, 1) .and. best == maxval(whole), 'argmax')
+    call sluice_argmin(own, at, by_abs=.true., group=world)
+    call check(at == minloc(abs(whole), 1), 'argmin')
+    call sluice_argmin(own(:0), at, group=world)
+    call check(at == 0, 'no item')
+    call sluice_top_k(whole, k, values(:, 1), indices(:, 1))
+    call sluice_top_k(own, k, values(:, 2), indices(:, 2), found, group=world)
+    call check(found == k .and. all(values(:, 1) == values(:, 2)) .and. &
+               all(indices(:, 1) == indices(:, 2)), 'top_k')
+    call sluice_bottom_k(whole, k, indices=indices(:, 1))
+    call sluice_bottom_k(own, k, indices=indices(:, 2), group=world)
+    call check(all(indices(:, 1) == indices(:, 2)), 'bottom_k')
+  end subroutine
+
+  subroutine test_failures_of(culprit, sizeless)
+    integer, intent(in) :: culprit, sizeless(*)
+    integer, target :: items(200)
+    integer, pointer :: vast(:)
+    integer :: total
+    integer(int8) :: byte
+    type(sluice_context) :: closed
+    logical :: errs
+    character :: digit
+    write (digit, '(i1)') culprit
+    group = 'failures of rank ' // digit
+    errs = rank == culprit
+    items = 1
+
+    if (errs) call sluice_sum(sizeless, total, world, stat=stat, errmsg=errmsg)
+    if (.not. errs) call sluice_sum(items, total, world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, 'on rank ' // digit // ', `in` is an assumed-size')
+
+    if (errs) call sluice_argmax(items, group=world, context=closed, stat=stat, errmsg=errmsg)
+    if (.not. errs) call sluice_argmax(items, group=world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, digit // ', `context` is not open')
+
+    call c_f_pointer(c_loc(items), vast, [merge(2**50, 200, errs)])
+    call sluice_top_k(vast(size(vast):1:-1), 1, group=world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_NO_MEMORY, digit // ', no room for a contiguous copy of `in`')
+
+    if (errs) call sluice_select(items, SLUICE_GT, 0, kept=byte, group=world, stat=stat, &
+                                 errmsg=errmsg)
+    if (.not. errs) call sluice_select(items, SLUICE_GT, 0, group=world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, digit // ', `kept` is too narrow for 200')
+
+    if (errs) call sluice_sum(items, byte, world, stat=stat, errmsg=errmsg)
+    if (.not. errs) call sluice_sum(items, total, world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_OVERFLOW, digit // ', `total` is too narrow')
+
+    if (errs) call sluice_scan(items(:0), SLUICE_INCLUSIVE, own(:0), byte, world, stat=stat, &
+                               errmsg=errmsg)
+    if (.not. errs) call sluice_scan(items, SLUICE_INCLUSIVE, items, total, world, stat=stat, &
+                                     errmsg=errmsg)
+    if (size_of_world > 1) call check_failed(SLUICE_OVERFLOW, digit // ', `total` is too narrow')
+    call check(all(items == 1), "one rank's total leaves the others' items as they were")
+
+    items(7) = merge(-1, 1, errs)
+    call sluice_repeat(counts=items, group=world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ELEMENT, 'sluice_repeat: on rank ' // digit // ', count 7 is')
+    call check(sluice_error_position() == 200 * culprit + 7, 'a position in the whole array')
+  end subroutine
+
+  subroutine test_failures_of_all()
+    integer :: location(1)
+    integer(int32) :: total
+    group = 'failures of all'
+    call sluice_argmax(own, location=location, group=world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, '`location` has no meaning across ranks')
+    call sluice_sum(own, total, sluice_mpi(MPI_COMM_NULL%MPI_VAL), stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, '`group` has no ranks')
+    if (size_of_world == 1) return
+    if (rank == 0) call sluice_scan(own, SLUICE_EXCLUSIVE, own, total, world, stat=stat, &
+                                    errmsg=errmsg)
+    if (rank > 0) call sluice_argmax(own, group=world, stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, 'the ranks differ in which call they make')
+  end subroutine
+end program

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+enum { DRIVER_NOT_INITIALIZED = 3 }; // also from init, in a fork of a process that has called it
+
 // Each returns 0 on success.
 typedef struct {
   bool bound;

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -19,10 +20,18 @@ __attribute__((format(printf, 2, 3))) static bool no_gpu(sluice_context *context
   return false;
 }
 
-static bool is_forked;
-static void note_fork(void) { is_forked = true; }
-static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
-bool gpus_are_lost(void) { return is_forked; }
+static atomic_bool has_started_driver, is_child, are_lost;
+
+static void note_fork(void) {
+  is_child = true;
+  are_lost = are_lost || has_started_driver;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+bool gpus_are_lost(void) { return are_lost; }
 
 static bool gpu_is_allowed(sluice_context *context) {
   if (context->options.backend == SLUICE_ON_HOST)
@@ -56,13 +65,13 @@ static bool driver_has_gpu(sluice_context *context) {
   if (!driver_load(driver))
     return no_gpu(context, "there is no NVIDIA driver (libcuda.so.1); run on a machine with one");
   int count = 0, error = driver->init(0);
+  if (is_child && error == DRIVER_NOT_INITIALIZED) are_lost = true; // the program had started it
   if (error || driver->device_count(&count) || count == 0)
     return no_gpu(context,
                   "the NVIDIA driver finds no device (CUDA status %d); check nvidia-smi and "
                   "CUDA_VISIBLE_DEVICES",
                   error);
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
+  has_started_driver = true;
   context->gpu_count = usable_among(driver, count);
   if (context->gpu_count) return true;
   return no_gpu(context,
@@ -104,17 +113,17 @@ static void introduce_to_driver(sluice_context *context) {
   if (!context->options.keep_blocking_sync) driver->set_primary_context_flags(device, 0);
 }
 
-gpu_backend *opened_gpu(const sluice_context *context) { return is_forked ? NULL : context->gpu; }
+gpu_backend *opened_gpu(const sluice_context *context) { return are_lost ? NULL : context->gpu; }
 
 gpu_backend *find_gpu_near(sluice_context *context, const void *address) {
-  if (is_forked) {
-    no_gpu(context, "this process was forked after the GPU was opened; fork first, or use exec");
-  } else if (!context->gpu_sought) {
+  if (!context->gpu_sought && !are_lost) {
     context->gpu_sought = true;
     if (gpu_is_allowed(context) && driver_has_gpu(context) &&
         open_module(context, choose_device(context, address)))
       introduce_to_driver(context);
   }
+  if (are_lost)
+    no_gpu(context, "this process was forked after the GPU was opened; fork first, or use exec");
   return opened_gpu(context);
 }
 

@@ -1,5 +1,6 @@
 // Forking, and what a process writes.
 #include "harness/harness.h"
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,6 +64,15 @@ TEST(a_forked_child_leaves_the_gpu_to_its_parent) {
   assert_true(sums_ones(context, ones));
   expect_in_fork(only_the_host_works, ones);
   assert_true(sums_ones(context, ones));
+}
+
+TEST(so_does_the_child_of_a_program_that_started_the_driver_itself) {
+  if (!is_child() && !sluice_describe(context).gpu)
+    skip_because("This needs a GPU or the emulator.");
+  if (!in_new_process("SLUICE_BACKEND=")) return;
+  int (*start)(unsigned) = (int (*)(unsigned))dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuInit");
+  expect_equal(start(0), 0);
+  expect_in_fork(only_the_host_works, sluice_device((int *)4096, 1000));
 }
 
 // What a good call and a bad one write to standard error.

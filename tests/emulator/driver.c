@@ -1,6 +1,7 @@
 // A mock of the NVIDIA driver's calls that the front makes, set up by the environment.
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int setting(const char *name, int otherwise) {
   const char *value = getenv(name);
@@ -8,7 +9,10 @@ static int setting(const char *name, int otherwise) {
 }
 
 int cuInit(unsigned flags) {
-  enum { CUDA_ERROR_NO_DEVICE = 100 };
+  enum { CUDA_ERROR_NOT_INITIALIZED = 3, CUDA_ERROR_NO_DEVICE = 100 };
+  static _Atomic pid_t starter;
+  if (starter && starter != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
+  starter = getpid();
   return setting("MOCK_GPU_COUNT", 1) && !flags ? 0 : CUDA_ERROR_NO_DEVICE;
 }
 

@@ -1,3 +1,7 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(STATUS "Sluice: only the examples are tested, since the suite needs Linux")
+  return()
+endif()
 find_library(CMOCKA_LIBRARY cmocka)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h)
 find_library(MPFR_LIBRARY mpfr)
@@ -52,7 +56,7 @@ endfunction()
 # ---- The host ----
 
 set(on_host ENVIRONMENT SLUICE_BACKEND=host)
-foreach(isa portable avx2 avx512)
+foreach(isa portable neon avx2 avx512)
   add_suite(host-${isa} LABELS host COMMAND sluice-tests ${on_host} SLUICE_ISA=${isa})
 endforeach()
 add_suite(host-large LABELS large COMMAND sluice-tests large ${on_host} CONFIGURATIONS large)
@@ -86,6 +90,11 @@ endif()
 set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
 
 # ---- Other interfaces, on each back end ----
+
+# Open MPI's settings for more ranks than cores, for root, and for a quick start on one machine.
+set(under_mpi PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_rmaps_base_oversubscribe=1
+              OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
+              OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
 
 add_subdirectory(callers)
 if(TARGET sluice_fortran)

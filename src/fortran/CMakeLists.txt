@@ -34,7 +34,7 @@ set_target_properties(sluice_fortran PROPERTIES
   Fortran_MODULE_DIRECTORY ${modules}
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
-  INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+  INSTALL_RPATH ${beside})
 
 install(TARGETS sluice_fortran EXPORT sluice INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${modules}/sluice.mod TYPE INCLUDE)

@@ -33,11 +33,7 @@ add_fortran_program(test-fortran-mpi "checks.f90;mpi/ranks.f90" -O0 -fcheck=boun
                     -fdefault-integer-8)
 target_link_libraries(test-fortran-mpi PRIVATE sluice_mpi MPI::MPI_Fortran)
 
-# Open MPI's settings, as in ../mpi.
-set(launch PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_rmaps_base_oversubscribe=1
-           OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
-           OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1)
 foreach(ranks 1 3)
   add_suite(host-fortran-mpi-${ranks} LABELS host COMMAND ${MPIEXEC_EXECUTABLE}
-            ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test-fortran-mpi> ${on_host} ${launch})
+            ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test-fortran-mpi> ${on_host} ${under_mpi})
 endforeach()

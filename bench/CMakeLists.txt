@@ -96,12 +96,13 @@ if(SLUICE_OFFLOAD)
   target_compile_options(sluice-bench-offload PRIVATE ${headers})
 endif()
 
-if(SLUICE_OFFLOAD AND TARGET CUDA::cudart_static AND SLUICE_BENCH_CCCL)
+# Sets `objects` to what nvcc makes of the sources, for the newest architecture.
+function(compile_cuda sources)
   set(architectures ${SLUICE_GPU_ARCHITECTURES})
   list(SORT architectures COMPARE NATURAL)
   list(GET architectures -1 newest)
   list(JOIN relative_paths "," host_flags)
-  file(GLOB sources CONFIGURE_DEPENDS peers/cuda/*.cu)
+  set(objects "")
   foreach(source IN LISTS sources)
     cmake_path(GET source FILENAME name)
     list(APPEND objects ${name}.o)
@@ -110,12 +111,44 @@ if(SLUICE_OFFLOAD AND TARGET CUDA::cudart_static AND SLUICE_BENCH_CCCL)
       COMMAND ${SLUICE_BENCH_NVCC} -c ${source} -o ${name}.o -MD -MF ${name}.d -std=c++17 -O3
               -DNDEBUG -DCCCL_DISABLE_NVTX -gencode arch=compute_${newest},code=sm_${newest}
               -I${SLUICE_BENCH_CCCL} -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
-              -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,${host_flags})
+              -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,${host_flags} ${ARGN})
   endforeach()
+  return(PROPAGATE objects)
+endfunction()
+
+function(add_bench_program name)
+  add_executable(sluice-bench-${name} ${ARGN})
+  set_property(TARGET sluice-bench-${name} PROPERTY LINK_LIBRARIES sluice m)
+endfunction()
+
+set(workflows ${CMAKE_CURRENT_SOURCE_DIR}/programs/workflows.cu)
+if(SLUICE_OFFLOAD AND TARGET CUDA::cudart_static AND SLUICE_BENCH_CCCL)
+  file(GLOB sources CONFIGURE_DEPENDS peers/cuda/*.cu)
+  compile_cuda("${sources}")
   add_bench_module(cuda ${objects})
   target_link_libraries(sluice-bench-cuda PRIVATE CUDA::cudart_static)
+
+  compile_cuda(${workflows} --extended-lambda --fmad=false)
+  add_bench_program(workflows-gpu ${objects})
+  set_target_properties(sluice-bench-workflows-gpu PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(sluice-bench-workflows-gpu PRIVATE CUDA::cudart_static)
 endif()
 
+# ---- The other programs ----
+
+add_bench_program(small programs/small.c)
+if(TARGET sluice_mpi)
+  add_bench_program(mpi programs/mpi.c)
+  target_link_libraries(sluice-bench-mpi PRIVATE sluice_mpi)
+endif()
+if(SLUICE_BENCH_CCCL)
+  set_source_files_properties(${workflows} PROPERTIES LANGUAGE CXX)
+  add_bench_program(workflows ${workflows})
+  target_compile_options(sluice-bench-workflows PRIVATE
+                         -ffp-contract=off -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+  target_include_directories(sluice-bench-workflows SYSTEM PRIVATE ${SLUICE_BENCH_CCCL})
+  target_link_libraries(sluice-bench-workflows PRIVATE OpenMP::OpenMP_CXX)
+endif()
 add_subdirectory(team)
 
 foreach(need CCCL HIGHWAY VQSORT TBB NVCC)

@@ -11,16 +11,17 @@
 
 namespace bench {
 
-// How a row's arrays are laid out. The values are bits, so that sets of them can be named.
+// How a row's arrays are laid out, as bits.
 enum Layout : uint8_t {
-  PLAIN = 1,
-  UNALIGNED = 2, // every array starts one item past an aligned address
-  INDEXED = 4,   // the positions of the items are wanted too
-  PITCHED = 8,   // the input is rows with ghost cells
-  IN_PLACE = 16,
-  STAGED = 32, // host arrays, computed on the GPU
+  PLAIN = 1,   // for a peer: none of the next four
+  INDEXED = 2, // the positions of the items are wanted too
+  PITCHED = 4, // the input is rows with ghost cells
+  IN_PLACE = 8,
+  STAGED = 16, // host arrays, computed on the GPU
+  // Peers need not know of these.
+  UNALIGNED = 32, // every array starts one item past an aligned address
+  STRIDED = 64,   // with PITCHED: the input is one field of a struct of three
 };
-constexpr unsigned CONTIGUOUS = PLAIN | UNALIGNED;
 
 // Numbered buffers that grow on demand and are kept from row to row. Growth loses the contents.
 class EXPORTED Buffers {
@@ -80,11 +81,16 @@ enum Traits : uint8_t {
   LOOSE = 4, // its output may come in any order, with other ties or rounded otherwise
 };
 
+// An item's type, or for a record minus its size.
+inline int64_t kind_of(const sluice_array &array) {
+  return array.type == SLUICE_RECORD ? -array.item_size : int64_t{array.type};
+}
+
 struct Peer {
   std::string operation, name;
-  std::map<sluice_type, Answer (*)(Job &)> for_type; // by the type of the input
+  std::map<int64_t, Answer (*)(Job &)> for_type; // by kind_of() the input
   unsigned traits = 0;
-  unsigned layouts = CONTIGUOUS;
+  unsigned layouts = PLAIN;
 };
 
 // A constant of this type enters its peers when its module is loaded.
@@ -92,8 +98,9 @@ struct EXPORTED Peers {
   Peers(sluice_place place, std::initializer_list<Peer> peers);
 };
 
-struct Record {
-  uint32_t words[3];
+// As aligned as its size allows, up to 16 bytes.
+template <int BYTES> struct alignas(BYTES % 16 ? BYTES & -BYTES : 16) Record {
+  std::conditional_t<BYTES % 4 != 0, uint8_t, uint32_t> words[BYTES % 4 ? BYTES : BYTES / 4];
 };
 
 // Values for Peer::for_type, from a function template over the input's C++ type.
@@ -102,13 +109,19 @@ struct Record {
 #define FLOATS(f) {{SLUICE_F32, f<float>}}
 #define REALS(f) {{SLUICE_F32, f<float>}, {SLUICE_F64, f<double>}}
 #define INTS(f) {{SLUICE_I32, f<int32_t>}}
-#define INTEGERS(f) {{SLUICE_I32, f<int32_t>}, {SLUICE_I64, f<int64_t>}}
-#define KEYS(f) {{SLUICE_U32, f<uint32_t>}, {SLUICE_U64, f<uint64_t>}}
+#define INTEGER_CASES(f) {SLUICE_I32, f<int32_t>}, {SLUICE_I64, f<int64_t>}
+#define INTEGERS(f) {INTEGER_CASES(f)}
+#define FROM_SHORTS(f) {{SLUICE_I16, f<int16_t>}, INTEGER_CASES(f)}
+#define FROM_BYTES(f) {{SLUICE_I8, f<int8_t>}, {SLUICE_I16, f<int16_t>}, INTEGER_CASES(f)}
+#define KEY_CASES(f) {SLUICE_U32, f<uint32_t>}, {SLUICE_U64, f<uint64_t>}
+#define KEYS(f) {KEY_CASES(f)}
+#define ALL_KEYS(f) {{SLUICE_U8, f<uint8_t>}, {SLUICE_U16, f<uint16_t>}, KEY_CASES(f)}
 #define NUMBER_CASES(f) {SLUICE_I8, f<int8_t>}, {SLUICE_I16, f<int16_t>}, \
                         {SLUICE_F32, f<float>}, {SLUICE_F64, f<double>}
 #define NUMBERS(f) {NUMBER_CASES(f)}
-#define MOVABLES(f) {NUMBER_CASES(f), {SLUICE_RECORD, f<Record>}}
-#define SUMMANDS(f) {NUMBER_CASES(f), {SLUICE_I32, f<int32_t>}, {SLUICE_I64, f<int64_t>}}
+#define MOVABLES(f) {NUMBER_CASES(f), {-3, f<Record<3>>}, {-12, f<Record<12>>}, \
+                     {-64, f<Record<64>>}}
+#define SUMMANDS(f) {NUMBER_CASES(f), INTEGER_CASES(f)}
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 

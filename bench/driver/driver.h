@@ -4,27 +4,30 @@
 #include "workloads/workload.h"
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 namespace bench {
 
 // ---- options.cpp ----
 
-using Names = std::vector<std::string>;
-
+// An empty list, a zero or a missing seed stands for the default.
 struct Options {
   sluice_backend backend = SLUICE_AUTO;
-  Names operations, cases;    // empty for all
-  Names forms = {"4-byte"};   // empty for all
-  Names peers = {"all"};      // "all", "usual", "none" or names
-  std::vector<int64_t> sizes; // empty for the defaults
+  Names operations, cases;
+  std::vector<Form> forms;
+  Names peers; // "all", "usual", "none" or names
+  std::vector<int64_t> sizes;
   int threads = 0;
-  uint64_t seed = 0;
-  double seconds = 0; // for each contestant in each row; 0 for the default
+  std::optional<uint64_t> seed;
+  double seconds = 0; // for each contestant in each row
+  double sweep = 0;   // seconds in all
+  bool crowded = false;
   std::string csv;
 };
 
-extern const std::vector<Form> FORMS;
+// Takes "4-byte,8-byte+pitched".
+std::vector<Form> forms_in(const std::string &list);
 
 // Empty if there is nothing to run, as after --help.
 std::optional<Options> parse_options(int argc, char **argv);
@@ -38,8 +41,10 @@ Machine &machine_of(sluice_place place);
 
 // The folder of the modules and the NumPy script.
 std::filesystem::path library_folder();
-// Loads the machines and peers that a run in this place needs, and returns a note for each absence.
-Names load_modules(sluice_place place, bool all_peers);
+// The values of SLUICE_ISA that a sweep can vary here, or just an empty one.
+Names instruction_sets();
+// Loads the machines and peers that a run at this site needs, and returns a note for each absence.
+Names load_modules(const Site &site, bool all_peers);
 
 // ---- numpy.cpp ----
 
@@ -48,9 +53,14 @@ bool start_numpy();
 
 // ---- measure.cpp ----
 
-struct Timing {
+double now();
+
+struct Times {
+  double median = 0, mean = 0; // seconds
+};
+
+struct Timing : Times {
   std::string name;
-  double seconds = 0;
   std::string failure; // empty if the output was right
 };
 
@@ -67,6 +77,13 @@ struct Floor {
 
 // ---- report.cpp ----
 
+// How a row came out. Plain bytes, so that it can pass between processes.
+struct Standing {
+  double distance; // Sluice's time over the goal's; infinite if any output was wrong
+  bool has_peer;
+  char summary[96];
+};
+
 class Report {
 public:
   explicit Report(const std::string &csv_path);
@@ -74,15 +91,67 @@ public:
   Report &operator=(const Report &) = delete;
   ~Report();
 
-  static void begin(Site &site, uint64_t seed, const Floor &floor, const Names &notes);
-  void add(const Row &row, const std::string &which_case, double floor, const Timing &own,
-           std::vector<Timing> peers);
+  void begin(Site &site, uint64_t seed, const Floor &floor, const Names &notes);
+  Standing add(const Row &row, const std::string &which_case, double floor, const Timing &own,
+               std::vector<Timing> peers);
   // Returns whether every output was right.
   bool end() const;
 
 private:
   FILE *csv = nullptr;
+  std::string machine;
   int rows = 0, failures = 0;
 };
+
+std::string label_of(const Row &row, const std::string &which_case);
+std::string size_name(int64_t n);
+
+// ---- main.cpp ----
+
+using Context = std::unique_ptr<sluice_context, decltype(&sluice_close)>;
+
+// Null on failure, as when a GPU was asked for and there is none.
+Context open_context(sluice_backend backend, int threads);
+
+// Names a row.
+struct Choice {
+  const Operation &operation;
+  size_t which_case;
+  Form form;
+  int64_t n;
+};
+
+// A context, with the machines and peers of its place loaded.
+class Session {
+public:
+  explicit Session(const Options &given);
+
+  // The operation's cases that the options name, or else its first `by_default`.
+  std::vector<size_t> cases_of(const Operation &operation, size_t by_default) const;
+  bool suits(const Form &form, const Operation &operation) const;
+  // The rows that the options name.
+  std::vector<Choice> table() const;
+
+  // Null if the case has no such form.
+  std::unique_ptr<Row> build(const Choice &choice);
+  // Measures the floor, and starts the report.
+  Floor begin(Report &report, bool staging);
+  // Times Sluice and its peers, and reports the row if it exists.
+  std::optional<Standing> run(const Choice &choice, const Floor &floor, Report &report);
+
+  Options options; // with the defaults filled in
+  Context context;
+  Site site;
+
+private:
+  std::vector<Timing> measure_peers(Row &row) const;
+
+  Names notes;
+};
+
+// ---- sweep.cpp and crowded.cpp. Each returns whether every output was right. ----
+
+bool sweep(Options options);
+bool crowded(Options options);
 
 } // namespace bench

@@ -1,116 +1,162 @@
 // sluice-bench: runs the chosen rows, each for Sluice and for every peer that has its form.
 #include "driver.h"
 #include <algorithm>
-#include <memory>
 #include <omp.h>
 
 namespace bench {
-namespace {
 
-constexpr int64_t FEW_ITEMS = 1 << 20; // up to which a SMALL peer may win
-
-using Context = std::unique_ptr<sluice_context, decltype(&sluice_close)>;
-
-// Null if a GPU was asked for and there is none.
-Context open(sluice_backend backend) {
+Context open_context(sluice_backend backend, int threads) {
   sluice_options options{};
   options.backend = backend;
+  options.threads = threads;
   options.choose_device = backend == SLUICE_ON_GPU; // device 0, which the peers use too
   sluice_context *context = nullptr;
   return {sluice_open(&context, &options) == SLUICE_OK ? context : nullptr, sluice_close};
 }
 
-bool wanted(const Names &names, const std::string &name) {
-  return names.empty() || has(names, name);
-}
+namespace {
 
-bool suits(const Form &form, const Operation &operation, sluice_place place) {
-  unsigned layouts = operation.layouts | CONTIGUOUS | PITCHED;
-  if (place == SLUICE_DEVICE) layouts |= STAGED;
-  return (form.layout & layouts) && (operation.takes_records || !form.records) &&
-         form.size >= operation.narrowest;
+constexpr int64_t FEW_ITEMS = 1 << 20; // up to which a SMALL peer may win
+
+Context open_for(const Options &options) {
+  Context context = open_context(options.backend == SLUICE_ON_HOST ? SLUICE_ON_HOST : SLUICE_ON_GPU,
+                                 options.threads);
+  if (!context && options.backend == SLUICE_AUTO)
+    context = open_context(SLUICE_ON_HOST, options.threads);
+  if (!context) throw std::runtime_error(sluice_last_error(nullptr).message);
+  return context;
 }
 
 std::vector<int64_t> sizes_of(const Operation &operation, const Options &options,
                               sluice_place place) {
   if (!options.sizes.empty()) return options.sizes;
-  if (!operation.sizes.empty()) return operation.sizes;
+  if (operation.sizes[0]) return {operation.sizes.begin(), operation.sizes.end()};
   if (place == SLUICE_DEVICE) return {1 << 16, 1 << 20, 1 << 24, 1 << 28};
   return {1 << 16, 1 << 24, 1 << 26};
 }
 
-std::vector<Timing> measure_peers(Row &row, const Options &options, sluice_place place) {
-  std::vector<Timing> timings;
-  if (std::max(row.n, row.out.count) > INT32_MAX) return timings;
-  unsigned usual = row.n <= FEW_ITEMS || omp_get_max_threads() == 1 ? USUAL | SMALL : USUAL;
-  for (const Peer &peer : peers_on(place)) {
-    bool chosen = has(options.peers, "all") || has(options.peers, peer.name) ||
-                  (has(options.peers, "usual") && (peer.traits & usual));
-    auto call = peer.for_type.find(row.in.type);
-    if (chosen && peer.operation == row.operation && (peer.layouts & row.form.layout) &&
-        call != peer.for_type.end())
-      timings.push_back(measure(
-          row, peer.name, [&] { return call->second(row); }, !(peer.traits & LOOSE),
-          options.seconds));
-  }
-  return timings;
+bool takes(const Peer &peer, unsigned layout) {
+  unsigned needs = layout & ~(UNALIGNED | STRIDED);
+  return needs ? (peer.layouts & needs) == needs : peer.layouts & PLAIN;
 }
 
-void run_rows(Site &site, const Operation &operation, const Form &form, const Options &options,
-              const Floor &floor, Report &report) {
-  for (int64_t n : sizes_of(operation, options, site.place))
-    for (size_t which = 0; which < operation.cases.size(); which++) {
-      const std::string &name = operation.cases[which];
-      if (!name.empty() && !wanted(options.cases, name)) continue;
-      Row row(site, operation.name, form, n, options.seed);
-      operation.build(row, which);
-      if (!row.call) continue; // the case has no such form
-      Timing own = measure(row, "Sluice", row.call, row.strict, options.seconds);
-      report.add(row, name, floor.seconds(row), own, measure_peers(row, options, site.place));
-    }
-}
-
-Names load_peers(const Options &options, sluice_place place) {
-  Names notes =
-      load_modules(place, options.peers != Names{"usual"} && options.peers != Names{"none"});
-  Names known = {"all", "usual", "none"};
-  for (const Peer &peer : peers_on(place)) known.push_back(peer.name);
-  for (const std::string &name : options.peers)
-    if (!has(known, name)) notes.push_back("Absent: no peer here is named " + name);
-  return notes;
-}
-
-bool run(Options options) {
-  if (options.threads) omp_set_num_threads(options.threads);
-  // The context comes before the peers: it changes how the process waits for the GPU, for all.
-  Context context = open(options.backend == SLUICE_ON_HOST ? SLUICE_ON_HOST : SLUICE_ON_GPU);
-  if (!context && options.backend == SLUICE_AUTO) context = open(SLUICE_ON_HOST);
-  if (!context) throw std::runtime_error(sluice_last_error(nullptr).message);
-  Site site{context.get(), sluice_describe(context.get()).gpu ? SLUICE_DEVICE : SLUICE_HOST};
-  bool gpu = site.place == SLUICE_DEVICE;
-  if (options.seconds == 0) options.seconds = gpu ? 0.01 : 0.025;
-
+bool run_table(const Options &options) {
   Report report(options.csv);
-  Names notes = load_peers(options, site.place);
-  Floor floor(site, options.seconds, gpu && wanted(options.forms, "staged"));
-  Report::begin(site, options.seed, floor, notes);
-
-  for (const Form &form : FORMS)
-    for (const Operation &operation : all_operations())
-      if (wanted(options.forms, form.name) && wanted(options.operations, operation.name) &&
-          suits(form, operation, site.place))
-        run_rows(site, operation, form, options, floor, report);
+  Session session(options);
+  Floor floor =
+      session.begin(report, std::any_of(options.forms.begin(), options.forms.end(),
+                                        [](const Form &form) { return form.is(STAGED); }));
+  for (const Choice &choice : session.table()) session.run(choice, floor, report);
   return report.end();
 }
 
 } // namespace
+
+// The context comes before the peers: it changes how the process waits for the GPU, for all.
+Session::Session(const Options &given)
+    : options(given), context(open_for(given)),
+      site{context.get(), sluice_describe(context.get()).gpu ? SLUICE_DEVICE : SLUICE_HOST} {
+  options.threads = sluice_describe(site.context).threads;
+  omp_set_num_threads(options.threads);
+  if (options.seconds == 0) options.seconds = site.place == SLUICE_DEVICE ? 0.01 : 0.025;
+  if (options.peers.empty()) options.peers = {"all"};
+
+  notes = load_modules(site, options.peers != Names{"usual"} && options.peers != Names{"none"});
+  Names known = {"all", "usual", "none"};
+  for (const Peer &peer : peers_on(site.place)) known.push_back(peer.name);
+  for (const std::string &name : options.peers)
+    if (!has(known, name)) notes.push_back("Absent: no peer here is named " + name);
+}
+
+std::vector<size_t> Session::cases_of(const Operation &operation, size_t by_default) const {
+  std::vector<size_t> cases;
+  if (!options.operations.empty() && !has(options.operations, operation.name)) return cases;
+  for (size_t which = 0; which < operation.cases.size(); which++)
+    if (options.cases.empty() ? which < by_default : has(options.cases, operation.cases[which]))
+      cases.push_back(which);
+  if (cases.empty() && operation.cases.front().empty()) cases.push_back(0); // it has no name
+  return cases;
+}
+
+bool Session::suits(const Form &form, const Operation &operation) const {
+  unsigned layouts = operation.layouts | UNALIGNED;
+  if (!form.is(IN_PLACE)) layouts |= PITCHED | STRIDED;
+  if (site.place == SLUICE_DEVICE) layouts |= STAGED;
+  Takes least = form.records()  ? Takes::RECORDS
+                : form.size < 4 ? Takes::ANY_NUMBERS
+                                : Takes::WIDE_NUMBERS;
+  return !(form.layout & ~layouts) && operation.takes >= least;
+}
+
+std::vector<Choice> Session::table() const {
+  std::vector<Choice> choices;
+  for (const Form &form : options.forms.empty() ? forms_in("4-byte") : options.forms)
+    for (const Operation &operation : all_operations())
+      for (int64_t n : sizes_of(operation, options, site.place))
+        for (size_t which : cases_of(operation, operation.usual_cases))
+          if (suits(form, operation)) choices.push_back({operation, which, form, n});
+  return choices;
+}
+
+std::unique_ptr<Row> Session::build(const Choice &choice) {
+  auto row = std::make_unique<Row>(site, choice.operation.name, choice.form, choice.n,
+                                   options.seed.value_or(0));
+  choice.operation.build(*row, choice.which_case);
+  return row->call ? std::move(row) : nullptr;
+}
+
+Floor Session::begin(Report &report, bool staging) {
+  // A sweep's budget would time each rate just once.
+  Floor floor(site, std::max(options.seconds, 0.025), staging && site.place == SLUICE_DEVICE);
+  report.begin(site, options.seed.value_or(0), floor, notes);
+  return floor;
+}
+
+// Where no peer reads padded rows, they all get the input packed by sluice_copy, on their time.
+std::vector<Timing> Session::measure_peers(Row &row) const {
+  std::vector<Timing> timings;
+  if (std::max(row.n, row.out.count) > INT32_MAX) return timings;
+  unsigned usual = row.n <= FEW_ITEMS || options.threads == 1 ? USUAL | SMALL : USUAL;
+  auto measure_all = [&](unsigned layout, const char *prefix, auto with_job) {
+    for (const Peer &peer : peers_on(site.place)) {
+      bool chosen = has(options.peers, "all") || has(options.peers, peer.name) ||
+                    (has(options.peers, "usual") && (peer.traits & usual));
+      auto call = peer.for_type.find(kind_of(row.in));
+      if (chosen && peer.operation == row.operation && takes(peer, layout) &&
+          call != peer.for_type.end() && !(*prefix && peer.name == "NumPy"))
+        timings.push_back(measure(
+            row, prefix + peer.name, [&] { return with_job(call->second); }, !(peer.traits & LOOSE),
+            options.seconds));
+    }
+  };
+  measure_all(row.form.layout, "", [&](auto call) { return call(row); });
+  if (timings.empty() && row.form.is(PITCHED))
+    measure_all(row.form.layout & ~PITCHED, "pack+", [&](auto call) {
+      Job job = static_cast<const Job &>(row);
+      job.in = row.packed();
+      row.require(sluice_copy(row.context, row.in, job.in));
+      return call(job);
+    });
+  return timings;
+}
+
+std::optional<Standing> Session::run(const Choice &choice, const Floor &floor, Report &report) {
+  std::unique_ptr<Row> row = build(choice);
+  if (!row) return {};
+  Timing own = measure(*row, "Sluice", row->call, row->strict, options.seconds);
+  return report.add(*row, choice.operation.cases[choice.which_case], floor.seconds(*row), own,
+                    measure_peers(*row));
+}
+
 } // namespace bench
 
 // Exits with 1 if any output was wrong, and with 2 if the run could not be made.
 int main(int argc, char **argv) {
   try {
     std::optional<bench::Options> options = bench::parse_options(argc, argv);
-    return options && !bench::run(*options) ? 1 : 0;
+    if (!options) return 0;
+    if (options->crowded) return !bench::crowded(*options);
+    return options->sweep > 0 ? !bench::sweep(*options) : !bench::run_table(*options);
   } catch (const std::exception &error) {
     fprintf(stderr, "sluice-bench: %s\n", error.what());
     return 2;

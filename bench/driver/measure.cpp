@@ -2,6 +2,7 @@
 #include "driver.h"
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 #include <omp.h>
 #include <thread>
 
@@ -11,18 +12,14 @@ namespace {
 constexpr size_t FEWEST_RUNS = 7, MOST_RUNS = 201;
 constexpr double PATIENCE = 3; // budgets after which fewer runs will do
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 template <class Work> double seconds_of(Work work) {
   double start = now();
   work();
   return now() - start;
 }
 
-// The median of what sample() returns in about `budget` seconds.
-template <class Sample> double median(double budget, Sample sample) {
+// What sample() returns in about `budget` seconds.
+template <class Sample> Times sampled(double budget, Sample sample) {
   // Idle workers spin, on cores that the next contestant needs. OpenMP's can be told to sleep, and
   // TBB's soon do so by themselves.
   omp_pause_resource_all(omp_pause_soft);
@@ -34,10 +31,15 @@ template <class Sample> double median(double budget, Sample sample) {
   while (times.size() < MOST_RUNS &&
          now() - start < (times.size() < FEWEST_RUNS ? PATIENCE * budget : budget));
   std::sort(times.begin(), times.end());
-  return times[(times.size() - 1) / 2];
+  return {times[(times.size() - 1) / 2],
+          std::accumulate(times.begin(), times.end(), 0.0) / double(times.size())};
 }
 
 } // namespace
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 // The first call touches the pages and grows the scratch. It is verified, and so is a last one,
 // which finds whatever state the timed calls left behind. A slow contestant is spared the last,
@@ -57,12 +59,12 @@ Timing measure(Row &row, const std::string &name, const std::function<Answer()> 
     size_t scratch = row.scratch_bytes();
     double seconds = run(true);
     if (seconds > PATIENCE * budget && row.runs_on_host() && row.scratch_bytes() == scratch)
-      return {name, seconds, ""};
-    seconds = median(budget, [&] { return run(false); });
-    if (seconds < budget) run(true);
-    return {name, seconds, ""};
+      return {{seconds, seconds}, name, ""};
+    Times times = sampled(budget, [&] { return run(false); });
+    if (times.median < budget) run(true);
+    return {times, name, ""};
   } catch (const std::exception &error) {
-    return {name, 0, error.what()};
+    return {{}, name, error.what()};
   }
 }
 
@@ -77,7 +79,7 @@ Floor::Floor(Site &site, double budget, bool staging) {
 
   auto time = [&](auto work) {
     work();
-    return median(budget, [&] { return seconds_of(work); });
+    return sampled(budget, [&] { return seconds_of(work); }).median;
   };
   launch = time([&] { machine.launch(); });
   auto rate = [&](size_t moved, auto work) { return double(moved) / (time(work) - launch); };
@@ -89,8 +91,7 @@ Floor::Floor(Site &site, double budget, bool staging) {
 
 double Floor::seconds(const Row &row) const {
   // The bus carries both directions at once.
-  if (row.form.layout == STAGED)
-    return launch + std::max(row.bytes_read, row.bytes_written) / upload;
+  if (row.form.is(STAGED)) return launch + std::max(row.bytes_read, row.bytes_written) / upload;
   double copied = std::min(row.bytes_read, row.bytes_written);
   return launch + 2 * copied / copy + (row.bytes_read - copied) / read +
          (row.bytes_written - copied) / fill;

@@ -6,49 +6,59 @@
 
 namespace bench {
 
-const std::vector<Form> FORMS = {
-    {"4-byte", 4, PLAIN},
-    {"1-byte", 1, PLAIN},
-    {"2-byte", 2, PLAIN},
-    {"8-byte", 8, PLAIN},
-    {"indices", 4, INDEXED},
-    {"pitched", 4, PITCHED},
-    {"unaligned", 4, UNALIGNED},
-    {"in-place", 4, IN_PLACE},
-    {"records", sizeof(Record), PLAIN, true},
-    {"staged", 4, STAGED},
-};
-
 bool has(const Names &names, const std::string &name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 namespace {
 
+Names split(const std::string &list, char separator) {
+  Names names;
+  std::istringstream stream(list);
+  for (std::string name; std::getline(stream, name, separator);) names.push_back(name);
+  return names;
+}
+
+const std::vector<Form> FORM_WORDS = {
+    {"1-byte", 1},
+    {"2-byte", 2},
+    {"4-byte", 4},
+    {"8-byte", 8},
+    {"3-byte", 3},
+    {"12-byte", 12},
+    {"64-byte", 64},
+    {"indices", 0, INDEXED},
+    {"pitched", 0, PITCHED},
+    {"strided", 0, PITCHED | STRIDED},
+    {"unaligned", 0, UNALIGNED},
+    {"in-place", 0, IN_PLACE},
+    {"staged", 0, STAGED},
+};
+
+constexpr const char *WIDE =
+    "4-byte,1-byte,2-byte,8-byte,indices,pitched,strided,unaligned,in-place,12-byte,staged";
+
 constexpr const char *USAGE = R"(Usage: sluice-bench [options]
 Times Sluice's calls beside their peers and the memory floor, and verifies every output.
 
   --gpu, --host   where to run (default: the GPU if there is one)
   --ops LIST      of %s (default: all)
-  --cases LIST    of %s (default: all)
+  --cases LIST    of %s (default: the usual ones)
   --sizes LIST    numbers of items, such as 1000,2^24 (default: 2^16,2^20,2^24,2^28 on the GPU,
                   2^16,2^24,2^26 on the host, 2^16,2^24 for repeat, 2^16,2^26 from sum on)
-  --forms LIST    of %s
-                  (default: 4-byte)
-  --wide          all the forms
-  --peers WHICH   all (default), usual (the usual fastest), none, or a list of names
+  --forms LIST    of forms such as 8-byte+pitched+indices (default: 4-byte), from the words
+                  %s
+  --wide          the forms %s
+  --sweep SECONDS draw rows at random for this long, and rank them by distance from the goal. With
+                  --host, vary the threads and SLUICE_ISA too, unless they are set
+  --crowded       time host calls with too many threads and with busy neighbours, instead of peers
+  --peers WHICH   all (default), usual (the usual fastest; a sweep's default), none, or names
   --threads N     host threads for every contestant (default: OpenMP's)
-  --seed N        of the inputs (default: 0)
-  --ms N          time spent on each contestant in each row (default: 10 on the GPU, else 25)
+  --seed N        of the inputs (default: 0, or for a sweep a fresh one)
+  --ms N          time spent on each contestant in each row (default: 10 on the GPU, else 25;
+                  5 in a sweep, and 500 with --crowded)
   --csv FILE      also write every timing to a file
 )";
-
-Names split(const std::string &list) {
-  Names names;
-  std::istringstream stream(list);
-  for (std::string name; std::getline(stream, name, ',');) names.push_back(name);
-  return names;
-}
 
 std::string listed(const Names &names) {
   std::string list;
@@ -56,8 +66,8 @@ std::string listed(const Names &names) {
   return list;
 }
 
-Names chosen(const std::string &list, const Names &known) {
-  Names names = split(list);
+Names chosen(const std::string &list, const Names &known, char separator = ',') {
+  Names names = split(list, separator);
   for (const std::string &name : names)
     if (!has(known, name)) throw std::runtime_error(name + " is not one of " + listed(known));
   return names;
@@ -77,8 +87,15 @@ int64_t number(const std::string &text, int64_t least, int64_t most) {
 
 std::vector<int64_t> sizes_in(const std::string &list) {
   std::vector<int64_t> sizes;
-  for (const std::string &size : split(list)) sizes.push_back(number(size, 1, int64_t{1} << 40));
+  for (const std::string &size : split(list, ','))
+    sizes.push_back(number(size, 1, int64_t{1} << 40));
   return sizes;
+}
+
+Names form_words() {
+  Names words;
+  for (const Form &word : FORM_WORDS) words.push_back(word.name);
+  return words;
 }
 
 // What the lists of the command line may name.
@@ -89,15 +106,29 @@ struct Choices {
       for (const std::string &name : operation.cases)
         if (!name.empty() && !has(cases, name)) cases.push_back(name);
     }
-    for (const Form &form : FORMS) forms.push_back(form.name);
   }
-  Names operations, cases, forms;
+  Names operations, cases;
 };
 
 } // namespace
 
+std::vector<Form> forms_in(const std::string &list) {
+  std::vector<Form> forms;
+  for (const std::string &name : split(list, ',')) {
+    Form form{name};
+    for (const std::string &word : chosen(name, form_words(), '+')) {
+      const Form &meaning = *std::find_if(FORM_WORDS.begin(), FORM_WORDS.end(),
+                                          [&](const Form &known) { return known.name == word; });
+      form.size = meaning.layout ? form.size : meaning.size;
+      form.layout |= meaning.layout;
+    }
+    forms.push_back(form);
+  }
+  return forms;
+}
+
 std::optional<Options> parse_options(int argc, char **argv) {
-  const auto [operations, cases, forms] = Choices();
+  const auto [operations, cases] = Choices();
   Options options;
   for (int i = 1; i < argc; i++) {
     std::string flag = argv[i];
@@ -110,9 +141,11 @@ std::optional<Options> parse_options(int argc, char **argv) {
     else if (flag == "--host") options.backend = SLUICE_ON_HOST;
     else if (flag == "--ops") options.operations = chosen(value(), operations);
     else if (flag == "--cases") options.cases = chosen(value(), cases);
-    else if (flag == "--forms") options.forms = chosen(value(), forms);
-    else if (flag == "--wide") options.forms.clear();
-    else if (flag == "--peers") options.peers = split(value());
+    else if (flag == "--forms") options.forms = forms_in(value());
+    else if (flag == "--wide") options.forms = forms_in(WIDE);
+    else if (flag == "--sweep") options.sweep = double(number(value(), 1, 1000000));
+    else if (flag == "--crowded") options.crowded = true;
+    else if (flag == "--peers") options.peers = split(value(), ',');
     else if (flag == "--threads") options.threads = int(number(value(), 1, 4096));
     else if (flag == "--seed") options.seed = number(value(), 0, INT64_MAX);
     else if (flag == "--ms") options.seconds = double(number(value(), 1, 1000000)) / 1000;
@@ -121,10 +154,14 @@ std::optional<Options> parse_options(int argc, char **argv) {
     else if (flag != "--help") throw std::runtime_error("unknown option " + flag + "; see --help");
     // clang-format on
     else {
-      printf(USAGE, listed(operations).c_str(), listed(cases).c_str(), listed(forms).c_str());
+      printf(USAGE, listed(operations).c_str(), listed(cases).c_str(), listed(form_words()).c_str(),
+             WIDE);
       return {};
     }
   }
+  if (options.crowded &&
+      (options.sweep > 0 || options.backend == SLUICE_ON_GPU || !options.csv.empty()))
+    throw std::runtime_error("--crowded does not go with --sweep, --gpu or --csv");
   return options;
 }
 

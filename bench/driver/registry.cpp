@@ -14,17 +14,16 @@ std::string load(const std::string &name) {
   return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) ? "" : dlerror();
 }
 
-// The widest instruction set that the processor has and the host modules were built for.
-std::string instruction_set() {
-  auto built = [](const std::string &name) {
-    return exists(library_folder() / ("sluice-bench-host-" + name + ".so"));
-  };
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512bw") && built("x86-64-v4")) return "x86-64-v4";
-  if (__builtin_cpu_supports("avx2") && built("x86-64-v3")) return "x86-64-v3";
-#endif
+bool built(const std::string &isa) {
+  return exists(library_folder() / ("sluice-bench-host-" + isa + ".so"));
+}
+
+// The widest instruction set that the host modules were built for and that Sluice uses too.
+std::string peers_instruction_set(const std::string &own) {
+  if (own == "avx512" && built("x86-64-v4")) return "x86-64-v4";
+  if ((own == "avx512" || own == "avx2") && built("x86-64-v3")) return "x86-64-v3";
   if (built("generic")) return "generic";
-  throw std::runtime_error("no host module suits this processor; add generic to SLUICE_BENCH_ISAS");
+  throw std::runtime_error("no host module suits " + own + "; see SLUICE_BENCH_ISAS");
 }
 
 } // namespace
@@ -55,7 +54,14 @@ std::filesystem::path library_folder() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
 }
 
-Names load_modules(sluice_place place, bool all_peers) {
+Names instruction_sets() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bw") && built("x86-64-v3")) return {"avx512", "avx2"};
+#endif
+  return {""};
+}
+
+Names load_modules(const Site &site, bool all_peers) {
   Names notes;
   auto need = [](const std::string &name) {
     if (std::string why = load(name); !why.empty()) throw std::runtime_error(why);
@@ -63,9 +69,9 @@ Names load_modules(sluice_place place, bool all_peers) {
   auto want = [&](const std::string &name) {
     if (std::string why = load(name); !why.empty()) notes.push_back("Absent: " + why);
   };
-  std::string isa = instruction_set();
+  std::string isa = peers_instruction_set(sluice_describe(site.context).instruction_set);
   need("host-" + isa);
-  if (place == SLUICE_DEVICE) {
+  if (site.place == SLUICE_DEVICE) {
     need("cuda");
     if (all_peers) want("offload");
     return notes;

@@ -54,8 +54,8 @@ Row::Row(Site &site, const char *operation, const Form &form, int64_t n, uint64_
       form(form), seed(seed), site(site) {}
 
 Source Row::values(Shape shape) const {
-  if (form.records) return {shape, SLUICE_RECORD, form.size, seed, 0};
-  if (form.size < 4) return numbers(shape, form.size == 1 ? SLUICE_I8 : SLUICE_I16);
+  if (form.records()) return {shape, SLUICE_RECORD, form.size, seed, 0};
+  if (form.size < 4) return integers(shape == Shape::DENSE ? Shape::UNIFORM : shape);
   return numbers(shape, form.size == 4 ? SLUICE_F32 : SLUICE_F64);
 }
 
@@ -64,19 +64,21 @@ Source Row::numbers(Shape shape, sluice_type type, double parameter) const {
 }
 
 Source Row::integers(Shape shape, double parameter) const {
-  return numbers(shape, form.size == 4 ? SLUICE_I32 : SLUICE_I64, parameter);
+  constexpr sluice_type TYPES[] = {SLUICE_I8, SLUICE_I16, SLUICE_I32, SLUICE_I64};
+  return numbers(shape, TYPES[__builtin_ctzll(form.size)], parameter);
 }
 
 sluice_array Row::allocate(sluice_array array, bool pitched) {
   size_t slot = inputs.size() + outputs.size();
   // Arrays that all began on a huge page would meet in the same cache sets.
-  int64_t lead = int64_t(slot) * 17 * 1024 + (form.layout == UNALIGNED ? array.item_size : 0);
+  int64_t lead = int64_t(slot) * 17 * 1024 + (form.is(UNALIGNED) ? array.item_size : 0);
   if (pitched) {
-    int64_t width = grid_width(array.count);
-    array = sluice_rows(array, width, (width + 2 * GHOST_CELLS) * array.item_size);
-    lead += GHOST_CELLS * array.item_size;
+    int64_t width = form.is(STRIDED) ? 1 : grid_width(array.count);
+    int64_t ghosts = form.is(STRIDED) ? 1 : GHOST_CELLS;
+    array = sluice_rows(array, width, (width + 2 * ghosts) * array.item_size);
+    lead += ghosts * array.item_size;
   }
-  array.place = form.layout == STAGED ? SLUICE_HOST : site.place;
+  array.place = form.is(STAGED) ? SLUICE_HOST : site.place;
   Buffers &buffers = array.place == SLUICE_HOST ? site.host : site.device;
   array.data = buffers.get<char>(slot, lead + offset_of(array, array.count)) + lead;
   return array;
@@ -85,16 +87,18 @@ sluice_array Row::allocate(sluice_array array, bool pitched) {
 sluice_array Row::input(const Source &source, int64_t count) {
   sluice_array array = sluice_records(nullptr, count, source.size, site.place);
   array.type = source.type;
-  array = allocate(array, form.layout == PITCHED && inputs.empty());
+  array = allocate(array, form.is(PITCHED) && inputs.empty());
   machine_of(array.place).generate(array, source);
-  if (form.layout == IN_PLACE && inputs.empty()) restored.emplace_back(array, source);
+  if (form.is(IN_PLACE) && inputs.empty()) restored.emplace_back(array, source);
   inputs.emplace_back(array, source);
-  bytes_read += double(count * source.size);
+  // Fields that share a cache line are read together. Over the bus, only the items have to move.
+  bool with_neighbours = array.width == 1 && source.size < 64 && !form.is(STAGED);
+  bytes_read += double(count * (with_neighbours ? array.pitch : source.size));
   return array;
 }
 
 sluice_array Row::output(sluice_type type, int64_t capacity) {
-  if (form.layout == IN_PLACE && expected.empty()) return inputs.front().first;
+  if (form.is(IN_PLACE) && expected.empty()) return inputs.front().first;
   sluice_array array = type == SLUICE_RECORD
                            ? sluice_records(nullptr, capacity, form.size, site.place)
                            : sluice_numbers(nullptr, capacity, type, site.place);
@@ -120,6 +124,13 @@ sluice_array Row::on_host(const sluice_array &output) const {
   void *copy = site.downloads.get<char>(output.data != out.data, bytes);
   machine_of(output.place).download(copy, output.data, bytes);
   return sluice_numbers(copy, output.count, output.type, SLUICE_HOST);
+}
+
+sluice_array Row::packed() const {
+  sluice_array array = in;
+  array.width = array.pitch = 0;
+  array.data = site.packed.get<char>(0, in.count * in.item_size);
+  return array;
 }
 
 size_t Row::scratch_bytes() const { return site.scratch.bytes() + sluice_scratch_bytes(context); }

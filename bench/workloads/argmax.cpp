@@ -4,8 +4,9 @@
 namespace bench {
 namespace {
 
-void argmax(Row &row, size_t /*which_case*/) {
-  Source source = row.values();
+void argmax(Row &row, size_t rising) {
+  if (rising && row.form.size < 4) return;
+  Source source = row.values(rising ? Shape::RISING : Shape::UNIFORM);
   row.in = row.input(source);
   auto winners = over_parts(
       row.n, [=](int, int64_t begin, int64_t end) { return first_largest(source, begin, end); });
@@ -19,7 +20,7 @@ void argmax(Row &row, size_t /*which_case*/) {
   };
 }
 
-const Operations operations = {{"argmax", {""}, argmax, 0, false, {}}};
+const Operations operations = {{"argmax", {"", "rising"}, 1, argmax, Takes::ANY_NUMBERS}};
 
 } // namespace
 } // namespace bench

@@ -4,8 +4,8 @@
 namespace bench {
 namespace {
 
-const std::vector<std::string> SHARES = {"0.1%", "50%", "99%"};
-constexpr float THRESHOLDS[] = {0.999F, 0.5F, 0.01F};
+const Names SHARES = {"0.1%", "50%", "99%", "5%", "25%", "100%"};
+constexpr float THRESHOLDS[] = {0.999F, 0.5F, 0.01F, 0.95F, 0.75F, 0};
 
 sluice_test test_of(const Row &row) {
   bool single = row.in.type == SLUICE_F32;
@@ -55,9 +55,9 @@ void compact(Row &row, size_t share) {
 }
 
 const Operations operations = {
-    {"select", SHARES, select, INDEXED | IN_PLACE, false, {}},
-    {"mark", {"50%"}, mark, 0, false, {}},
-    {"compact", SHARES, compact, INDEXED | IN_PLACE, true, {}},
+    {"select", SHARES, 3, select, Takes::ANY_NUMBERS, INDEXED | IN_PLACE},
+    {"mark", {"50%"}, 1, mark, Takes::ANY_NUMBERS},
+    {"compact", SHARES, 3, compact, Takes::RECORDS, INDEXED | IN_PLACE},
 };
 
 } // namespace

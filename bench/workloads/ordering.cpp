@@ -1,4 +1,4 @@
-// sort, bin, gather and search, on random keys.
+// sort, bin, gather and search, and copy and fill, whose only peer is the floor.
 #include "workload.h"
 
 namespace bench {
@@ -25,11 +25,24 @@ void add_values(Row &row, const Source &keys) {
   };
 }
 
+const Names SORTS = {"16-bit", "32-bit", "keys", "skewed", "rising"};
+
 void sort(Row &row, size_t which) {
-  bool pairs = which < 2;
-  row.key_bits = pairs ? 16 << which : int(8 * row.form.size);
-  Source keys =
-      row.numbers(Shape::BITS, row.form.size == 4 ? SLUICE_U32 : SLUICE_U64, row.key_bits);
+  constexpr sluice_type TYPES[] = {SLUICE_U8, SLUICE_U16, SLUICE_U32, SLUICE_U64};
+  const struct {
+    Shape shape;
+    int bits;
+    double parameter;
+  } cases[] = {{Shape::BITS, 16, 16},
+               {Shape::BITS, 32, 32},
+               {Shape::BITS, int(8 * row.form.size), double(8 * row.form.size)},
+               {Shape::SKEWED, 24, 1 << 24},
+               {Shape::QUOTIENTS, 32, 3}};
+  bool pairs = SORTS[which] != "keys";
+  if (pairs && row.form.size < 4) return;
+  row.key_bits = cases[which].bits;
+  Source keys = row.numbers(cases[which].shape, TYPES[__builtin_ctzll(row.form.size)],
+                            cases[which].parameter);
   row.in = row.input(keys);
   row.out = row.judged(keys.type, row.n);
   if (pairs)
@@ -50,10 +63,13 @@ void sort(Row &row, size_t which) {
 }
 
 // The number of bins, or of sorted items to search.
-const std::vector<std::string> TABLES = {"2^8", "2^20"};
+const Names TABLES = {"2^8", "2^20"};
 constexpr int TABLE_BITS[] = {8, 20};
 
+bool too_narrow(const Row &row, size_t which) { return 8 * row.form.size <= TABLE_BITS[which]; }
+
 void bin(Row &row, size_t which) {
+  if (too_narrow(row, which)) return;
   row.key_bits = TABLE_BITS[which];
   Source keys = row.integers(Shape::BITS, row.key_bits);
   sluice_type index_type = row.n > INT32_MAX ? SLUICE_I64 : SLUICE_I32;
@@ -75,13 +91,16 @@ void bin(Row &row, size_t which) {
   };
 }
 
-void gather(Row &row, size_t /*which_case*/) {
+void gather(Row &row, size_t which) {
+  constexpr Shape SHAPES[] = {Shape::BELOW, Shape::SKEWED, Shape::QUOTIENTS};
   Source values = row.values();
-  Source indices = row.numbers(Shape::BELOW, SLUICE_I32, std::min(double(row.n), 0x1p31));
+  Source indices =
+      row.numbers(SHAPES[which], SLUICE_I32, which < 2 ? std::min(double(row.n), 0x1p31) : 3);
   row.in = row.input(values);
   row.control = row.input(indices);
   row.out = row.output(values.type, row.n);
-  row.expect(row.out, digest_of(row.n, [=](int64_t i) { return values.word(indices.below(i)); }));
+  row.expect(row.out,
+             digest_of(row.n, [=](int64_t i) { return values.word(int64_t(indices.value(i))); }));
   row.call = [&row] {
     row.require(sluice_gather(row.context, row.in, row.control, row.out));
     return 0;
@@ -90,6 +109,7 @@ void gather(Row &row, size_t /*which_case*/) {
 
 // `in` is the queries.
 void search(Row &row, size_t which) {
+  if (too_narrow(row, which)) return;
   int64_t length = 1 << TABLE_BITS[which];
   Source sorted = row.integers(Shape::JITTERED);
   Source queries = row.integers(Shape::BELOW, double(4 * length));
@@ -106,11 +126,37 @@ void search(Row &row, size_t which) {
   };
 }
 
+void copy(Row &row, size_t /*which_case*/) {
+  row.in = row.input(row.values());
+  row.out = row.output(row.in.type, row.n);
+  row.expect(row.out,
+             digest_of(row.n, [values = row.values()](int64_t i) { return values.word(i); }));
+  row.call = [&row] {
+    row.require(sluice_copy(row.context, row.in, row.out));
+    return 0;
+  };
+}
+
+void fill(Row &row, size_t /*which_case*/) {
+  if (row.form.is(PITCHED)) return;
+  Source ones = row.values(Shape::ONES);
+  Digest digest;
+  digest.append(ones.word(0), row.n);
+  row.out = row.output(ones.type, row.n);
+  row.expect(row.out, digest);
+  row.call = [&row] {
+    row.require(sluice_fill(row.context, sluice_i64(1), row.out));
+    return 0;
+  };
+}
+
 const Operations operations = {
-    supporting("sort", {"16-bit", "32-bit", "keys"}, sort),
-    supporting("bin", TABLES, bin),
-    supporting("gather", {""}, gather),
-    supporting("search", TABLES, search),
+    supporting("sort", SORTS, 3, sort, Takes::ANY_NUMBERS),
+    supporting("bin", TABLES, 2, bin, Takes::ANY_NUMBERS),
+    supporting("gather", {"", "skewed", "rising"}, 1, gather, Takes::RECORDS),
+    supporting("search", TABLES, 2, search, Takes::ANY_NUMBERS),
+    supporting("copy", {""}, 1, copy, Takes::RECORDS),
+    supporting("fill", {""}, 1, fill, Takes::ANY_NUMBERS),
 };
 
 } // namespace

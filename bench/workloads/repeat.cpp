@@ -4,6 +4,7 @@
 namespace bench {
 namespace {
 
+const Names COUNTS = {"ones", "0-8", "zipf", "giant"};
 constexpr Shape SHAPES[] = {Shape::ONES, Shape::UP_TO_8, Shape::ZIPF, Shape::GIANT};
 
 void repeat(Row &row, size_t shape) {
@@ -21,7 +22,7 @@ void repeat(Row &row, size_t shape) {
 }
 
 const Operations operations = {
-    {"repeat", {"ones", "0-8", "zipf", "giant"}, repeat, INDEXED, true, {1 << 16, 1 << 24}}};
+    {"repeat", COUNTS, 4, repeat, Takes::RECORDS, INDEXED, {1 << 16, 1 << 24}, 14}};
 
 } // namespace
 } // namespace bench

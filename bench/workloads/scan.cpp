@@ -29,7 +29,7 @@ void scan(Row &row, size_t which_case) {
   bool floats = which_case == 1;
   Source source = row.values(floats ? Shape::SIXTEENTHS : Shape::OCTAL);
   sluice_type sum_type = source.type;
-  if (floats && source.size < 4) return;
+  if (source.size < 4 && (floats || row.form.is(IN_PLACE))) return;
   if (!floats) sum_type = source.size == 8 ? SLUICE_I64 : SLUICE_I32;
   if (source.size >= 4) source.type = sum_type;
 
@@ -42,7 +42,7 @@ void scan(Row &row, size_t which_case) {
   };
 }
 
-const Operations operations = {{"scan", {"int", "float"}, scan, IN_PLACE, false, {}}};
+const Operations operations = {{"scan", {"int", "float"}, 2, scan, Takes::ANY_NUMBERS, IN_PLACE}};
 
 } // namespace
 } // namespace bench

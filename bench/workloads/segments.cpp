@@ -5,12 +5,12 @@
 namespace bench {
 namespace {
 
-const std::vector<std::string> LENGTHS = {"8", "1024", "2^24", "skewed"};
+const Names LENGTHS = {"8", "1024", "2^24", "skewed", "3", "100"};
 
 // Makes the input and the offsets, and returns the latter's source.
 Source segmented_input(Row &row, const Source &values, size_t which) {
-  constexpr double STEPS[] = {8, 1024, 1 << 24, 0};
-  Source offsets = row.numbers(which < 3 ? Shape::MULTIPLES : Shape::RULER,
+  constexpr double STEPS[] = {8, 1024, 1 << 24, 0, 3, 100};
+  Source offsets = row.numbers(STEPS[which] > 0 ? Shape::MULTIPLES : Shape::RULER,
                                row.n > INT32_MAX ? SLUICE_I64 : SLUICE_I32, STEPS[which]);
   offsets.most = double(row.n);
   int64_t last = 0; // the last segment that starts before the end
@@ -84,7 +84,7 @@ void segment_sum(Row &row, size_t which) {
   row.judge = [&row, right](int64_t, bool strict) {
     sluice_array sums = row.on_host(row.out);
     return for_all(sums.count, [=](int64_t s) {
-      return right_sum(float_at(sums, s), right[s].sum, sums.type, right[s].length, strict);
+      return right_sum(number_at(sums, s), right[s].sum, sums.type, right[s].length, strict);
     });
   };
   reduce_with(row, SLUICE_SUM);
@@ -100,17 +100,18 @@ void segment_argmax(Row &row, size_t which) {
   reduce_with(row, SLUICE_ARGMAX);
 }
 
-void run_lengths(Row &row, size_t /*which_case*/) {
-  constexpr int64_t LENGTH = 8;
-  Source source = row.integers(Shape::QUOTIENTS, LENGTH);
+void run_lengths(Row &row, size_t which) {
+  constexpr int64_t RUNS[] = {8, 1, 1000};
+  int64_t length = RUNS[which];
+  Source source = row.integers(Shape::QUOTIENTS, double(length));
   row.in = row.input(source);
-  row.answer = (row.n + LENGTH - 1) / LENGTH;
+  row.answer = (row.n + length - 1) / length;
   row.out = row.output(source.type, row.answer);
   row.indices = row.output(SLUICE_I32, row.answer);
   row.expect(row.out,
-             digest_of(row.answer, [=](int64_t run) { return source.word(run * LENGTH); }));
-  row.expect(row.indices, digest_of(row.answer, [n = row.n](int64_t run) {
-               return std::min(int64_t{LENGTH}, n - run * LENGTH);
+             digest_of(row.answer, [=](int64_t run) { return source.word(run * length); }));
+  row.expect(row.indices, digest_of(row.answer, [=, n = row.n](int64_t run) {
+               return std::min(length, n - run * length);
              }));
   row.call = [&row] {
     int64_t runs = 0;
@@ -120,9 +121,9 @@ void run_lengths(Row &row, size_t /*which_case*/) {
 }
 
 const Operations operations = {
-    supporting("seg-sum", LENGTHS, segment_sum),
-    supporting("seg-argmax", LENGTHS, segment_argmax),
-    supporting("run-lengths", {"8"}, run_lengths),
+    supporting("seg-sum", LENGTHS, 4, segment_sum, Takes::WIDE_NUMBERS),
+    supporting("seg-argmax", LENGTHS, 4, segment_argmax, Takes::ANY_NUMBERS),
+    supporting("run-lengths", {"8", "1", "1000"}, 1, run_lengths, Takes::ANY_NUMBERS),
 };
 
 } // namespace

@@ -30,8 +30,9 @@ struct Tally {
   int64_t high, low;
 };
 
-void sum(Row &row, size_t /*which_case*/) {
-  Source source = row.values(Shape::DENSE);
+void sum(Row &row, size_t integers) {
+  if (!integers && row.form.size < 4) return;
+  Source source = integers ? row.integers(Shape::OCTAL) : row.values(Shape::DENSE);
   row.in = row.input(source);
   Tally total{};
   for (const Tally &part : over_parts(row.n, [=](int, int64_t begin, int64_t end) {
@@ -53,8 +54,7 @@ void sum(Row &row, size_t /*which_case*/) {
 
 // ---- Scatter-add. With few items, the cases of 2^24 bins are few updates into many bins. ----
 
-const std::vector<std::string> BINS = {"2^8",        "2^16",        "2^24",
-                                       "2^8-skewed", "2^16-skewed", "2^24-skewed"};
+const Names BINS = {"2^8", "2^16", "2^24", "2^8-skewed", "2^16-skewed", "2^24-skewed"};
 
 // Each thread tallies the first bins, which may be busy, apart.
 const Tally *tally_bins(Row &row, const Source &values, const Source &indices) {
@@ -104,7 +104,7 @@ template <sluice_summation SUMMATION> void scatter_add(Row &row, size_t which) {
   row.judge = [&row, indices, tallies = tally_bins(row, values, indices)](int64_t, bool strict) {
     sluice_array bins = row.on_host(row.out);
     return for_all(bins.count, [=, n = row.n](int64_t bin) {
-      double right = 1 + tallies[bin].rounded(bins.type), found = float_at(bins, bin);
+      double right = 1 + tallies[bin].rounded(bins.type), found = number_at(bins, bin);
       if (bins.type == SLUICE_F32) right = float(right);
       return found == right ||
              right_sum(found, right, bins.type, updates_of(bin, indices, n), strict);
@@ -133,10 +133,10 @@ void count(Row &row, size_t which) {
 }
 
 const Operations operations = {
-    supporting("sum", {""}, sum),
-    supporting("scatter", BINS, scatter_add<SLUICE_REPRODUCIBLE>),
-    supporting("scatter-any", BINS, scatter_add<SLUICE_ANY_ORDER>),
-    supporting("count", BINS, count),
+    supporting("sum", {"", "int"}, 1, sum, Takes::ANY_NUMBERS),
+    supporting("scatter", BINS, 6, scatter_add<SLUICE_REPRODUCIBLE>, Takes::WIDE_NUMBERS),
+    supporting("scatter-any", BINS, 6, scatter_add<SLUICE_ANY_ORDER>, Takes::WIDE_NUMBERS),
+    supporting("count", BINS, 6, count, Takes::WIDE_NUMBERS),
 };
 
 } // namespace

@@ -37,7 +37,7 @@ bool agrees(const Row &row, const Source &source, const std::vector<Leader> &rig
   std::vector<Leader> found(right.size());
   for (int64_t j = 0; j < values.count; j++) {
     uint64_t index = integer_at(indices, j);
-    found[j] = {float_at(values, j), int64_t(index)};
+    found[j] = {number_at(values, j), int64_t(index)};
     if (index >= uint64_t(row.n) || source.value(found[j].index) != found[j].value) return false;
   }
   if (!strict) std::sort(found.begin(), found.end());
@@ -50,7 +50,7 @@ bool agrees(const Row &row, const Source &source, const std::vector<Leader> &rig
 
 void top_k(Row &row, size_t which) {
   int64_t k = CASES[which].k;
-  if (k >= row.n) return;
+  if (k >= row.n || (CASES[which].shape == Shape::RISING && row.form.size < 4)) return;
   Source source = row.values(CASES[which].shape);
   row.in = row.input(source);
   row.out = row.judged(source.type, k);
@@ -66,7 +66,7 @@ void top_k(Row &row, size_t which) {
 }
 
 const Operations operations = {
-    {"top-k", {"32", "1024", "65536", "rising", "equal", "few"}, top_k, 0, false, {}, 4}};
+    {"top-k", {"32", "1024", "65536", "rising", "equal", "few"}, 6, top_k, Takes::ANY_NUMBERS}};
 
 } // namespace
 } // namespace bench

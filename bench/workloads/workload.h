@@ -2,17 +2,22 @@
 #pragma once
 
 #include "bench.h"
+#include <array>
 #include <cfloat>
 #include <functional>
 
 namespace bench {
 
+using Names = std::vector<std::string>;
+
 // The size and layout of a row's items.
 struct Form {
+  bool records() const { return size > 8 || size == 3; }
+  bool is(Layout bit) const { return layout & bit; }
+
   std::string name;
-  int64_t size;
-  Layout layout;
-  bool records = false;
+  int64_t size = 4;
+  unsigned layout = 0;
 };
 
 // Where rows run, and the memory that they reuse.
@@ -21,6 +26,7 @@ struct Site {
   sluice_place place;
   Buffers host{context, SLUICE_HOST}, device{context, SLUICE_DEVICE}, scratch{context, place};
   Buffers references{context, SLUICE_HOST}, downloads{context, SLUICE_HOST};
+  Buffers packed{context, place};
 };
 
 // One line of the table. Its inputs and expected outputs add up the bytes that must move.
@@ -31,7 +37,7 @@ public:
   // Items of the form's size: records, small integers or floats.
   Source values(Shape shape = Shape::UNIFORM) const;
   Source numbers(Shape shape, sluice_type type, double parameter = 0) const;
-  // Signed integers of the form's size, which is 4 or 8.
+  // Signed integers of the form's size.
   Source integers(Shape shape, double parameter = 0) const;
 
   // These make arrays in the form's layout. In place, the first output is the first input.
@@ -53,6 +59,9 @@ public:
   // Host memory for the row's one large reference, uninitialised.
   template <class T> T *reference(int64_t count) { return site.references.get<T>(0, count); }
 
+  // Room for the input without its padding.
+  sluice_array packed() const;
+
   // Throws the context's message unless a call succeeded.
   void require(sluice_status status) const;
 
@@ -62,7 +71,7 @@ public:
   bool runs_on_host() const { return site.place == SLUICE_HOST; }
   size_t scratch_bytes() const; // of all contestants
 
-  sluice_context *const context;
+  sluice_context *context;
   const Form form;
   const uint64_t seed;
   int64_t answer = 0;
@@ -83,20 +92,24 @@ private:
   std::map<uint64_t, bool> passed; // by the outputs' checksum: whether strictly
 };
 
+// The items that an operation takes. Each set includes those before it.
+enum class Takes : uint8_t { WIDE_NUMBERS, ANY_NUMBERS, RECORDS };
+
 struct Operation {
   const char *name;
-  std::vector<std::string> cases;
-  void (*build)(Row &row, size_t which_case);
-  unsigned layouts; // those beyond CONTIGUOUS, PITCHED and STAGED, which suit every operation
-  bool takes_records;
-  std::vector<int64_t> sizes; // empty if the default sizes suit it
-  int64_t narrowest = 1;      // item size
+  Names cases;
+  size_t usual_cases;                         // the others run only in a sweep, or by name
+  void (*build)(Row &row, size_t which_case); // sets no call if the case has no such form
+  Takes takes;
+  unsigned layouts = 0;           // of INDEXED and IN_PLACE; the others suit every operation
+  std::array<int64_t, 2> sizes{}; // zeros if the default sizes suit it
+  int64_t growth = 1;             // the most outputs for an input, on average
 };
 
-// An operation that is timed at two sizes, on items of 4 and 8 bytes.
-inline Operation supporting(const char *name, const std::vector<std::string> &cases,
-                            void (*build)(Row &, size_t)) {
-  return {name, cases, build, 0, false, {1 << 16, 1 << 26}, 4};
+// An operation that is timed at two sizes.
+inline Operation supporting(const char *name, const Names &cases, size_t usual_cases,
+                            void (*build)(Row &, size_t), Takes takes) {
+  return {name, cases, usual_cases, build, takes, 0, {1 << 16, 1 << 26}};
 }
 
 // A constant of this type enters its operations. The table has them in the order of linking.
@@ -136,12 +149,18 @@ inline int64_t first_largest(const Source &source, int64_t begin, int64_t end) {
   return winner;
 }
 
-inline double float_at(const sluice_array &array, int64_t i) {
-  return array.type == SLUICE_F32 ? items<float>(array)[i] : items<double>(array)[i];
+inline uint64_t integer_at(const sluice_array &array, int64_t i) {
+  return array.item_size == 8 ? items<uint64_t>(array)[i] : load(array, i);
 }
 
-inline uint64_t integer_at(const sluice_array &array, int64_t i) {
-  return array.item_size == 4 ? items<uint32_t>(array)[i] : items<uint64_t>(array)[i];
+// Of the types that Row::values() makes.
+inline double number_at(const sluice_array &array, int64_t i) {
+  switch (array.type) {
+  case SLUICE_I8: return items<int8_t>(array)[i];
+  case SLUICE_I16: return items<int16_t>(array)[i];
+  case SLUICE_F32: return items<float>(array)[i];
+  default: return items<double>(array)[i];
+  }
 }
 
 // Whether a sum of about `terms` uniform floats is right: exactly, or else within some six
@@ -176,7 +195,7 @@ void Row::expect_copies(const Source &source, int64_t capacity, Times times) {
   answer = int64_t(copies.count);
   out = output(source.type, capacity < 0 ? answer : capacity);
   expect(out, copies);
-  if (form.layout != INDEXED) return;
+  if (!form.is(INDEXED)) return;
   indices = output(n > INT32_MAX ? SLUICE_I64 : SLUICE_I32, out.count);
   expect(indices, digest_of(n, [](int64_t i) { return i; }, times));
 }

@@ -28,9 +28,9 @@ template <class T> Answer search(Job &job) {
 }
 
 const Peers peers(SLUICE_DEVICE, {
-                                     {"gather", "kernel", REALS(gather), USUAL},
+                                     {"gather", "kernel", MOVABLES(gather), USUAL},
                                      {"gather", "Thrust", FLOATS(Thrust<Cuda>::gather)},
-                                     {"search", "kernel", INTEGERS(search), USUAL},
+                                     {"search", "kernel", FROM_SHORTS(search), USUAL},
                                      {"search", "Thrust", INTS(Thrust<Cuda>::search)},
                                  });
 

@@ -73,7 +73,7 @@ template <class T> Answer expand(Job &job) {
 const Peers peers(SLUICE_DEVICE,
                   {
                       {"repeat", "CUB", MOVABLES(batched), USUAL},
-                      {"repeat", "CUB-search", MOVABLES(searched), USUAL, CONTIGUOUS | INDEXED},
+                      {"repeat", "CUB-search", MOVABLES(searched), USUAL, PLAIN | INDEXED},
                       {"repeat", "Thrust", FLOATS(expand)},
                   });
 

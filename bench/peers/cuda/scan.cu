@@ -20,7 +20,7 @@ template <class T, class Layout = Contiguous> Answer scan(Job &job) {
 const Peers
     peers(SLUICE_DEVICE,
           {
-              {"scan", "CUB", SUMMANDS(scan), USUAL, CONTIGUOUS | IN_PLACE},
+              {"scan", "CUB", SUMMANDS(scan), USUAL, PLAIN | IN_PLACE},
               {"scan",
                "CUB",
                {{SLUICE_I32, scan<int, Pitched>}, {SLUICE_F32, scan<float, Pitched>}},

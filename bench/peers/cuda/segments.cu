@@ -9,11 +9,11 @@ namespace bench {
 namespace {
 
 template <class T> Answer sum(Job &job) {
-  auto *total = reinterpret_cast<T *>(pinned_answer() + 1);
+  auto *total = reinterpret_cast<Sum<T> *>(pinned_answer() + 1);
   run_cub(job, [&](void *scratch, size_t &bytes) {
     return cub::DeviceReduce::Sum(scratch, bytes, items<T>(job.in), total, int(job.n));
   });
-  return float_answer(*total);
+  return float_answer(double(*total));
 }
 
 template <class T> Answer segment_sum(Job &job) {
@@ -50,10 +50,10 @@ template <class T> Answer run_lengths(Job &job) {
 }
 
 const Peers peers(SLUICE_DEVICE, {
-                                     {"sum", "CUB", REALS(sum), USUAL | LOOSE},
+                                     {"sum", "CUB", SUMMANDS(sum), USUAL | LOOSE},
                                      {"seg-sum", "CUB", REALS(segment_sum), USUAL | LOOSE},
-                                     {"seg-argmax", "CUB", FLOATS(segment_argmax), USUAL},
-                                     {"run-lengths", "CUB", INTEGERS(run_lengths), USUAL},
+                                     {"seg-argmax", "CUB", NUMBERS(segment_argmax), USUAL},
+                                     {"run-lengths", "CUB", FROM_BYTES(run_lengths), USUAL},
                                  });
 
 } // namespace

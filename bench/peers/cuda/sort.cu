@@ -10,8 +10,10 @@ void start_sort(Job &job, const Key *keys, const Value *values, Key *sorted, Val
   start_cub(job, [&](void *scratch, size_t &bytes) {
     using Sort = cub::DeviceRadixSort;
     int n = int(job.n);
-    if (!values) return Sort::SortKeys(scratch, bytes, keys, sorted, n, 0, job.key_bits);
-    return Sort::SortPairs(scratch, bytes, keys, sorted, values, moved, n, 0, job.key_bits);
+    if constexpr (sizeof(Key) >= 4) // narrower keys come alone
+      if (values)
+        return Sort::SortPairs(scratch, bytes, keys, sorted, values, moved, n, 0, job.key_bits);
+    return Sort::SortKeys(scratch, bytes, keys, sorted, n, 0, job.key_bits);
   });
 }
 
@@ -47,7 +49,7 @@ Answer bin(Job &job) {
 }
 
 const Peers peers(SLUICE_DEVICE, {
-                                     {"sort", "CUB", KEYS(sort), USUAL},
+                                     {"sort", "CUB", ALL_KEYS(sort), USUAL},
                                      {"bin", "CUB", {{SLUICE_I32, bin}}, USUAL},
                                  });
 

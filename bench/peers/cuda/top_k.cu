@@ -17,7 +17,7 @@ template <class T> Answer top_k(Job &job) {
   return job.out.count;
 }
 
-const Peers peers(SLUICE_DEVICE, {{"top-k", "CUB", REALS(top_k), USUAL | LOOSE}});
+const Peers peers(SLUICE_DEVICE, {{"top-k", "CUB", NUMBERS(top_k), USUAL | LOOSE}});
 
 } // namespace
 } // namespace bench

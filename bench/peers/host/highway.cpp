@@ -47,12 +47,12 @@ const Peers peers(
          "Highway",
          {{SLUICE_I16, select<int16_t>}, {SLUICE_F32, select<float>}, {SLUICE_F64, select<double>}},
          SMALL,
-         CONTIGUOUS | IN_PLACE},
+         PLAIN | IN_PLACE},
         {"compact",
          "Highway",
          {{SLUICE_I16, compact<int16_t>}, {SLUICE_F32, compact<float>}},
          SMALL,
-         CONTIGUOUS | IN_PLACE},
+         PLAIN | IN_PLACE},
     });
 
 } // namespace

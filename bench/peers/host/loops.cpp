@@ -9,13 +9,21 @@ namespace bench {
 namespace {
 
 // Calls visit(row, begin, end) for each stretch of items [begin, end) that has no ghost cells in
-// it. `row` is the job with its input moved, so that in[i] is item i throughout the stretch.
-template <class Visit> void for_rows(const Job &job, int64_t begin, int64_t end, Visit visit) {
+// it. `row` is the job with its input moved, so that in[i] is item i throughout the stretch. The
+// fields of structs are packed into stretches that stay in cache.
+template <class T, class Visit>
+void for_rows(const Job &job, int64_t begin, int64_t end, Visit visit) {
   if (!job.in.width) return visit(job, begin, end);
+  constexpr int64_t PACKED = 256;
+  T packed[PACKED];
+  bool strided = job.in.width == 1;
+  int64_t width = strided ? PACKED : job.in.width, stride = job.in.pitch / int64_t{sizeof(T)};
   Job row = job;
   for (int64_t stop = 0; begin < end; begin = stop) {
-    stop = std::min(end, (begin / job.in.width + 1) * job.in.width);
-    row.in.data = items<char>(job.in) + offset_of(job.in, begin) - begin * job.in.item_size;
+    stop = std::min(end, (begin / width + 1) * width);
+    T *first = items<T>(job.in) + offset_of(job.in, begin) / int64_t{sizeof(T)};
+    for (int64_t k = 0; strided && k < stop - begin; k++) packed[k] = first[k * stride];
+    row.in.data = (strided ? packed : first) - begin;
     visit(row, begin, stop);
   }
 }
@@ -109,7 +117,7 @@ template <template <class> class Loop> struct Run {
   template <class T> using Carry = typename Loop<T>::Carry;
 
   template <class T> static Answer from(const Job &job, int64_t begin, int64_t end, Carry<T> at) {
-    for_rows(job, begin, end, [&](auto &&...row) { at = Loop<T>::run(row..., at); });
+    for_rows<T>(job, begin, end, [&](auto &&...row) { at = Loop<T>::run(row..., at); });
     return std::is_same_v<Loop<T>, Scan<T>> ? 0 : int64_t(at);
   }
 
@@ -125,8 +133,8 @@ template <template <class> class Loop> struct Run {
       bool last = thread == omp_get_num_threads() - 1;
       Carry<T> total = 0;
       if (!last)
-        for_rows(job, share.begin, share.end,
-                 [&](auto &&...row) { total += Loop<T>::total(row...); });
+        for_rows<T>(job, share.begin, share.end,
+                    [&](auto &&...row) { total += Loop<T>::total(row...); });
       totals[thread] = total;
 #pragma omp barrier
       Answer reached = from<T>(job, share.begin, share.end, add_up(totals, 0, thread));
@@ -146,7 +154,7 @@ template <class T> void mark_range(const Job &job, int64_t begin, int64_t end) {
 }
 
 template <class T> Answer mark_alone(Job &job) {
-  for_rows(job, 0, job.n, mark_range<T>);
+  for_rows<T>(job, 0, job.n, mark_range<T>);
   return {};
 }
 
@@ -154,7 +162,7 @@ template <class T> Answer mark_shared(Job &job) {
 #pragma omp parallel
   {
     Share share(job.n);
-    for_rows(job, share.begin, share.end, mark_range<T>);
+    for_rows<T>(job, share.begin, share.end, mark_range<T>);
   }
   return {};
 }
@@ -173,7 +181,7 @@ template <class T> struct Best {
 
 template <class T> Best<T> best_in(const Job &job, int64_t begin, int64_t end) {
   Best<T> best;
-  for_rows(job, begin, end, [&](auto &&...row) { best.visit(row...); });
+  for_rows<T>(job, begin, end, [&](auto &&...row) { best.visit(row...); });
   return best;
 }
 
@@ -191,7 +199,7 @@ template <class T> Answer argmax_shared(Job &job) {
   return best.index;
 }
 
-constexpr unsigned ROWS = CONTIGUOUS | PITCHED;
+constexpr unsigned ROWS = PLAIN | PITCHED;
 constexpr unsigned APART = ROWS | INDEXED;
 
 const Peers peers(SLUICE_HOST,

@@ -72,10 +72,10 @@ template <bool SHARED> struct Calls {
 template <bool SHARED> Peers enter(const char *name, unsigned traits) {
   return {SLUICE_HOST,
           {
-              {"sort", name, KEYS(Calls<SHARED>::template sort), traits},
-              {"bin", name, INTEGERS(Calls<SHARED>::template bin), traits},
-              {"gather", name, REALS(Calls<SHARED>::template gather), traits},
-              {"search", name, INTEGERS(Calls<SHARED>::template search), traits},
+              {"sort", name, ALL_KEYS(Calls<SHARED>::template sort), traits},
+              {"bin", name, FROM_SHORTS(Calls<SHARED>::template bin), traits},
+              {"gather", name, MOVABLES(Calls<SHARED>::template gather), traits},
+              {"search", name, FROM_SHORTS(Calls<SHARED>::template search), traits},
           }};
 }
 

@@ -17,13 +17,13 @@ template <class T> int first_largest(const T *in, int begin, int end) {
 
 template <bool SHARED> struct Calls {
   template <class T> static Answer sum(Job &job) {
-    T total = 0;
+    Sum<T> total = 0;
     on_threads<SHARED>(job.n, [&](int, int64_t begin, int64_t end) {
-      T own = add_up(items<T>(job.in), begin, end);
+      Sum<T> own = add_up(items<T>(job.in), begin, end);
 #pragma omp atomic
       total += own;
     });
-    return float_answer(total);
+    return float_answer(double(total));
   }
 
   template <class Out, class Reduce> static Answer each_segment(Job &job, Reduce reduce) {
@@ -73,10 +73,10 @@ template <bool SHARED> struct Calls {
 template <bool SHARED> Peers enter(const char *name, unsigned traits) {
   return {SLUICE_HOST,
           {
-              {"sum", name, REALS(Calls<SHARED>::template sum), traits | LOOSE},
+              {"sum", name, SUMMANDS(Calls<SHARED>::template sum), traits | LOOSE},
               {"seg-sum", name, REALS(Calls<SHARED>::template segment_sum), traits | LOOSE},
-              {"seg-argmax", name, REALS(Calls<SHARED>::template segment_argmax), traits},
-              {"run-lengths", name, INTEGERS(Calls<SHARED>::template run_lengths), traits},
+              {"seg-argmax", name, NUMBERS(Calls<SHARED>::template segment_argmax), traits},
+              {"run-lengths", name, FROM_BYTES(Calls<SHARED>::template run_lengths), traits},
           }};
 }
 

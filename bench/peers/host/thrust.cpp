@@ -114,10 +114,10 @@ template <class System> Peers enter(const char *name, unsigned traits) {
           {
               {"select", name, NUMBERS(Calls<System>::template select), traits},
               {"mark", name, NUMBERS(Calls<System>::template mark), traits},
-              {"compact", name, MOVABLES(Calls<System>::template compact), traits},
+              {"compact", name, NUMBERS(Calls<System>::template compact), traits},
               {"scan", name, SUMMANDS(Calls<System>::template scan), traits},
               {"argmax", name, NUMBERS(Calls<System>::template argmax), traits},
-              {"repeat", name, MOVABLES(Calls<System>::template repeat), traits},
+              {"repeat", name, NUMBERS(Calls<System>::template repeat), traits},
               {"sum", name, FLOATS(Calls<System>::template sum), LOOSE},
               {"seg-sum", name, FLOATS(Calls<System>::template segment_sum), traits | LOOSE},
               {"seg-argmax", name, FLOATS(Calls<System>::template segment_argmax), traits},

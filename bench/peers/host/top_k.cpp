@@ -51,9 +51,9 @@ template <bool SHARED> struct Calls {
 
 const Peers peers(SLUICE_HOST, {
                                    {"top-k", "heap", REALS(Calls<false>::heap), SMALL},
-                                   {"top-k", "nth_element", REALS(Calls<false>::nth), SMALL},
+                                   {"top-k", "nth_element", NUMBERS(Calls<false>::nth), SMALL},
                                    {"top-k", "OpenMP-heap", REALS(Calls<true>::heap), USUAL},
-                                   {"top-k", "OpenMP-nth", REALS(Calls<true>::nth), USUAL},
+                                   {"top-k", "OpenMP-nth", NUMBERS(Calls<true>::nth), USUAL},
                                });
 
 } // namespace

@@ -1,0 +1,238 @@
+// sluice-bench-workflows: the three example workflows from end to end, once with Sluice's calls and
+// once with Thrust's. The loops between the calls are the same for both. nvcc builds this file for
+// the GPU, and the C++ compiler for Thrust's OpenMP back end.
+#include "workflows.cuh"
+#include <thrust/binary_search.h>
+#include <thrust/copy.h>
+#include <thrust/fill.h>
+#include <thrust/gather.h>
+#include <thrust/iterator/zip_iterator.h>
+#include <thrust/reduce.h>
+#include <thrust/scan.h>
+#include <thrust/scatter.h>
+#include <thrust/sequence.h>
+#include <thrust/sort.h>
+
+namespace bench {
+
+// ---- examples/particle_in_cell.c: three steps, with 32 particles a cell ----
+
+struct Particles {
+  explicit Particles(int n)
+      : x(room<float>(n)), y(room<float>(n)), vx(room<float>(n)), vy(room<float>(n)),
+        charge(room<float>(n)), id(room<int64_t>(n)) {}
+  auto zipped() const { return thrust::make_zip_iterator(x, y, vx, vy, charge, id); }
+  Arrays columns(int n) const {
+    return {sluice_device(x, n),  sluice_device(y, n),      sluice_device(vx, n),
+            sluice_device(vy, n), sluice_device(charge, n), sluice_device(id, n)};
+  }
+  float *x, *y, *vx, *vy, *charge;
+  int64_t *id;
+};
+
+Workflow particle_in_cell(int particles) {
+  int side = int(std::sqrt(particles / 32)), pitch = side + 2;
+  int cell_count = side * side, padded = pitch * pitch;
+  Particles first(particles), second(particles);
+  auto *inside = room<bool>(particles);
+  auto *cells = room<int>(particles), *order = room<int>(particles);
+  auto *starts = room<int>(cell_count + 1), *targets = room<int>(4 * particles);
+  auto *touched = room<int>(padded);
+  auto *shares = room<float>(4 * particles);
+  auto *grid = room<double>(padded), *sums = room<double>(padded);
+
+  auto load = [=] {
+    each(particles, [=] BOTH_SIDES(int i) {
+      first.x[i] = float(side) * uniform(i, 0), first.vx[i] = 8 * uniform(i, 1) - 4;
+      first.y[i] = float(side) * uniform(i, 2), first.vy[i] = 8 * uniform(i, 3) - 4;
+      first.charge[i] = uniform(i, 4), first.id[i] = i;
+    });
+  };
+  auto run = [=](Library library) {
+    Particles p = first, spare = second;
+    int64_t n = particles;
+    for (int step = 0; step < 3; step++) {
+      each(n, [=] BOTH_SIDES(int i) {
+        float x = p.x[i] += 0.3F * p.vx[i], y = p.y[i] += 0.3F * p.vy[i];
+        inside[i] = x >= 0 && x < float(side) && y >= 0 && y < float(side);
+      });
+      if (library == SLUICE) {
+        Arrays all = p.columns(int(n));
+        check(sluice_compact_columns(ready(), 6, all.data(), sluice_device(inside, n), all.data(),
+                                     SLUICE_NONE, &n));
+      } else {
+        n = thrust::copy_if(policy(), p.zipped(), p.zipped() + n, inside, spare.zipped(),
+                            cuda::std::identity{}) -
+            spare.zipped();
+        std::swap(p, spare);
+      }
+
+      each(n, [=] BOTH_SIDES(int i) { cells[i] = int(p.y[i]) * side + int(p.x[i]); });
+      if (library == SLUICE) {
+        check(sluice_bin(ready(), sluice_device(cells, n), sluice_device(starts, cell_count + 1),
+                         sluice_device(order, n)));
+        check(sluice_gather_columns(context, 6, p.columns(int(n)).data(), sluice_device(order, n),
+                                    spare.columns(int(n)).data()));
+      } else {
+        thrust::sequence(policy(), order, order + n);
+        thrust::stable_sort_by_key(policy(), cells, cells + n, order);
+        thrust::lower_bound(policy(), cells, cells + n, from(0), from(cell_count + 1), starts);
+        thrust::gather(policy(), order, order + n, p.zipped(), spare.zipped());
+      }
+      std::swap(p, spare);
+
+      each(4 * n, [=] BOTH_SIDES(int update) {
+        int i = update / 4;
+        float x = p.x[i] + 0.5F, y = p.y[i] + 0.5F;
+        int column = int(x) + (update & 1), row = int(y) + (update >> 1 & 1);
+        shares[update] = p.charge[i] * (1 - fabsf(x - float(column))) * (1 - fabsf(y - float(row)));
+        targets[update] = row * pitch + column;
+      });
+      if (library == SLUICE) {
+        check(sluice_fill(ready(), sluice_i64(0), sluice_device(grid, padded)));
+        check(sluice_scatter_add(context, sluice_device(shares, 4 * n),
+                                 sluice_device(targets, 4 * n), SLUICE_REPRODUCIBLE,
+                                 sluice_device(grid, padded)));
+      } else {
+        thrust::fill_n(policy(), grid, padded, 0);
+        thrust::stable_sort_by_key(policy(), targets, targets + 4 * n, shares);
+        auto ends = thrust::reduce_by_key(policy(), targets, targets + 4 * n, as_doubles(shares),
+                                          touched, sums);
+        thrust::scatter(policy(), sums, ends.second, touched, grid);
+      }
+    }
+    Arrays results = p.columns(int(n));
+    results.push_back(sluice_device(starts, cell_count + 1));
+    results.push_back(sluice_device(grid, padded));
+    return results;
+  };
+  return {load, run};
+}
+
+// ---- examples/assemble_csr.c: four entries a spring, and about five springs a node ----
+
+Workflow assemble_csr(int n) {
+  int nodes = n / 133 * 7;
+  auto *keys = room<int64_t>(n), *sorted_keys = room<int64_t>(n);
+  auto *terms = room<double>(n), *sorted_terms = room<double>(n), *values = room<double>(n);
+  auto *run_starts = room<int>(n + 1), *rows = room<int>(n), *columns = room<int>(n);
+  auto *row_starts = room<int>(nodes + 1);
+
+  auto run = [=](Library library) {
+    // Thrust sorts in place, so its entries start where they are to end.
+    int64_t *new_keys = library == SLUICE ? keys : sorted_keys, nonzeros = 0;
+    double *new_terms = library == SLUICE ? terms : sorted_terms;
+    each(n, [=] BOTH_SIDES(int i) {
+      int spring = i / 4, group = 7 * int(double(nodes) / 7 * uniform(spring, 0));
+      int a = group + 1 + int(6 * uniform(spring, 1));
+      int b = (group + 8 + int(6 * uniform(spring, 2))) % nodes;
+      int row = i & 1 ? a : b, column = i & 2 ? a : b;
+      new_keys[i] = int64_t{row} * nodes + column;
+      new_terms[i] = (row == column ? 1 : -1) / (0.001 + uniform(spring, 3));
+    });
+    if (library == SLUICE) {
+      check(sluice_sort(ready(), sluice_device(keys, n), sluice_device(terms, n), SLUICE_ASCENDING,
+                        sluice_device(sorted_keys, n), sluice_device(sorted_terms, n),
+                        SLUICE_NONE));
+      check(sluice_run_lengths(context, sluice_device(sorted_keys, n), sluice_device(keys, n),
+                               SLUICE_NONE, sluice_device(run_starts, n + 1), &nonzeros));
+      check(sluice_reduce_segments(context, sluice_device(sorted_terms, n),
+                                   sluice_device(run_starts, nonzeros + 1), SLUICE_SUM, 0,
+                                   sluice_i64(0), sluice_device(values, nonzeros)));
+    } else {
+      thrust::stable_sort_by_key(policy(), sorted_keys, sorted_keys + n, sorted_terms);
+      auto ends =
+          thrust::reduce_by_key(policy(), sorted_keys, sorted_keys + n, sorted_terms, keys, values);
+      nonzeros = ends.first - keys;
+    }
+
+    each(nonzeros, [=] BOTH_SIDES(int i) {
+      rows[i] = int(keys[i] / nodes);
+      columns[i] = int(keys[i] % nodes);
+    });
+    if (library == SLUICE)
+      check(sluice_bin(ready(), sluice_device(rows, nonzeros), sluice_device(row_starts, nodes + 1),
+                       SLUICE_NONE));
+    else
+      thrust::lower_bound(policy(), rows, rows + nonzeros, from(0), from(nodes + 1), row_starts);
+    return Arrays{sluice_device(row_starts, nodes + 1), sluice_device(columns, nonzeros),
+                  sluice_device(values, nonzeros)};
+  };
+  return {[] {}, run};
+}
+
+// ---- examples/resample.c: six steps ----
+
+struct Points {
+  explicit Points(int n) : position(room<float>(n)), velocity(room<float>(n)) {}
+  auto zipped() const { return thrust::make_zip_iterator(position, velocity); }
+  Arrays columns(int n) const { return {sluice_device(position, n), sluice_device(velocity, n)}; }
+  float *position, *velocity;
+};
+
+// Weights are multiples of 2^-24, so their sums are exact and both libraries draw the same parents.
+Workflow resample(int n) {
+  Points first(n), second(n);
+  auto *weights = room<float>(n);
+  auto *sums = room<double>(n), *points = room<double>(n);
+  auto *parents = room<int>(n);
+
+  auto load = [=] {
+    each(n, [=] BOTH_SIDES(int i) {
+      first.position[i] = 20 * uniform(i, 0) - 10;
+      first.velocity[i] = 6 * uniform(i, 1) - 3;
+    });
+  };
+  auto run = [=](Library library) {
+    Points p = first, spare = second;
+    for (int step = 1; step <= 6; step++) {
+      float measured = 1.5F * float(step) - 4.5F + uniform(step, 100);
+      each(n, [=] BOTH_SIDES(int i) {
+        p.velocity[i] += 0.1F * (uniform(i, 1 + step) - 0.5F);
+        float miss = (p.position[i] += p.velocity[i]) - measured;
+        weights[i] = fabsf(miss) < 1 ? 1 - miss * miss : 0;
+      });
+      sluice_number total{};
+      if (library == SLUICE) {
+        check(sluice_scan(ready(), sluice_device(weights, n), SLUICE_INCLUSIVE,
+                          sluice_device(sums, n), &total));
+      } else {
+        thrust::inclusive_scan(policy(), as_doubles(weights), as_doubles(weights + n), sums);
+        total.f = fetched(sums + n - 1);
+      }
+
+      double spacing = total.f / n, shift = uniform(step, 101);
+      each(n, [=] BOTH_SIDES(int i) { points[i] = (i + shift) * spacing; });
+      if (library == SLUICE) {
+        check(sluice_search(ready(), sluice_device(sums, n), sluice_device(points, n), SLUICE_RIGHT,
+                            sluice_device(parents, n)));
+        check(sluice_gather_columns(context, 2, p.columns(n).data(), sluice_device(parents, n),
+                                    spare.columns(n).data()));
+      } else {
+        thrust::upper_bound(policy(), sums, sums + n, points, points + n, parents);
+        thrust::gather(policy(), parents, parents + n, p.zipped(), spare.zipped());
+      }
+      std::swap(p, spare);
+    }
+    return p.columns(n);
+  };
+  return {load, run};
+}
+
+} // namespace bench
+
+int main(int argc, char **argv) {
+  using namespace bench;
+  std::vector<int> sizes = {1 << 18, ON_GPU ? 1 << 24 : 1 << 22};
+  if (argc > 1) sizes = {int(strtol(argv[1], nullptr, 10))};
+  if (sizes[0] < 1000 || sizes[0] > 1 << 28) fail("the one argument is a size from 1000 to 2^28");
+  open_sluice();
+  bool right = true;
+  for (int n : sizes) {
+    right &= compare("particle-in-cell", n, particle_in_cell(n));
+    right &= compare("assemble-csr", n, assemble_csr(n));
+    right &= compare("resample", n, resample(n));
+  }
+  sluice_close(context);
+  return !right;
+}

@@ -49,14 +49,15 @@ TEST(eight_threads_with_their_own_contexts) {
 TEST(two_processes_on_one_gpu) {
   if (!on_real_gpu()) skip_because("This needs a real GPU.");
   const drill_plan *plan = plan_drills(largest_size());
-  caller *neighbour = is_child() ? NULL : start_caller(plan, 2, SLUICE_DEVICE);
-  if (in_new_process("")) {
-    station s = open_station(plan, 2, SLUICE_DEVICE);
-    for (int round = 0; round < scaled(3); round++) expect_drills_right(&s);
-    close_station(&s);
-  } else {
+  if (!is_child()) {
+    caller *neighbour = start_caller(plan, 2, SLUICE_DEVICE);
+    in_new_process("");
     stop_callers(&neighbour, 1);
+    return;
   }
+  station s = open_station(plan, 2, SLUICE_DEVICE);
+  for (int round = 0; round < scaled(3); round++) expect_drills_right(&s);
+  close_station(&s);
 }
 
 #ifdef __linux__

@@ -138,7 +138,7 @@ AT_BOTH_SIZES(select_mark_and_compact, 3, 0.02) {
   sluice_array in = repeating(SLUICE_U8, n, sawtooth), flags = unwritten(SLUICE_U8, n);
   sluice_array out = unwritten(SLUICE_U8, n), none = SLUICE_NONE;
   sluice_test test = sluice_if(SLUICE_GT, 0);
-  int64_t kept[4];
+  int64_t kept[4], non_zeros = n - n / PERIOD;
   expect_ok(sluice_select(context, in, test, out, none, &kept[0]));
   expect_pattern(part(out, 0, kept[0]), sawtooth_without_zero);
   wipe(out);
@@ -149,7 +149,7 @@ AT_BOTH_SIZES(select_mark_and_compact, 3, 0.02) {
   expect_ok(sluice_compact_columns(context, 2, columns, flags, columns, none, &kept[3]));
   expect_pattern(part(flags, 0, kept[3]), constant(1));
   expect_pattern(part(in, 0, kept[3]), sawtooth_without_zero);
-  for (int i = 0; i < COUNT_OF(kept); i++) expect_equal(kept[i], n - n / PERIOD);
+  for (int i = 0; i < COUNT_OF(kept); i++) expect_equal(kept[i], non_zeros);
 }
 
 AT_BOTH_SIZES(indices_of_select_and_run_lengths, 1 + INDEX, 0.02) {
@@ -311,6 +311,26 @@ AT_BOTH_SIZES(scatter_add_into_many_bins, 1, 0) {
   put(bins, n - 1, 254);
   expect_error(sluice_scatter_add(context, SLUICE_NONE, indices, SLUICE_REPRODUCIBLE, bins),
                SLUICE_OVERFLOW, n - 1, 0);
+}
+
+// Few updates go straight to their bins, and many through tables. The bins end up in order.
+AT_BOTH_SIZES(scatter_add_into_floats_and_search, 4, 0) {
+  enum { HIT = 100, MANY = 3000, BITS_OF_4096 = 0x45800000 };
+  sluice_array bits = repeating(SLUICE_U32, n, constant(0));
+  sluice_array bins = sluice_device((float *)bits.data, n);
+  const int64_t turns[] = {1, MANY, 4096 - 1 - MANY};
+  for (int i = 0; i < COUNT_OF(turns); i++) {
+    operand *indices = blank(SLUICE_I64, turns[i] * HIT);
+    for (int64_t j = 0; j < indices->count; j++) set_index(indices, j, n - 1 - j % HIT);
+    expect_ok(sluice_scatter_add(context, use(filled(SLUICE_F32, indices->count, 1)), use(indices),
+                                 i < 2 ? SLUICE_ANY_ORDER : SLUICE_REPRODUCIBLE, bins));
+  }
+  expect_pattern(part(bits, 0, n - HIT), constant(0));
+  expect_pattern(part(bits, n - HIT, HIT), constant(BITS_OF_4096));
+
+  operand *queries = listed(SLUICE_F32, (list)LIST(0, 1, 5000)), *found = blank(SLUICE_I64, 3);
+  expect_ok(sluice_search(context, bins, use(queries), SLUICE_LEFT, use(found)));
+  set_values(found, (list)LIST(0, n - HIT, n));
 }
 
 // ---- Ordering ----

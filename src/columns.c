@@ -1,6 +1,13 @@
 #include "columns.h"
 
-#include <stdio.h>
+// As in "values[12]". snprintf would take longer than a small call.
+static void name_column(char *name, const char *array, int column) {
+  while (*array) *name++ = *array++;
+  *name++ = '[';
+  if (column >= 10) *name++ = (char)('0' + column / 10);
+  *name++ = (char)('0' + column % 10);
+  memcpy(name, "]", sizeof "]");
+}
 
 sluice_status list_columns(call *c, column_table *table, int columns, const sluice_array *in,
                            const sluice_array *out, const char *out_name) {
@@ -13,10 +20,9 @@ sluice_status list_columns(call *c, column_table *table, int columns, const slui
   c->operand_count = 2 * columns;
   for (int i = 0; i < c->operand_count; i++) {
     bool is_input = i < columns;
-    uint8_t column = (uint8_t)(is_input ? i : i - columns);
+    int column = is_input ? i : i - columns;
     table->arrays[i] = is_input ? in[column] : out[column];
-    snprintf(table->names[i], sizeof table->names[i], "%.6s[%d]", is_input ? "in" : out_name,
-             column);
+    name_column(table->names[i], is_input ? "in" : out_name, column);
     table->operands[i] =
         (operand)OPERAND(table->names[i], &table->arrays[i], ANY_ITEMS, is_input ? READ : WRITTEN);
   }

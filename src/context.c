@@ -40,6 +40,9 @@ static sluice_status complete_options(sluice_options *options) {
   else if (wish && strcmp(wish, "auto") != 0)
     return fail(&opening, SLUICE_BAD_ARGUMENT, "SLUICE_BACKEND is \"%s\"; use auto, host or gpu",
                 wish);
+
+  if (!options->choose_device && options->backend != SLUICE_ON_HOST)
+    options->device = openmp_device();
   return SLUICE_OK;
 }
 

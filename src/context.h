@@ -9,8 +9,11 @@
 
 enum { MESSAGE_BYTES = 384 };
 
+// Any status would do that stops a call.
+#define END_OF_REHEARSAL SLUICE_BAD_ARGUMENT
+
 struct sluice_context {
-  sluice_options options; // with the back end filled in
+  sluice_options options; // with the back end and the default device filled in
   thread_wish threads;
   bool logs;
   bool rehearses; // calls stop, with no report, where they would begin to work
@@ -19,7 +22,7 @@ struct sluice_context {
 
   // The GPU is looked for when it is first wanted.
   bool gpu_sought;
-  gpu_backend *gpu; // not to be used once gpus_are_lost()
+  gpu_backend *gpu; // see opened_gpu()
   int gpu_ordinal;  // the driver's number for it
   int gpu_count;    // that have kernels
   cuda_driver driver;
@@ -57,8 +60,5 @@ gpu_backend *find_gpu_near(sluice_context *context, const void *address);
 // Finds it, or fails in the name of the reporter's call.
 sluice_status require_gpu(sluice_context *context, sluice_context *reporter);
 
-// The context's GPU if it has opened one that it can still use.
+// The context's GPU if it has opened one, and not lost it to a fork.
 gpu_backend *opened_gpu(const sluice_context *context);
-
-// Whether this process was forked from one that had started the driver, which it cannot share.
-bool gpus_are_lost(void);

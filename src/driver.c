@@ -1,7 +1,10 @@
 #include "driver.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 #ifdef __linux__
 #include <link.h>
 #endif
@@ -67,12 +70,30 @@ int driver_multiprocessors(const cuda_driver *driver, int ordinal) {
   return attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
-// The values stay zero for an address that the driver does not know, or before it has started.
+static bool is_forked;
+static void note_fork(void) { is_forked = true; }
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+// The kernel reports what would be a crash here.
+static bool is_unreadable(const void *address) {
+  int ends[2];
+  if (pipe(ends) != 0) return false;
+  bool faults = write(ends[1], address, 1) < 0 && errno == EFAULT;
+  close(ends[0]);
+  close(ends[1]);
+  return faults;
+}
+
+// The values stay zero for an address that the driver does not know, before it has started, and in
+// a fork of a process that had started it.
 int driver_owner(const cuda_driver *driver, const void *address) {
   int type = 0, managed = 0, ordinal = 0;
   int attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
   driver->pointer_attributes(3, attributes, (void *[]){&type, &managed, &ordinal}, address);
-  if (managed) return OWNER_MANAGED;
-  return type == CU_MEMORYTYPE_DEVICE ? ordinal : OWNER_HOST;
+  if (!managed && type == CU_MEMORYTYPE_DEVICE) return ordinal;
+  if (is_forked && is_unreadable(address)) return OWNER_LOST;
+  return managed ? OWNER_MANAGED : OWNER_HOST;
 }

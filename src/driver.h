@@ -3,8 +3,6 @@
 
 #include <stdbool.h>
 
-enum { DRIVER_NOT_INITIALIZED = 3 }; // also from init, in a fork of a process that has called it
-
 // Each returns 0 on success.
 typedef struct {
   bool bound;
@@ -32,5 +30,13 @@ int driver_capability(const cuda_driver *driver, int ordinal);
 int driver_multiprocessors(const cuda_driver *driver, int ordinal);
 
 // The ordinal of the GPU that holds an address, or one of these.
-enum { OWNER_HOST = -1, OWNER_MANAGED = -2 };
+enum {
+  OWNER_HOST = -1,
+  OWNER_MANAGED = -2,
+  OWNER_LOST = -3, // the GPU of the process that this one was forked from
+};
 int driver_owner(const cuda_driver *driver, const void *address);
+
+#define LOST_MEMORY                                                                                \
+  "`%s` is not in host memory, and this process was forked, which loses the GPU; fork first, or "  \
+  "use exec"

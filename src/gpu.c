@@ -20,18 +20,12 @@ __attribute__((format(printf, 2, 3))) static bool no_gpu(sluice_context *context
   return false;
 }
 
-static atomic_bool has_started_driver, is_child, are_lost;
-
-static void note_fork(void) {
-  is_child = true;
-  are_lost = are_lost || has_started_driver;
-}
-
+// The offload runtime does not survive a fork.
+static atomic_bool has_module, is_lost;
+static void note_fork(void) { is_lost = has_module; }
 __attribute__((constructor)) static void watch_forks(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
-
-bool gpus_are_lost(void) { return are_lost; }
 
 static bool gpu_is_allowed(sluice_context *context) {
   if (context->options.backend == SLUICE_ON_HOST)
@@ -65,13 +59,11 @@ static bool driver_has_gpu(sluice_context *context) {
   if (!driver_load(driver))
     return no_gpu(context, "there is no NVIDIA driver (libcuda.so.1); run on a machine with one");
   int count = 0, error = driver->init(0);
-  if (is_child && error == DRIVER_NOT_INITIALIZED) are_lost = true; // the program had started it
   if (error || driver->device_count(&count) || count == 0)
     return no_gpu(context,
                   "the NVIDIA driver finds no device (CUDA status %d); check nvidia-smi and "
                   "CUDA_VISIBLE_DEVICES",
                   error);
-  has_started_driver = true;
   context->gpu_count = usable_among(driver, count);
   if (context->gpu_count) return true;
   return no_gpu(context,
@@ -83,7 +75,7 @@ static bool driver_has_gpu(sluice_context *context) {
 // The caller's choice, else where its data is, else the turn of this rank among those on the node.
 static int choose_device(const sluice_context *context, const void *data) {
   if (context->options.choose_device) return context->options.device;
-  int preset = openmp_device();
+  int preset = context->options.device;
   if (preset != 0 || setting("OMP_DEFAULT_DEVICE")) return preset;
   int owner = data ? driver_owner(&context->driver, data) : OWNER_HOST;
   int turn = owner >= 0 ? usable_among(&context->driver, owner) : local_rank();
@@ -99,6 +91,7 @@ static bool open_module(sluice_context *context, int device) {
                   "offload runtime installed",
                   dlerror());
 
+  has_module = true;
   const char *problem = open_gpu(&context->gpu, device);
   return !problem || no_gpu(context, "device %d %s", device, problem);
 }
@@ -113,16 +106,16 @@ static void introduce_to_driver(sluice_context *context) {
   if (!context->options.keep_blocking_sync) driver->set_primary_context_flags(device, 0);
 }
 
-gpu_backend *opened_gpu(const sluice_context *context) { return are_lost ? NULL : context->gpu; }
+gpu_backend *opened_gpu(const sluice_context *context) { return is_lost ? NULL : context->gpu; }
 
 gpu_backend *find_gpu_near(sluice_context *context, const void *address) {
-  if (!context->gpu_sought && !are_lost) {
+  if (!context->gpu_sought && !is_lost) {
     context->gpu_sought = true;
     if (gpu_is_allowed(context) && driver_has_gpu(context) &&
         open_module(context, choose_device(context, address)))
       introduce_to_driver(context);
   }
-  if (are_lost)
+  if (is_lost)
     no_gpu(context, "this process was forked after the GPU was opened; fork first, or use exec");
   return opened_gpu(context);
 }

@@ -15,10 +15,6 @@ void *sluice_alloc(sluice_context *context, int64_t bytes) {
   enum { ALIGNMENT = 64 };
   int64_t whole = round_up(min64(max64(bytes, 1), INT64_MAX / 2), ALIGNMENT);
   gpu_backend *gpu = find_gpu(context);
-  if (gpus_are_lost()) {
-    require_gpu(context, context);
-    return NULL;
-  }
   void *memory = gpu ? gpu->alloc(gpu, whole) : aligned_alloc(ALIGNMENT, (size_t)whole);
   if (!memory)
     fail(context, SLUICE_NO_MEMORY,
@@ -28,11 +24,11 @@ void *sluice_alloc(sluice_context *context, int64_t bytes) {
 }
 
 void sluice_free(sluice_context *context, void *memory) {
-  if (!context || !memory || gpus_are_lost()) return;
+  if (!context || !memory) return;
   gpu_backend *gpu = find_gpu(context);
   if (gpu)
     gpu->free(gpu, memory);
-  else
+  else if (!context->gpu || driver_owner(&context->driver, memory) != OWNER_LOST)
     free(memory);
 }
 

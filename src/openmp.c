@@ -1,6 +1,7 @@
 // Two runtimes in one process bind and spin against each other. So regions start through GCC's
 // entry point, which LLVM's runtime has too, and the loader picks the one that the program links.
 #include "openmp.h"
+#include "common/base.h"
 #include "driver.h"
 
 #include <dlfcn.h>
@@ -49,9 +50,11 @@ int openmp_host_device(void) {
 }
 
 int size_teams(thread_wish wish) {
-  int usual = lost_threads ? 1 : wish.exactly ? wish.exactly : omp_get_max_threads();
+  int usual = lost_threads ? 1 : omp_get_max_threads();
+  int most = wish.chosen && !lost_threads ? wish.chosen : (int)min64(usual, wish.at_most);
   teams.is_capped = usual > wish.at_most;
-  return teams.size = teams.is_capped ? wish.at_most : usual;
+  teams.size = (int)min64(usual, most);
+  return most;
 }
 
 typedef struct {
@@ -78,5 +81,5 @@ void run_team(int members, team_task *task, void *work) {
   else if (teams.is_capped)
     GOMP_parallel(nest, &r, 1, 0);
   else
-    GOMP_parallel(take_part, &r, (unsigned)teams.size, 0);
+    GOMP_parallel(take_part, &r, (unsigned)max64(members, teams.size), 0);
 }

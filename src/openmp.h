@@ -5,11 +5,11 @@ int openmp_device(void); // the caller's default
 int openmp_host_device(void);
 
 typedef struct {
-  int exactly; // or 0 for as many as the caller's next parallel region would have,
+  int chosen;  // or 0 for as many as the caller's next parallel region would have,
   int at_most; // up to this
 } thread_wish;
 
-// Sets how many threads this thread's teams have, and returns that. The size does not follow the
+// Returns the most members that this thread's tasks may have. Their teams do not shrink with the
 // work, because GCC's runtime ends the threads that a smaller team leaves out, and the caller's
 // threadprivate data with them. The first call starts the runtime, which takes milliseconds.
 int size_teams(thread_wish);

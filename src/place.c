@@ -1,26 +1,24 @@
 // Work goes to the data: to the GPU if any array is there, else to host threads.
 #include "call.h"
 
-static sluice_status fail_without_gpu(sluice_context *context, const operand *o) {
-  return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
-              context->why_no_gpu);
-}
-
 // The driver has the last word on where memory is, since a wrong guess would be a crash.
 static sluice_status locate(sluice_context *context, const operand *o) {
   sluice_array *array = o->array;
-  if (array->place == SLUICE_DEVICE && !find_gpu_near(context, array->data)) {
-    if (gpus_are_lost()) return fail_without_gpu(context, o); // and the driver cannot say
+  if (array->place == SLUICE_DEVICE &&
+      !(array->data ? find_gpu_near(context, array->data) : opened_gpu(context))) {
     array->place = SLUICE_HOST;
     driver_adopt(&context->driver);
   }
-  if (!context->driver.bound || array->count == 0 || gpus_are_lost()) return SLUICE_OK;
+  if (!context->driver.bound || array->count == 0) return SLUICE_OK;
 
   int owner = driver_owner(&context->driver, array->data);
+  if (owner == OWNER_LOST) return fail(context, SLUICE_NO_DEVICE, LOST_MEMORY, o->name);
   if (owner == OWNER_MANAGED) return SLUICE_OK;
   array->place = owner == OWNER_HOST ? SLUICE_HOST : SLUICE_DEVICE;
   if (owner == OWNER_HOST) return SLUICE_OK;
-  if (!find_gpu_near(context, array->data)) return fail_without_gpu(context, o);
+  if (!find_gpu_near(context, array->data))
+    return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
+                context->why_no_gpu);
   if (owner != context->gpu_ordinal)
     return fail(context, SLUICE_NO_DEVICE,
                 "`%s` is on GPU %d and the context on GPU %d; open one with that device", o->name,
@@ -62,7 +60,7 @@ sluice_status place_operands(call *c) {
     for (const operand *o = c->operands; o < end; o++) bytes += staged_bytes(o->array);
   char *next = bytes ? context->gpu->staging(context->gpu, bytes) : NULL;
   if (bytes && !next) return fail_no_memory(c);
-  if (context->rehearses) return SLUICE_BAD_ARGUMENT;
+  if (context->rehearses) return END_OF_REHEARSAL;
   if (bytes == 0) return SLUICE_OK;
 
   for (operand *o = c->operands; o < end; o++) {

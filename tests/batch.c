@@ -42,6 +42,13 @@ TEST(a_senseless_or_generous_grant_changes_nothing) {
   }
 }
 
+TEST(the_most_threads_that_can_be_asked_for) {
+  context = open_context((sluice_options){.threads = INT_MAX});
+  sluice_number total;
+  expect_ok(sluice_sum(context, use(filled(SLUICE_I32, 1 << 19, 1)), &total));
+  expect_equal(total.i, 1 << 19);
+}
+
 TEST(threads_keep_to_the_affinity_mask) {
   if (is_child()) {
     expect_equal(default_threads(), 1);
@@ -125,6 +132,7 @@ TEST(a_rank_goes_to_the_gpu_that_has_its_data) {
   if (!in_new_process(THREE_GPUS "SLURM_LOCALID=1 MOCK_GPU_OWNS_ALL=1 MOCK_GPU_OWNER=2")) return;
   context = open_context((sluice_options){0});
   sluice_best best;
+  expect_ok(sluice_argmax(context, sluice_device((int *)NULL, 0), 0, &best));
   expect_ok(sluice_argmax(context, sluice_device(((int[]){3, 9, 4}), 3), 0, &best));
   expect_equal(best.index, 1);
   expect_equal(sluice_device_number(context), 2);

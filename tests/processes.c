@@ -43,36 +43,44 @@ static bool is_refused(sluice_context *own) {
   return error.status == SLUICE_NO_DEVICE && strstr(error.message, "fork");
 }
 
-static bool only_the_host_works(sluice_array ones) {
+static bool only_the_host_works(sluice_array lost) {
   sluice_context *strict;
-  sluice_array on_host = sluice_host(((int[]){1, 1}), 2);
+  sluice_array ones = sluice_device((int *)sluice_alloc(context, 2 * sizeof(int)), 2);
   bool right =
-      !sums_ones(context, ones) && is_refused(context) && !sluice_alloc(context, 8) &&
-      is_refused(context) && sums_ones(context, on_host) && !sluice_describe(context).gpu &&
-      sluice_open(&strict, &(sluice_options){.backend = SLUICE_ON_GPU}) && is_refused(NULL);
+      !sums_ones(context, lost) && is_refused(context) &&
+      !sluice_fill(context, sluice_number_of(1), ones) && sums_ones(context, ones) &&
+      sluice_ran_on(context) == SLUICE_ON_HOST && !sluice_describe(context).gpu &&
+      sluice_open(&strict, &(sluice_options){.backend = SLUICE_ON_GPU}) == SLUICE_NO_DEVICE;
   sluice_free(context, ones.data);
   sluice_release_scratch(context);
   sluice_close(context);
   return right;
 }
 
-TEST(a_forked_child_leaves_the_gpu_to_its_parent) {
+// Stands in for the emulator's memory, which outlives a fork.
+static sluice_array unreadable(void) { return sluice_device((int *)4096, 1000); }
+
+static void require_gpu(void) {
   if (!is_child() && !sluice_describe(context).gpu)
     skip_because("This needs a GPU or the emulator.");
+}
+
+TEST(a_forked_child_leaves_the_gpu_to_its_parent) {
+  require_gpu();
   if (!in_new_process("SLUICE_BACKEND=")) return;
   sluice_array ones = use(placed(filled(SLUICE_I32, 1000, 1), SLUICE_DEVICE));
   assert_true(sums_ones(context, ones));
-  expect_in_fork(only_the_host_works, ones);
+  bool is_emulated = strcmp(sluice_describe(context).gpu, "Emulated GPU") == 0;
+  expect_in_fork(only_the_host_works, is_emulated ? unreadable() : ones);
   assert_true(sums_ones(context, ones));
 }
 
 TEST(so_does_the_child_of_a_program_that_started_the_driver_itself) {
-  if (!is_child() && !sluice_describe(context).gpu)
-    skip_because("This needs a GPU or the emulator.");
+  require_gpu();
   if (!in_new_process("SLUICE_BACKEND=")) return;
   int (*start)(unsigned) = (int (*)(unsigned))dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuInit");
   expect_equal(start(0), 0);
-  expect_in_fork(only_the_host_works, sluice_device((int *)4096, 1000));
+  expect_in_fork(only_the_host_works, unreadable());
 }
 
 // What a good call and a bad one write to standard error.

@@ -2,9 +2,10 @@
 // may be empty, and the parts follow each other in order of rank. Results have the same bits
 // however the array is divided, and are those of the calls in sluice.h on the whole.
 //
-// Every rank makes the same calls in the same order, with the same types and options. All return
-// the same status. After a failure each has the position, counted in the whole array, and the
-// message of the first rank that failed. With SLUICE_TOO_SMALL, `needed` is each rank's own.
+// Every rank makes the same calls in the same order, with the same types and options. Unless the
+// network fails, all return the same status. After a failure each has the position, counted in the
+// whole array, and the message of the first rank that failed. With SLUICE_TOO_SMALL, `needed` is
+// each rank's own.
 #ifndef SLUICE_GLOBAL_H
 #define SLUICE_GLOBAL_H
 

@@ -168,6 +168,7 @@ typedef struct {
   int gpus;               // that the context could choose from, numbered from 0
   const char *gpu;        // the name of its own, or null if it has none
   const char *why_no_gpu; // the cause and the cure, or null if it has one
+  int64_t reserved[4];
 } sluice_info;
 
 // `options` may be null. On failure *context is null, and sluice_last_error(NULL) says why.
@@ -185,6 +186,7 @@ SLUICE_API sluice_backend sluice_ran_on(const sluice_context *context);
 SLUICE_API sluice_info sluice_describe(sluice_context *context);
 
 // The OpenMP device that holds sluice_alloc's memory, for the caller's own device() clauses.
+// Under a launcher it may be the rank's GPU, and not the default device.
 SLUICE_API int sluice_device_number(sluice_context *context);
 
 // Memory on the GPU if the context has one, else on the host, aligned to 16 bytes or more: either

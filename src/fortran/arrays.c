@@ -1,10 +1,7 @@
 // Array arguments: where they are, and stand-ins for those that the library cannot walk.
 #include "bridge.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 void free_stand_in(session *s, stand_in *copy) {
   if (copy->place == SLUICE_DEVICE)
@@ -51,24 +48,7 @@ static sluice_array pack(call *c, const char *name, const section *s, array_use 
   return stand_in_array(copy);
 }
 
-static bool is_forked;
-static void note_fork(void) { is_forked = true; }
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
-
-// The kernel reports what would be a crash here.
-static bool is_unreadable(const void *address) {
-  int ends[2];
-  if (pipe(ends) != 0) return false;
-  bool faults = write(ends[1], address, 1) < 0 && errno == EFAULT;
-  close(ends[0]);
-  close(ends[1]);
-  return faults;
-}
-
-// Fortran has no word for GPU memory, so the driver says where an array is. After a fork it may no
-// longer know the parent's memory, which must not pass for the host's.
+// Fortran has no word for GPU memory, so the driver says where an array is.
 static bool locate(call *c, const char *name, section *s) {
   if (c->status != SLUICE_OK || s->type == SLUICE_UNUSED) return false;
   if (s->count < 0)
@@ -79,14 +59,9 @@ static bool locate(call *c, const char *name, section *s) {
   if (s->item_size == 0)
     refuse(c, SLUICE_BAD_ARGUMENT, "`%s` has items of no bytes; give them a length", name);
   const cuda_driver *driver = &c->session->driver;
-  if (!driver->bound || s->count <= 0) return c->status == SLUICE_OK;
-  if (driver_owner(driver, s->first) >= 0)
-    s->place = SLUICE_DEVICE;
-  else if (is_forked && is_unreadable(s->first))
-    refuse(c, SLUICE_NO_DEVICE,
-           "`%s` is not in host memory, and this process was forked, which loses the GPU; fork "
-           "first, or use exec",
-           name);
+  int owner = driver->bound && s->count > 0 ? driver_owner(driver, s->first) : OWNER_HOST;
+  if (owner >= 0) s->place = SLUICE_DEVICE;
+  if (owner == OWNER_LOST) refuse(c, SLUICE_NO_DEVICE, LOST_MEMORY, name);
   return c->status == SLUICE_OK;
 }
 

@@ -10,7 +10,7 @@ static sluice_status find_best(sluice_context *context, sluice_group group, cons
   __typeof__(&sluice_argmax) find = wins == HIGHEST_WINS ? sluice_argmax : sluice_argmin;
   sluice_best own = {0};
   sluice_status status = REHEARSE(&m, find(context, in, ranking, best));
-  TRY(open_meeting(&m, status, in.count, (terms){{in.type, ranking, in.base}}, NULL));
+  TRY(open_meeting(&m, status, in.count, (terms){.common = {in.type, ranking, in.base}}));
 
   status = find(context, in, ranking, &own);
   uint64_t bits = 0;
@@ -18,10 +18,11 @@ static sluice_status find_best(sluice_context *context, sluice_group group, cons
   uint64_t key = rank_of(make_key_ranking(in.type, ranking, wins), bits, (int)in.item_size);
   int64_t mine = (int64_t)((has_one ? key : 0) ^ top_bit(8)), highest = mine;
   TRY(agree(&m, status, &highest, 1));
-  if (has_one) own.index += m.items.first;
   int holder;
+  int64_t before;
   TRY(hear_first(&m, has_one && mine == highest, &own, sizeof own, &holder));
-  *best = own;
+  TRY(count_items_before(&m, holder, &before));
+  *best = (sluice_best){own.index + before, own.value};
   return SLUICE_OK;
 }
 
@@ -88,10 +89,10 @@ static sluice_status keep_winners(meeting *m, shortlist *list, key_ranking order
 }
 
 static sluice_status gather_winners(meeting *m, shortlist *list, int64_t k) {
-  int64_t place = list->count;
-  TRY(combine(m, SLUICE_SUM_OF_EARLIER, &place, 1));
+  int64_t before[] = {list->count, m->items};
+  TRY(combine(m, SLUICE_SUM_OF_EARLIER, before, COUNT_OF(before)));
   for (int64_t i = 0; i < list->count; i++)
-    list->chosen[place + i] = (candidate){list->own[i].bits, list->own[i].index + m->items.first};
+    list->chosen[before[0] + i] = (candidate){list->own[i].bits, list->own[i].index + before[1]};
   return combine(m, SLUICE_SUM_OF_ALL, &list->chosen->bits, 2 * k);
 }
 
@@ -104,16 +105,19 @@ static sluice_status find_best_k(sluice_context *context, sluice_group group, co
   sluice_type type = job.in.type;
   sluice_status own =
       REHEARSE(&m, find(context, job.in, k, ranking, job.values, job.indices, NULL));
-  TRY(open_meeting(&m, own, job.in.count, (terms){{type, ranking, k}}, NULL));
+  TRY(open_meeting(&m, own, job.in.count, (terms){.common = {type, ranking, k}}));
 
-  k = min64(k, m.items.total);
+  int64_t total;
+  TRY(count_items_before(&m, group.size, &total));
+  k = min64(k, total);
   shortlist list = {0};
   own = check_holds_index(&m.c, &(operand)OPERAND("indices", &job.indices, INDICES, WRITTEN),
-                          m.items.total - 1);
+                          total - 1);
   if (own == SLUICE_OK) own = make_shortlist(&m, k, &list);
   if (own == SLUICE_OK)
     own = find(context, job.in, k, ranking, field_of(&list.own->bits, k, type),
                field_of(&list.own->index, k, SLUICE_I64), &list.count);
+  sluice_backend ran_on = context->ran_on;
   TRY(agree(&m, own, NULL, 0));
   TRY(keep_winners(&m, &list, make_key_ranking(type, ranking, wins), (int)job.in.item_size, &k));
   TRY(gather_winners(&m, &list, k));
@@ -129,6 +133,7 @@ static sluice_status find_best_k(sluice_context *context, sluice_group group, co
     own = sluice_copy(context, field_of(&list.own->index, room, job.indices.type), job.indices);
     if (own == SLUICE_OK) own = check_room(&m.c, room, k);
   }
+  context->ran_on = ran_on;
   sluice_status status = agree(&m, own, NULL, 0);
   if (status == SLUICE_TOO_SMALL) context->error.needed = k;
   if (found && (status == SLUICE_OK || status == SLUICE_TOO_SMALL)) *found = k;

@@ -1,6 +1,15 @@
 // Global select and repeat: each rank makes its own list, and learns where that lies in the whole.
 #include "global/meeting.h"
 
+#include <inttypes.h>
+
+typedef struct {
+  operand positions;  // the output that names items of the input
+  int64_t first_item; // of this rank's input
+  int64_t count, room;
+  int128 first;
+} list;
+
 static bool has_list(sluice_status status) {
   return status == SLUICE_OK || status == SLUICE_TOO_SMALL;
 }
@@ -9,23 +18,46 @@ static int64_t room_in(const sluice_array *output) {
   return is_wanted(output) ? output->count : INT64_MAX;
 }
 
-// Shares the outcome, and makes the `positions` that were written global.
-static sluice_status join_lists(meeting *m, sluice_status own, int128 first, int64_t count,
-                                int64_t room, const operand *positions, sluice_share *share) {
-  int64_t total = (int64_t)(first + count);
-  sluice_status status = agree(m, at_global_position(m, own), &total, 1);
-  if (!has_list(status)) return status;
-  if (share) *share = (sluice_share){count, (int64_t)first, total};
-  if (status == SLUICE_TOO_SMALL) m->c.context->error.needed = count;
+static sluice_status check_positions(meeting *m, const list *l) {
+  return check_holds_index(&m->c, &l->positions, m->items ? l->first_item + m->items - 1 : -1);
+}
 
-  sluice_array *written = positions->array;
-  written->count = min64(min64(written->count, room), count);
-  if (written->count > 0 && m->items.first > 0) {
+static sluice_status place_list(meeting *m, list *l) {
+  l->first = l->count;
+  return add_up(m, SLUICE_SUM_OF_EARLIER, &l->first);
+}
+
+// Shares the outcome, and makes the positions that were written global.
+static sluice_status join_lists(meeting *m, sluice_status own, const list *l, sluice_share *share) {
+  int64_t total = (int64_t)(l->first + l->count);
+  sluice_status status = agree_on_items(m, own, &total, 1);
+  if (!has_list(status)) return status;
+  if (share) *share = (sluice_share){l->count, (int64_t)l->first, total};
+  if (status == SLUICE_TOO_SMALL) m->c.context->error.needed = l->count;
+
+  sluice_array *written = l->positions.array;
+  written->count = min64(written->count, min64(l->room, l->count));
+  if (written->count > 0 && l->first_item > 0) {
     locate_again(m->c.context, written);
     backend *owner = backend_at(m->c.context, written);
-    owner->ops->shift(owner, written, m->items.first);
+    owner->ops->shift(owner, written, l->first_item);
   }
   return status;
+}
+
+// Selects with no room, which also grows the scratch. After that, the rank cannot fail.
+static sluice_status try_select(meeting *m, sluice_array in, sluice_test test, sluice_array values,
+                                sluice_array indices, int64_t room) {
+  int64_t kept = 0;
+  values.count = indices.count = 0;
+  sluice_status own = sluice_select(m->c.context, in, test, values, indices, &kept);
+  if (!has_list(own)) return own;
+  if (kept <= room) return SLUICE_OK;
+  m->c.context->error.needed = 0;
+  return fail(m->c.context, SLUICE_BAD_ARGUMENT,
+              "running out of room would lose the items of a rank that works in place; give each "
+              "output room for %" PRId64,
+              kept);
 }
 
 sluice_status sluice_global_select(sluice_context *context, sluice_group group, sluice_array in,
@@ -34,17 +66,19 @@ sluice_status sluice_global_select(sluice_context *context, sluice_group group, 
   MEETING m;
   TRY(call_meeting(&m, context, group, __func__));
   sluice_status own = REHEARSE(&m, sluice_select(context, in, test, values, indices, NULL));
-  // Counting first grows the scratch, so that no rank runs out after another has lost its input.
-  if (own == SLUICE_OK && values.data == in.data)
-    own = sluice_select(context, in, test, SLUICE_NONE, SLUICE_NONE, NULL);
-  operand positions = OPERAND("indices", &indices, INDICES, WRITTEN);
-  TRY(open_meeting(&m, own, in.count, (terms){{in.type}}, &positions));
-
-  int64_t kept = 0;
-  own = sluice_select(context, in, test, values, indices, &kept);
-  int128 first = kept;
-  TRY(add_up(&m, SLUICE_SUM_OF_EARLIER, &first));
-  return join_lists(&m, own, first, kept, room_in(&values), &positions, share);
+  TRY(open_meeting(&m, own, in.count,
+                   (terms){{in.type}, .in_place = in.count > 0 && values.data == in.data}));
+  list l = {OPERAND("indices", &indices, INDICES, WRITTEN),
+            .room = min64(room_in(&values), room_in(&indices))};
+  TRY(find_first_item(&m, &l.first_item));
+  own = check_positions(&m, &l);
+  if (m.any_in_place) {
+    if (own == SLUICE_OK) own = try_select(&m, in, test, values, indices, l.room);
+    TRY(agree(&m, own, NULL, 0));
+  }
+  if (own == SLUICE_OK) own = sluice_select(context, in, test, values, indices, &l.count);
+  TRY(place_list(&m, &l));
+  return join_lists(&m, own, &l, share);
 }
 
 sluice_status sluice_global_repeat(sluice_context *context, sluice_group group, sluice_array in,
@@ -54,17 +88,18 @@ sluice_status sluice_global_repeat(sluice_context *context, sluice_group group, 
   TRY(call_meeting(&m, context, group, __func__));
   sluice_status own =
       REHEARSE(&m, sluice_repeat(context, in, counts, values, sources, ranks, NULL));
-  operand positions = OPERAND("sources", &sources, INDICES, WRITTEN);
-  TRY(open_meeting(&m, own, counts.count, (terms){{0}}, &positions));
-
-  int64_t total = 0;
-  own = sluice_repeat(context, in, counts, values, sources, ranks, &total);
-  int128 first = total;
-  TRY(add_up(&m, SLUICE_SUM_OF_EARLIER, &first));
-  if (has_list(own) && first + total > INT64_MAX) {
+  TRY(open_meeting(&m, own, counts.count, (terms){.in_place = false}));
+  list l = {OPERAND("sources", &sources, INDICES, WRITTEN),
+            .room = min64(room_in(&values), room_in(&ranks))};
+  TRY(find_first_item(&m, &l.first_item));
+  own = check_positions(&m, &l);
+  if (own == SLUICE_OK) own = sluice_repeat(context, in, counts, values, sources, ranks, &l.count);
+  TRY(place_list(&m, &l));
+  // With the earlier ranks' counts, the first bad one may be another.
+  if (own == SLUICE_BAD_ELEMENT || own == SLUICE_OVERFLOW ||
+      (has_list(own) && l.first + l.count > INT64_MAX)) {
     locate_again(context, &counts);
-    own = fail_on_count(&m.c, &counts, first);
+    own = fail_on_count(&m.c, &counts, l.first);
   }
-  return join_lists(&m, own, first, total, min64(room_in(&values), room_in(&ranks)), &positions,
-                    share);
+  return join_lists(&m, own, &l, share);
 }

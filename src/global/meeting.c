@@ -44,6 +44,16 @@ sluice_status add_up(meeting *m, sluice_collective how, int128 *sum) {
   return SLUICE_OK;
 }
 
+sluice_status count_items_before(meeting *m, int rank, int64_t *count) {
+  *count = m->group.rank < rank ? m->items : 0;
+  return combine(m, SLUICE_SUM_OF_ALL, count, 1);
+}
+
+sluice_status find_first_item(meeting *m, int64_t *first) {
+  *first = m->items;
+  return combine(m, SLUICE_SUM_OF_EARLIER, first, 1);
+}
+
 typedef struct {
   int64_t position;
   char cause[MESSAGE_BYTES];
@@ -75,11 +85,10 @@ static sluice_status share_failure(meeting *m, bool is_gravest) {
   sluice_context *context = m->c.context;
   complaint first = {.position = context->error.position, .status = context->error.status};
   snprintf(first.cause, sizeof first.cause, "%s", cause_of(context));
-  int rank;
-  TRY(hear_first(m, is_gravest, &first, sizeof first, &rank));
+  TRY(hear_first(m, is_gravest, &first, sizeof first, &m->culprit));
   context->error.position = first.position;
   if (first.status != SLUICE_TOO_SMALL) context->error.needed = 0;
-  return fail(context, first.status, "on rank %d, %s", rank, first.cause);
+  return fail(context, first.status, "on rank %d, %s", m->culprit, first.cause);
 }
 
 sluice_status agree(meeting *m, sluice_status own, int64_t *highest, int count) {
@@ -91,10 +100,13 @@ sluice_status agree(meeting *m, sluice_status own, int64_t *highest, int count) 
   return words[0] ? share_failure(m, gravity_of(own) == words[0]) : SLUICE_OK;
 }
 
-sluice_status at_global_position(meeting *m, sluice_status own) {
-  int64_t *position = &m->c.context->error.position;
-  if (own != SLUICE_OK && *position >= 0) *position += m->items.first;
-  return own;
+sluice_status agree_on_items(meeting *m, sluice_status own, int64_t *highest, int count) {
+  sluice_status status = agree(m, own, highest, count);
+  int64_t *position = &m->c.context->error.position, before;
+  if (status == SLUICE_OK || *position < 0) return status;
+  TRY(count_items_before(m, m->culprit, &before));
+  *position += before;
+  return status;
 }
 
 // ---- Opening ----
@@ -105,22 +117,20 @@ static int64_t hash_of(const char *name) {
   return hash;
 }
 
-sluice_status open_meeting(meeting *m, sluice_status own, int64_t items, terms common,
-                           const operand *positions) {
-  m->items.first = m->items.count = own == SLUICE_OK ? items : 0;
-  TRY(combine(m, SLUICE_SUM_OF_EARLIER, &m->items.first, 1));
-  int64_t end = m->items.first + m->items.count;
-  if (m->items.count && positions) own = check_holds_index(&m->c, positions, end - 1);
-
+sluice_status open_meeting(meeting *m, sluice_status own, int64_t items, terms t) {
   // A word is the same on all ranks if its maximum and its complement's are complements.
-  enum { TERMS = COUNT_OF(common.words) + 1, END = 2 * TERMS };
-  int64_t words[END + 1] = {[END] = end};
+  enum { TERMS = COUNT_OF(t.common) + 1, ITEMS = 2 * TERMS, LAST_RANK, IN_PLACE };
+  int64_t words[] = {
+      [ITEMS] = items, [LAST_RANK] = items ? m->group.rank : -1, [IN_PLACE] = t.in_place};
   for (int i = 0; i < TERMS; i++) {
-    words[i] = i ? common.words[i - 1] : hash_of(m->c.name);
+    words[i] = i ? t.common[i - 1] : hash_of(m->c.name);
     words[TERMS + i] = ~words[i];
   }
   TRY(agree(m, own, words, COUNT_OF(words)));
-  m->items.total = words[END];
+  m->items = items;
+  m->most_items = words[ITEMS];
+  m->last_rank = (int)words[LAST_RANK];
+  m->any_in_place = words[IN_PLACE];
   for (int i = 0; i < TERMS; i++)
     if (words[i] != ~words[TERMS + i])
       return fail(m->c.context, SLUICE_BAD_ARGUMENT,

@@ -9,7 +9,11 @@
 typedef struct {
   call c;
   sluice_group group;
-  sluice_share items;    // of the input
+  int64_t items;      // this rank's
+  int64_t most_items; // on any rank
+  int last_rank;      // that has items, or -1
+  bool any_in_place;
+  int culprit;           // the rank whose failure was agreed on
   sluice_context nobody; // takes the report if the caller's context is null
 } meeting;
 
@@ -24,22 +28,25 @@ sluice_status call_meeting(meeting *, sluice_context *, sluice_group, const char
 #define REHEARSE(m, local_call) ((m)->c.context->rehearses = true, end_rehearsal(m, local_call))
 sluice_status end_rehearsal(meeting *, sluice_status);
 
-// The first steps of every call, so that ranks which make different ones still meet. The terms are
-// what they have to have in common. `positions`, if not null, has to hold those of the rank's
-// items.
+// The first step of every call, so that ranks which make different ones still meet.
 typedef struct {
-  int64_t words[4];
+  int64_t common[4]; // what the ranks must not differ in
+  bool in_place;
 } terms;
-sluice_status open_meeting(meeting *, sluice_status own, int64_t items, terms,
-                           const operand *positions);
+sluice_status open_meeting(meeting *, sluice_status own, int64_t items, terms);
 
-// Also replaces each of at most MOST_AGREED words with its maximum. A failure's position has to be
-// global by now.
-enum { MOST_AGREED = 12 };
+// Also replaces each of at most MOST_AGREED words with its maximum.
+enum { MOST_AGREED = 13 };
 sluice_status agree(meeting *, sluice_status own, int64_t *highest, int count);
 
-// Makes the position of this rank's failure, if it has one, count in the whole array.
-sluice_status at_global_position(meeting *, sluice_status own);
+// The same where a failure names one of the rank's items, which it then counts in the whole array.
+sluice_status agree_on_items(meeting *, sluice_status own, int64_t *highest, int count);
+
+// Tells all ranks how many items lie before one of them.
+sluice_status count_items_before(meeting *, int rank, int64_t *count);
+
+// Tells each rank how many lie before itself. Some MPIs pass that from rank to rank.
+sluice_status find_first_item(meeting *, int64_t *first);
 
 sluice_status combine(meeting *, sluice_collective, int64_t *words, int64_t count);
 sluice_status add_up(meeting *, sluice_collective, int128 *sum);

@@ -1,12 +1,12 @@
 // The global scan: each rank sums its items, and then scans on from the sum of the earlier ranks'.
 #include "scan.h"
 #include "global/sums.h"
+#include "overlap.h"
 
 // A rank's last sum is reported by the next, or as the total.
 static bool last_sum_fits(const meeting *m, const scan_job *job, int128 sum, const int128 *total) {
-  if (m->items.count == 0) return true;
-  if (m->items.first + m->items.count < m->items.total)
-    return fits(job->start + sum, job->out.type);
+  if (m->items == 0) return true;
+  if (m->group.rank < m->last_rank) return fits(job->start + sum, job->out.type);
   return !total || fits(*total, total_type(job->out.type));
 }
 
@@ -21,7 +21,7 @@ sluice_status sluice_global_scan(sluice_context *context, sluice_group group, sl
   int128 sum = 0;
   if (own == SLUICE_OK) own = sum_own_integers(&m, in, &sum);
   int base = kind == SLUICE_OFFSETS ? out.base : 0;
-  TRY(open_meeting(&m, own, in.count, (terms){{out.type, kind, base, !total}}, NULL));
+  TRY(open_meeting(&m, own, in.count, (terms){.common = {out.type, kind, base, !total}}));
   int128 before = sum, all = sum;
   TRY(add_up(&m, SLUICE_SUM_OF_EARLIER, &before));
   if (total) TRY(add_up(&m, SLUICE_SUM_OF_ALL, &all));
@@ -31,16 +31,17 @@ sluice_status sluice_global_scan(sluice_context *context, sluice_group group, sl
   scan_result result = {0};
   bool runs = fits(job.start, out.type);
   if (runs) own = scan_onward(context, __func__, job, NULL, &result);
-  bool has_sums = runs && (own == SLUICE_OK || own == SLUICE_TOO_SMALL);
+  bool has_sums = runs && own == SLUICE_OK;
   if (has_sums && !last_sum_fits(&m, &job, sum, total ? &all : NULL))
     own = fail_on_sum(&m.c, "item", in.count - 1 + in.base, out.type);
 
-  sluice_status status = agree(&m, at_global_position(&m, own), NULL, 0);
+  sluice_status status = agree_on_items(&m, own, NULL, 0);
   if (status == SLUICE_OK && total) *total = number_from_bits(total_type(out.type), (uint64_t)all);
   if (status == SLUICE_TOO_SMALL) context->error.needed = in.count + (kind == SLUICE_OFFSETS);
-  if (status != SLUICE_OK && has_sums && in.count > 0 && in.data == out.data) {
+  if (status != SLUICE_OK && has_sums) {
     locate_again(context, &job.in);
-    undo_scan(context, &job, result.last_item);
+    locate_again(context, &job.out);
+    if (is_in_place(&job.in, &job.out)) undo_scan(context, &job, result.last_item);
   }
   return status;
 }

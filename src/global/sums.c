@@ -8,7 +8,8 @@
 static limb_format format_for_all(const meeting *m, bit_range range) {
   int width = SHARED_LIMB_BITS - bit_length((uint64_t)m->group.size);
   if (range.top <= range.bottom) return (limb_format){0, width, 1};
-  int bits = range.top - range.bottom + bit_length((uint64_t)m->items.total);
+  int bits = range.top - range.bottom + bit_length((uint64_t)m->most_items) +
+             bit_length((uint64_t)m->group.size - 1);
   return (limb_format){range.bottom, width, 1 + (int)ceil_div(max64(0, bits - 62), width)};
 }
 
@@ -72,7 +73,7 @@ static sluice_status sum_own_floats(meeting *m, sluice_array in, exact_sums sum)
 }
 
 static sluice_status sum_floats(meeting *m, sluice_array in, sluice_number *total) {
-  enum { MOST_LIMBS = (1074 + 1024 + 64) / (SHARED_LIMB_BITS - 31) + 1 };
+  enum { MOST_LIMBS = (1074 + 1024 + 96) / (SHARED_LIMB_BITS - 31) + 1 };
   int size = (int)in.item_size;
   limb_format format =
       format_for_all(m, (bit_range){least_exponent(size), exponent_limit(size), true});
@@ -91,7 +92,7 @@ sluice_status sluice_global_sum(sluice_context *context, sluice_group group, slu
   MEETING m;
   TRY(call_meeting(&m, context, group, __func__));
   sluice_status own = REHEARSE(&m, sluice_sum(context, in, total));
-  TRY(open_meeting(&m, own, in.count, (terms){{in.type}}, NULL));
+  TRY(open_meeting(&m, own, in.count, (terms){.common = {in.type}}));
   if (is_float(in.type)) return sum_floats(&m, in, total);
   int128 sum = 0;
   TRY(agree(&m, sum_own_integers(&m, in, &sum), NULL, 0));
@@ -143,12 +144,13 @@ sluice_status sluice_global_scatter_add(sluice_context *context, sluice_group gr
   TRY(call_meeting(&m, context, group, __func__));
   sluice_status own =
       REHEARSE(&m, sluice_scatter_add(context, values, indices, SLUICE_REPRODUCIBLE, bins));
-  TRY(open_meeting(&m, own, indices.count, (terms){{values.type, bins.type, bins.count}}, NULL));
+  TRY(open_meeting(&m, own, indices.count,
+                   (terms){.common = {values.type, bins.type, bins.count}}));
   exact_sums sums = {0};
   TRY(agree_on_limbs(&m, values, &sums));
   own =
       scatter_own(&m, (scatter_add_job){.values = values, .indices = indices, .bins = bins}, &sums);
-  TRY(agree(&m, at_global_position(&m, own), NULL, 0));
+  TRY(agree_on_items(&m, own, NULL, 0));
   TRY(combine(&m, SLUICE_SUM_OF_ALL, sums.limbs, bins.count * sums.stride));
 
   // Ranks may start from different bins, and none changes its own until all know that they fit.

@@ -85,6 +85,15 @@ TEST(a_host_contexts_device_is_the_initial_one) {
   expect_equal(sluice_device_number(host_context()), omp_get_initial_device());
 }
 
+TEST(a_context_keeps_the_default_device_of_its_opening) {
+  if (omp_get_num_devices() < 2) skip_because("This needs two devices.");
+  if (!in_new_process("SLUICE_BACKEND=")) return;
+  omp_set_default_device(1);
+  context = open_context((sluice_options){0});
+  omp_set_default_device(0);
+  expect_equal(sluice_device_number(context), 1);
+}
+
 // ---- Among the caller's host threads ----
 
 enum { MANY = 1 << 20 };

@@ -62,12 +62,31 @@ WORLD_TEST(no_rank_selects_in_place_if_another_cannot) {
                 SLUICE_BAD_ARGUMENT, -1, 0);
 }
 
-WORLD_TEST(counts_that_overflow_only_together) {
+WORLD_TEST(no_rank_selects_in_place_if_another_lacks_room) {
   if (world.size == 1) return;
-  operand *counts = listed(SLUICE_I64, (list)LIST(0, 0x1p62));
-  sluice_array none = SLUICE_NONE;
-  expect_global(sluice_global_repeat(context, world, none, use(counts), none, none, none, NULL),
-                SLUICE_OVERFLOW, 3, 0);
+  operand *in = listed(SLUICE_I32, (list)LIST(0, 1, 2));
+  operand *values = world.rank == 1 ? blank(SLUICE_I32, 1) : in;
+  expect_global(sluice_global_select(context, world, use(in), sluice_if(SLUICE_GT, 0), use(values),
+                                     SLUICE_NONE, NULL),
+                SLUICE_BAD_ARGUMENT, -1, 0);
+  expect_blame(1, "room for 2");
+}
+
+WORLD_TEST(an_empty_output_at_the_inputs_address_is_not_in_place) {
+  sluice_array in = use(contiguous(listed(SLUICE_I64, (list)LIST(5, 6, 7)))), out = in;
+  out.count = 0;
+  expect_global(sluice_global_scan(context, world, in, SLUICE_INCLUSIVE, out, NULL),
+                SLUICE_TOO_SMALL, -1, 3);
+}
+
+WORLD_TEST(the_first_bad_count_however_they_are_divided) {
+  static const list rows[] = {LIST(0x1p62, 0x1p62, -1), LIST(0x1p62, 0x1p62, 0x1p62, 0x1p62)};
+  EACH_ROW(row, rows) {
+    operand *whole = listed(SLUICE_I64, *row);
+    sluice_array counts = use(part_of(whole, divide(whole->count))), none = SLUICE_NONE;
+    expect_global(sluice_global_repeat(context, world, none, counts, none, none, none, NULL),
+                  SLUICE_OVERFLOW, 1, 0);
+  }
 }
 
 WORLD_TEST(a_bin_that_overflows_on_one_rank_changes_on_none) {
@@ -108,8 +127,8 @@ WORLD_TEST(ranks_that_make_different_calls) {
 
 // A rank after 2^32 items of others'.
 static int combine_after_many(intptr_t handle, sluice_collective how, int64_t *words, int count) {
-  if (how == SLUICE_SUM_OF_EARLIER)
-    memset(words, 0, (size_t)count * sizeof *words), words[0] = handle;
+  if (how == SLUICE_SUM_OF_EARLIER) memset(words, 0, (size_t)count * sizeof *words);
+  if (how != SLUICE_MAX_OF_ALL) words[0] += handle;
   return 0;
 }
 

@@ -37,8 +37,8 @@ WORLD_TEST(select_gives_each_rank_its_part) {
     assert_false(
         sluice_select(host_context(), items_of(whole), test, SLUICE_NONE, items_of(all), &total));
 
-    part own = divide(whole->count), results = results_of(own, all, total);
     bool in_place = one_in(4);
+    part own = divide(whole->count), results = results_of(own, all, total);
     operand *in = part_of(whole, own);
     operand *values = in_place ? in : maybe(blank_like(in, room_for(results.count)));
     operand *indices = maybe(any_indices(in_place ? own.count : room_for(results.count)));
@@ -258,14 +258,14 @@ WORLD_TEST(only_summaries_and_bins_are_sent) {
   sluice_best best;
   expect_traffic(
       sluice_global_select(context, group, floats, sluice_if(SLUICE_GT, 0), SLUICE_NONE, out, NULL),
-      4, 20);
+      4, 30);
   expect_traffic(
       sluice_global_repeat(context, group, SLUICE_NONE, ones, SLUICE_NONE, out, SLUICE_NONE, NULL),
-      4, 20);
-  expect_traffic(sluice_global_scan(context, group, ones, SLUICE_INCLUSIVE, out, &total), 5, 20);
-  expect_traffic(sluice_global_sum(context, group, floats, &total), 4, 60);
+      4, 30);
+  expect_traffic(sluice_global_scan(context, group, ones, SLUICE_INCLUSIVE, out, &total), 4, 30);
+  expect_traffic(sluice_global_sum(context, group, floats, &total), 3, 60);
   expect_traffic(sluice_global_argmax(context, group, floats, 0, &best), 4, 30);
   expect_traffic(sluice_global_top_k(context, group, floats, K, 0, SLUICE_NONE, out, NULL), 7 + 8,
-                 20 + 256 * 8 + 2 * K);
-  expect_traffic(sluice_global_scatter_add(context, group, floats, ones, bins), 6, 20 + 2 * BINS);
+                 30 + 256 * 8 + 2 * K);
+  expect_traffic(sluice_global_scatter_add(context, group, floats, ones, bins), 5, 30 + 2 * BINS);
 }

@@ -39,15 +39,6 @@ static void sort_few(const pile *p, char *sorted) {
   }
 }
 
-static void turn_counts_into_places(uint32_t *counts, int64_t values) {
-  uint32_t place = 0;
-  for (int64_t value = 0; value < values; value++) {
-    uint32_t count = counts[value];
-    counts[value] = place;
-    place += count;
-  }
-}
-
 INLINE void move_entry(char *restrict sorted, const char *entries, int64_t i, const uint32_t *guide,
                        uint32_t *restrict places, bool by_ticket, size_t size) {
   uint32_t value = by_ticket ? guide[i] >> POSITION_BITS : guide[i];
@@ -83,7 +74,7 @@ static void sort_by_one_digit(const pile *p, int64_t values, leaf_memory memory)
   memset(places, 0, (size_t)values * sizeof *places);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < p->count; i++) places[memory.prefixes[i]]++;
-  turn_counts_into_places(places, values);
+  counts_to_places(places, values);
   move_pile(p, memory.sorted, memory.prefixes, places, false);
 }
 
@@ -100,8 +91,8 @@ static void sort_by_two_digits(const pile *p, int64_t values, leaf_memory memory
     lower[prefix & lower_mask]++;
     upper[prefix >> lower_bits]++;
   }
-  turn_counts_into_places(lower, lower_mask + 1);
-  turn_counts_into_places(upper, upper_values);
+  counts_to_places(lower, lower_mask + 1);
+  counts_to_places(upper, upper_values);
 #pragma GCC unroll 4
   for (uint32_t i = 0; i < count; i++) {
     uint32_t prefix = memory.prefixes[i];

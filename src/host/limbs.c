@@ -49,11 +49,7 @@ INLINE extremes find_extremes(const char *items, int64_t bytes, bool skip_specia
     note_floats(&odd, load_vector(items + at + VECTOR_BYTES), size);
   }
   for (; at < bytes; at += VECTOR_BYTES) {
-    vec last = {0};
-    if (at + VECTOR_BYTES <= bytes)
-      last = load_vector(items + at);
-    else
-      memcpy(&last, items + at, (size_t)(bytes - at));
+    vec last = load_first_words(items + at, (int32_t)min64(bytes - at, VECTOR_BYTES) / 4);
     note_floats(&even, skip_specials ? finite_only(last, size) : last, size);
   }
   return (extremes){maximum(even.largest, odd.largest, size),

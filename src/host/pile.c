@@ -15,8 +15,12 @@ pile pile_of_indices(entry_source *source, const sluice_array *indices, int64_t 
   return (pile){.source = source, .count = indices->count, .highest = highest};
 }
 
-static const char *read_keys(const pile *batch, block_pair *spare) {
+const char *read_keys(const pile *batch, block_pair *spare) {
   const entry_source *source = batch->source;
+  if (batch->buffer) {
+    unpack_words(batch, 0, spare->widened.bytes);
+    return spare->widened.bytes;
+  }
   if (source->keys.item_size <= source->word_size)
     return read_widened(&source->keys, batch->first, batch->count, source->word_size, 1, spare);
   const any64 *keys =

@@ -6,6 +6,7 @@
 
 #define survey_ranks PER_SET(survey_ranks)
 #define find_digits PER_SET(find_digits)
+#define read_keys PER_SET(read_keys)
 #define read_loads PER_SET(read_loads)
 #define pack_entries PER_SET(pack_entries)
 #define unpack_words PER_SET(unpack_words)
@@ -38,6 +39,11 @@ typedef struct {
 pile PER_SET(pile_of_indices)(entry_source *source, const sluice_array *indices, int64_t limit,
                               int64_t load_size);
 #define pile_of_indices PER_SET(pile_of_indices)
+
+INLINE int64_t position_size(int64_t count) { return count < UINT32_MAX ? 4 : 8; }
+
+// How many ranks a pile of indices may have.
+INLINE int64_t span_of(const pile *p) { return (int64_t)(p->highest - p->lowest) + 1; }
 
 INLINE pile part_of(pile whole, int64_t first, int64_t count) {
   whole.first += first;
@@ -92,12 +98,15 @@ INLINE digit leading_digit(uint64_t least, uint64_t greatest, int bits) {
   return (digit){least, greatest, (int)max64(0, bit_length(greatest - least) - bits)};
 }
 
+INLINE digit whole_rank(const pile *p) { return (digit){p->lowest, p->highest, 0}; }
+
 INLINE int64_t values_of(digit d) { return (int64_t)((d.greatest - d.least) >> d.shift) + 1; }
 
 // Returns whether all ranks have a digit.
 bool find_digits(const pile *p, digit d, uint32_t *digits);
 
-// The loads of at most a BATCH, a word each.
+// The keys or the loads of at most a BATCH, a word each.
+const char *read_keys(const pile *batch, block_pair *spare);
 const char *read_loads(const pile *batch, block_pair *spare);
 
 // Makes the entries of at most a BATCH that is still in its source.

@@ -2,9 +2,7 @@
 // bucket, so that memory is written in whole lines.
 #include "host/radix.h"
 
-enum { MOST_BUCKETS = 1 << MOST_DIGIT_BITS };
-
-// The start of a desk, during a pass. Places are byte offsets in the buffer that is written.
+// The start of a desk, during a pass. Places are the addresses that buckets are written to.
 typedef struct {
   alignas(TRAY_BYTES) char trays[MOST_BUCKETS * TRAY_BYTES];
   uint32_t cursors[MOST_BUCKETS]; // in `trays`, at the next place modulo TRAY_BYTES
@@ -12,29 +10,30 @@ typedef struct {
 
 // The end of a desk, which only passes use.
 typedef struct {
-  int64_t places[STRIPES_PER_THREAD][MOST_BUCKETS]; // counts at first
+  uintptr_t places[STRIPES_PER_THREAD][MOST_BUCKETS]; // counts at first
   // Each nested pass narrows the ranks by all but a bit of its digit.
   int64_t bounds[(64 / (MOST_DIGIT_BITS - 1) + 1) * MOST_BUCKETS + 64];
 } ledger;
 
-static crew_needs with_room_for_passes(crew_needs needs) {
-  if (needs.deals)
-    needs.desk_bytes = max64(needs.desk_bytes, sizeof(tray_rack)) + (int64_t)sizeof(ledger);
-  needs.desk_bytes = round_up(needs.desk_bytes, TRAY_BYTES);
-  needs.buffer_bytes = round_up(needs.buffer_bytes, TRAY_BYTES);
-  return needs;
+static int64_t desk_bytes_for(const crew_needs *needs) {
+  int64_t bytes = needs->desk_bytes;
+  if (needs->deals) bytes = max64(bytes, sizeof(tray_rack)) + (int64_t)sizeof(ledger);
+  return round_up(bytes, TRAY_BYTES);
 }
 
-int64_t crew_bytes(crew_needs needs) {
-  needs = with_room_for_passes(needs);
-  return TRAY_BYTES + needs.threads * needs.desk_bytes + (1 + needs.deals) * needs.buffer_bytes;
+int64_t crew_bytes(const crew_needs *needs) {
+  return TRAY_BYTES + needs->threads * desk_bytes_for(needs) +
+         (1 + needs->deals) * round_up(needs->buffer_bytes, TRAY_BYTES);
 }
 
-crew seat_crew(crew_needs needs, void *memory) {
-  needs = with_room_for_passes(needs);
+crew seat_crew(const crew_needs *needs, void *memory) {
   char *desks = (char *)memory + -(uintptr_t)memory % TRAY_BYTES;
-  char *buffer = desks + needs.threads * needs.desk_bytes;
-  return (crew){needs.threads, desks, needs.desk_bytes, {buffer, buffer + needs.buffer_bytes}, 0};
+  char *buffer = desks + needs->threads * desk_bytes_for(needs);
+  return (crew){needs->threads,
+                desks,
+                desk_bytes_for(needs),
+                {buffer, buffer + round_up(needs->buffer_bytes, TRAY_BYTES)},
+                0};
 }
 
 char *own_desk(const crew *team, int threads) {
@@ -51,14 +50,15 @@ typedef struct {
   const crew *team;
   split stripes, buckets;
   char *to;
-  bool streams;
+  int64_t size; // of what is moved for each entry
+  bool only_loads, streams;
   _Atomic bool has_strays;
   int64_t *bounds;
   pile_visitor *visit;
   void *work;
 } pass;
 
-static int64_t *places_of(const pass *deal, int64_t stripe) {
+static uintptr_t *places_of(const pass *deal, int64_t stripe) {
   return ledger_at(deal->team, stripe / STRIPES_PER_THREAD)->places[stripe % STRIPES_PER_THREAD];
 }
 
@@ -66,7 +66,8 @@ static int64_t *places_of(const pass *deal, int64_t stripe) {
 // wait for each other.
 static void count_stripe(void *context, chunk stripe) {
   pass *deal = context;
-  int64_t buckets = deal->buckets.count, *counts = places_of(deal, stripe.index), *sets[4];
+  int64_t buckets = deal->buckets.count;
+  uintptr_t *counts = places_of(deal, stripe.index), *sets[4];
   int64_t set_count = buckets <= MOST_BUCKETS / 4 ? 4 : buckets <= MOST_BUCKETS / 2 ? 2 : 1;
   for (int set = 0; set < 4; set++) sets[set] = counts + set % set_count * buckets;
   memset(counts, 0, (size_t)(set_count * buckets) * sizeof *counts);
@@ -93,31 +94,31 @@ static void count_stripe(void *context, chunk stripe) {
 }
 
 static void turn_counts_into_places(const pass *deal) {
-  int64_t first = deal->from->first, size = deal->from->source->entry_size;
+  int64_t first = deal->from->first;
   for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++) {
     deal->bounds[bucket] = first;
     for (int64_t stripe = 0; stripe < deal->stripes.chunk_count; stripe++) {
-      int64_t *place = &places_of(deal, stripe)[bucket], count = *place;
-      *place = first * size;
-      first += count;
+      uintptr_t *place = &places_of(deal, stripe)[bucket], count = *place;
+      *place = (uintptr_t)deal->to + (uintptr_t)(first * deal->size);
+      first += (int64_t)count;
     }
   }
   deal->bounds[deal->buckets.count] = first;
 }
 
 // Writes a tray up to byte `end`. Its start is another stripe's or bucket's, the first time.
-static void empty_part_of_tray(char *to, int64_t *place, const char *tray, int64_t end) {
-  int64_t start = *place % TRAY_BYTES;
-  memcpy(to + *place, tray + start, (size_t)(end - start));
+static void empty_part_of_tray(uintptr_t *place, const char *tray, size_t end) {
+  size_t start = *place % TRAY_BYTES;
+  memcpy((char *)*place, tray + start, end - start);
   *place += end - start;
 }
 
-INLINE void empty_tray(const pass *deal, int64_t *place, const char *tray) {
+INLINE void empty_tray(const pass *deal, uintptr_t *place, const char *tray) {
   if (*place % TRAY_BYTES) {
-    empty_part_of_tray(deal->to, place, tray, TRAY_BYTES);
+    empty_part_of_tray(place, tray, TRAY_BYTES);
     return;
   }
-  char *to = deal->to + *place;
+  char *to = (char *)*place;
   *place += TRAY_BYTES;
   if (deal->streams) {
     UNROLLED
@@ -125,10 +126,13 @@ INLINE void empty_tray(const pass *deal, int64_t *place, const char *tray) {
       stream_vector(to + at, load_vector(tray + at));
   } else {
     memcpy(to, tray, TRAY_BYTES);
+    UNROLLED
+    for (size_t at = 0; at < TRAY_BYTES; at += LINE_BYTES)
+      prefetch_line((const void *)(*place + at));
   }
 }
 
-INLINE void move_entry(const pass *deal, tray_rack *rack, int64_t *places, uint32_t bucket,
+INLINE void move_entry(const pass *deal, tray_rack *rack, uintptr_t *places, uint32_t bucket,
                        const char *entry, uint32_t size) {
   uint32_t cursor = rack->cursors[bucket];
   memcpy(rack->trays + cursor, entry, size);
@@ -140,7 +144,7 @@ INLINE void move_entry(const pass *deal, tray_rack *rack, int64_t *places, uint3
   rack->cursors[bucket] = cursor;
 }
 
-INLINE void move_batch(const pass *deal, tray_rack *rack, int64_t *places, const pile *batch,
+INLINE void move_batch(const pass *deal, tray_rack *rack, uintptr_t *places, const pile *batch,
                        const uint32_t *digits, const char *entries, uint32_t size) {
   lookahead ahead = look_beyond(batch, true);
   int64_t i = 0, count = batch->count;
@@ -153,22 +157,36 @@ INLINE void move_batch(const pass *deal, tray_rack *rack, int64_t *places, const
   for (; i < count; i++) move_entry(deal, rack, places, digits[i], entries + i * size, size);
 }
 
+static const char *read_moved(const pass *deal, const pile *batch, block_pair *spare) {
+  if (deal->only_loads) {
+    const char *loads = read_loads(batch, spare);
+    if (deal->size == batch->source->word_size) return loads;
+    if (deal->size == 8)
+      widen_numbers(spare->original.bytes, 8, loads, SLUICE_U32, batch->count);
+    else
+      narrow_integers(spare->original.bytes, 4, loads, 8, batch->count);
+    return spare->original.bytes;
+  }
+  if (batch->buffer) return entries_of(batch);
+  pack_entries(batch, (char *)spare);
+  return (const char *)spare;
+}
+
 static void move_stripe(void *context, chunk stripe) {
   const pass *deal = context;
   tray_rack *rack = (tray_rack *)own_desk(deal->team, deal->stripes.threads);
-  int64_t *places = places_of(deal, stripe.index);
+  uintptr_t *places = places_of(deal, stripe.index);
   for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++)
-    rack->cursors[bucket] = (uint32_t)(bucket * TRAY_BYTES + places[bucket] % TRAY_BYTES);
+    rack->cursors[bucket] = (uint32_t)bucket * TRAY_BYTES + (uint32_t)(places[bucket] % TRAY_BYTES);
 
   pile own = part_of(*deal->from, stripe.first, stripe.count);
   for (int64_t done = 0; done < own.count; done += BATCH) {
     pile batch = part_of(own, done, BATCH);
     alignas(LINE_BYTES) uint32_t digits[BATCH];
-    alignas(LINE_BYTES) char packed[BATCH * 16];
     find_digits(&batch, deal->d, digits);
-    if (!batch.buffer) pack_entries(&batch, packed);
-    const char *entries = batch.buffer ? entries_of(&batch) : packed;
-    switch (batch.source->entry_size) {
+    block_pair spare;
+    const char *entries = read_moved(deal, &batch, &spare);
+    switch (deal->size) {
     case 4: move_batch(deal, rack, places, &batch, digits, entries, 4); break;
     case 8: move_batch(deal, rack, places, &batch, digits, entries, 8); break;
     default: move_batch(deal, rack, places, &batch, digits, entries, 16); break;
@@ -176,7 +194,7 @@ static void move_stripe(void *context, chunk stripe) {
   }
 
   for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++)
-    empty_part_of_tray(deal->to, &places[bucket], rack->trays + bucket * TRAY_BYTES,
+    empty_part_of_tray(&places[bucket], rack->trays + bucket * TRAY_BYTES,
                        rack->cursors[bucket] % TRAY_BYTES);
   if (deal->streams) finish_streaming();
 }
@@ -210,24 +228,36 @@ static void visit_bucket_alone(void *context, chunk part) {
   if (!needs_team(deal, &bucket)) deal->visit(deal->work, &bucket, &alone);
 }
 
+// Completes a pass that has its pile, digit, crew and destination, and makes it.
+static bool make_pass(pass *deal, int64_t stacked) {
+  deal->stripes = split_into_stripes(deal->from->count, deal->team->threads);
+  deal->buckets = split_work(values_of(deal->d), 1, deal->team->threads);
+  deal->streams = deal->from->count * deal->size >= STREAMING_BYTES;
+  deal->bounds = ledger_at(deal->team, 0)->bounds + stacked;
+  visit_chunks(&deal->stripes, count_stripe, deal);
+  if (deal->has_strays) return false;
+  turn_counts_into_places(deal);
+  if (deal->to) visit_chunks(&deal->stripes, move_stripe, deal);
+  return true;
+}
+
+const int64_t *deal_loads(const pile *p, digit d, const crew *team, const sluice_array *to) {
+  pass deal = {
+      p, d, team, .to = to->count ? to->data : NULL, .size = to->item_size, .only_loads = true};
+  return make_pass(&deal, team->stacked) ? deal.bounds : NULL;
+}
+
 bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, void *work) {
   crew inner = *team;
   inner.stacked += values_of(d) + 1;
-  pass deal = {.from = p,
-               .d = d,
-               .team = &inner,
-               .stripes = split_into_stripes(p->count, team->threads),
-               .buckets = split_work(values_of(d), 1, team->threads),
+  pass deal = {p,
+               d,
+               &inner,
                .to = other_buffer(team, p),
-               .streams = p->count * p->source->entry_size >= STREAMING_BYTES,
-               .bounds = ledger_at(team, 0)->bounds + team->stacked,
+               .size = p->source->entry_size,
                .visit = visit,
                .work = work};
-  visit_chunks(&deal.stripes, count_stripe, &deal);
-  if (deal.has_strays) return false;
-  turn_counts_into_places(&deal);
-  visit_chunks(&deal.stripes, move_stripe, &deal);
-
+  if (!make_pass(&deal, team->stacked)) return false;
   visit_chunks(&deal.buckets, visit_bucket_alone, &deal);
   for (int64_t index = 0; index < deal.buckets.count; index++) {
     pile bucket = bucket_at(&deal, index);

@@ -3,13 +3,16 @@
 
 #include "host/pile.h"
 #include "host/radix_tuning.h"
-#include "host/team.h"
+#include "host/scan.h"
 
 #define crew_bytes PER_SET(crew_bytes)
 #define seat_crew PER_SET(seat_crew)
 #define own_desk PER_SET(own_desk)
 #define in_a_buffer PER_SET(in_a_buffer)
 #define deal_pile PER_SET(deal_pile)
+#define deal_loads PER_SET(deal_loads)
+
+enum { MOST_BUCKETS = 1 << MOST_DIGIT_BITS };
 
 // Threads and their memory. Each has a desk, which it may use as it likes between passes.
 typedef struct {
@@ -27,8 +30,8 @@ typedef struct {
   bool deals;
 } crew_needs;
 
-int64_t crew_bytes(crew_needs needs);
-crew seat_crew(crew_needs needs, void *memory);
+int64_t crew_bytes(const crew_needs *needs);
+crew seat_crew(const crew_needs *needs, void *memory);
 
 // The calling thread's, in a visit of chunks that has `threads` threads.
 char *own_desk(const crew *team, int threads);
@@ -37,6 +40,22 @@ char *own_desk(const crew *team, int threads);
 INLINE split split_into_stripes(int64_t count, int threads) {
   int64_t stripes = threads > 1 ? threads * STRIPES_PER_THREAD : 1;
   return split_work(count, round_up(ceil_div(count, stripes), BATCH), threads);
+}
+
+// Replaces each count by the sum of those before it. Goes on to the end of the last vector.
+INLINE void counts_to_places(uint32_t *counts, int64_t values) {
+  vec before = {0};
+  for (int64_t i = 0; i < values; i += lanes_of(4)) {
+    vec own = load_vector(counts + i), sums = scan_lanes(own, INTEGERS, 4);
+    store_vector(counts + i, add(before, subtract(sums, own, 4), 4));
+    before = add(before, splat_last(sums, 4), 4);
+  }
+}
+
+// Deals a pile's ranks into about so many buckets, if a pass can make them.
+INLINE digit digit_for_buckets(const pile *p, int64_t buckets) {
+  int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)buckets - 1));
+  return leading_digit(p->lowest, p->highest, bits);
 }
 
 // The buffer that a pile's entries are not in.
@@ -52,3 +71,7 @@ typedef void pile_visitor(void *work, const pile *p, const crew *team);
 // Visits every bucket, empty or not: large ones with the whole team, and the others each with one
 // of its threads. Returns false, having visited none, if a rank has no digit.
 bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, void *work);
+
+// Deals the loads alone, into the pile's range of a contiguous array, if that has any room.
+// Returns where the buckets start, or null if a rank has no digit.
+const int64_t *deal_loads(const pile *p, digit d, const crew *team, const sluice_array *to);

@@ -14,19 +14,28 @@ enum {
   // The widest digit of a sort in cache, and the most entries that are sorted by insertion.
   LEAF_DIGIT_BITS = 11,
   INSERTION_ENTRIES = 16,
-  // With so many entries to a bin, its end is found by bisection.
-  SEARCHED_BIN_ENTRIES = 64,
-  // The memory traffic that takes as long as sorting an item.
+  // A counting sort takes so many keys if a radix pass could do its work, and else so many keys and
+  // bins together.
+  COUNTED_ENTRIES = 32 << 10,
+  COUNTED_WORDS = 1 << 20,
+  // The memory traffic that takes as long as sorting an item, and as binning one.
   SORT_TRAFFIC = 32,
+  BIN_TRAFFIC = 16,
 
   // The largest table that scatter-add sums in, and the size that a radix pass aims for.
   TABLE_BYTES = 2 << 20,
   BUCKET_TABLE_BYTES = 128 << 10,
   // With more bins than this, sorting the updates is quicker than going through a cell for each.
   SPARSE_BINS_PER_UPDATE = 16,
-  // And with more than this, floats in any order go straight to their bins.
-  DIRECT_BINS_PER_UPDATE = 2,
-  // A window of bins gets a table if it has so many hits in a sample of the updates.
+  // Integers, and floats in any order, go straight to their bins if they are so few in all, or for
+  // each bin.
+  DIRECT_ENTRIES = 512,
+  DIRECT_UPDATES_PER_BIN = 2,
+  // They are then fetched beforehand, if they take more than this.
+  FAR_BYTES = 8 << 20,
+  // A window of bins gets a table if it has so many hits in a sample of the updates, which is
+  // worth taking from more than so many.
+  WINDOW_ENTRIES = 8 << 10,
   WINDOW_SAMPLE = 64,
   WINDOW_HITS = 44,
   // In each batch, so many cells are tried, and are hot if a sample has so many of their updates.

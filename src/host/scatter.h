@@ -50,5 +50,6 @@ static inline bit_range range_of_pile(cell_kind kind, const pile *p) {
 // Takes at most LEAF_ENTRIES, and a desk with room to sort them and then for a BATCH of cells.
 void add_by_sorting(scatter_work *work, const pile *p, const crew *team);
 
-// Only for floats that may be added in any order.
-void add_directly(scatter_work *work, const pile *p);
+// Rounds after each update, and does not export. Returns false, having changed no bin, if an
+// integer would wrap on the way, since a later update may yet bring it back.
+bool add_directly(scatter_work *work, const pile *p);

@@ -176,10 +176,13 @@ static bool add_through_tables(scatter_work *work, const pile *p, const crew *te
 
 // Looks for so many adjacent bins that get most of a sample of the updates.
 static bool find_window(const pile *p, int64_t cells, digit *window) {
-  uint64_t ranks[WINDOW_SAMPLE], width = (uint64_t)cells;
+  uint64_t ranks[WINDOW_SAMPLE], width = (uint64_t)min64(cells, span_of(p));
+  const sluice_array *keys = &p->source->keys;
   for (int64_t i = 0; i < WINDOW_SAMPLE; i++) {
-    pile one = part_of(*p, p->count / WINDOW_SAMPLE * i + i, 1);
-    ranks[i] = survey_ranks(&one).least;
+    int64_t at = p->count / WINDOW_SAMPLE * i + i;
+    ranks[i] = p->buffer ? index_at(p, at)
+                         : load_bits(item_address(keys, p->first + at), keys->item_size) -
+                               (uint64_t)keys->base;
   }
   int most = 0;
   for (int64_t i = 0; i < WINDOW_SAMPLE; i++) {
@@ -194,47 +197,50 @@ static bool find_window(const pile *p, int64_t cells, digit *window) {
 
 // ---- Choosing ----
 
-static int64_t bins_of(const pile *p) { return (int64_t)(p->highest - p->lowest) + 1; }
+static bool is_sparse(const pile *p) { return span_of(p) / SPARSE_BINS_PER_UPDATE > p->count; }
 
-static bool is_sparse(const pile *p) { return bins_of(p) / SPARSE_BINS_PER_UPDATE > p->count; }
-
-// Returns whether tables would serve.
+// Returns whether tables would serve, for all the bins or else for a window of them.
 static bool try_tables(scatter_work *work, const pile *p, const crew *team, cell_kind *kind,
-                       bool may_spill) {
+                       bool for_all, bool may_spill) {
+  may_spill &= p->count > WINDOW_ENTRIES;
+  if (!for_all && !may_spill) return false;
+  kind->format = guess_format(*kind, p);
   digit window;
   do {
     int64_t room = TABLE_BYTES / (cell_size(*kind) + notes_specials(*kind));
-    window = (digit){p->lowest, p->highest, 0};
-    if (bins_of(p) <= room && !is_sparse(p)) continue;
+    window = whole_rank(p);
+    if (for_all && span_of(p) <= room) continue;
     int64_t cells = min64(room / 4, p->count / team->threads / 8);
-    if (!may_spill || p->count <= LEAF_ENTRIES || !find_window(p, max64(1, cells), &window))
-      return false;
+    if (!may_spill || !find_window(p, max64(1, cells), &window)) return false;
   } while (!add_through_tables(work, p, team, kind, window));
   return true;
+}
+
+// Whether to add the updates one at a time, like a plain loop.
+static bool goes_directly(const scatter_work *work, const pile *p, int threads) {
+  if (work->exported.count || !(work->kind.float_size || is_integer(work->bins->type)))
+    return false;
+  if (p->count <= DIRECT_ENTRIES) return true;
+  return (threads == 1 || p->count <= BUCKET_ENTRIES) &&
+         p->count / DIRECT_UPDATES_PER_BIN < span_of(p);
 }
 
 static void add_updates(scatter_work *work, const pile *p, const crew *team, bool may_spill) {
   if (p->count == 0) return;
   cell_kind kind = work->kind;
+  if (goes_directly(work, p, team->threads)) {
+    if (try_tables(work, p, team, &kind, false, may_spill) || add_directly(work, p)) return;
+  }
+  if (try_tables(work, p, team, &kind, !is_sparse(p), may_spill)) return;
   bool is_few = p->count <= (team->threads > 1 ? BUCKET_ENTRIES : LEAF_ENTRIES);
-  if (kind.float_size && (is_few || team->threads == 1) &&
-      bins_of(p) / DIRECT_BINS_PER_UPDATE > p->count) {
-    add_directly(work, p);
-    return;
-  }
-  if (!is_few || !is_sparse(p)) {
-    kind.format = guess_format(kind, p);
-    if (try_tables(work, p, team, &kind, may_spill)) return;
-  }
   if (is_few) {
     add_by_sorting(work, p, team);
     return;
   }
   int64_t buckets =
-      is_sparse(p) ? p->count / BUCKET_ENTRIES : bins_of(p) * cell_size(kind) / BUCKET_TABLE_BYTES;
+      is_sparse(p) ? p->count / BUCKET_ENTRIES : span_of(p) * cell_size(kind) / BUCKET_TABLE_BYTES;
   buckets = max64(buckets, team->threads * STRIPES_PER_THREAD);
-  int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)buckets - 1));
-  if (!deal_pile(p, leading_digit(p->lowest, p->highest, bits), team, add_pile, work))
+  if (!deal_pile(p, digit_for_buckets(p, buckets), team, add_pile, work))
     work->has_bad_index = true;
 }
 
@@ -255,17 +261,20 @@ static cell_kind kind_of(const scatter_add_job *job, int word_size) {
 }
 
 // Enough for the widest format.
-static crew_needs needs_of(const backend *host, const pile *all, cell_kind kind) {
+static crew_needs needs_of(const backend *host, const pile *all, const scatter_work *work) {
+  cell_kind kind = work->kind;
   bit_range widest = {0, 64, false};
   if (notes_specials(kind)) {
     int size = size_of_type(kind.addends);
     widest = (bit_range){least_exponent(size) - 64, exponent_limit(size) + 8, false};
   }
   kind.format = format_for(widest, all->count);
-  int64_t cells = min64(bins_of(all), SPARSE_BINS_PER_UPDATE * (all->count + 1));
+  int64_t cells = min64(span_of(all), SPARSE_BINS_PER_UPDATE * (all->count + 1));
   int64_t dense = min64(table_bytes(kind, cells), table_bytes(kind, 0) + TABLE_BYTES);
   int threads = threads_for(host, all->count, SCATTER_TRAFFIC);
-  bool always_dense = !is_sparse(all) && table_bytes(kind, cells) <= TABLE_BYTES;
+  // A window may serve even where a table of all the bins would.
+  bool always_dense = !is_sparse(all) && !goes_directly(work, all, threads) &&
+                      table_bytes(kind, cells) <= TABLE_BYTES;
   int entry_size = all->source->entry_size;
   if (always_dense) return (crew_needs){threads, (int64_t)sizeof(table_header) + dense, 0, false};
   int64_t sparse = leaf_bytes(min64(all->count, LEAF_ENTRIES), entry_size) +
@@ -281,10 +290,10 @@ sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_
   source.loads = job->values;
   scatter_work work = {&job->bins, job->format, kind_of(job, source.word_size),
                        .overflowed = INT64_MAX};
-  crew_needs needs = needs_of(host, &all, work.kind);
-  void *memory = reserve_scratch(host, crew_bytes(needs));
+  crew_needs needs = needs_of(host, &all, &work);
+  void *memory = reserve_scratch(host, crew_bytes(&needs));
   if (!memory) return SLUICE_NO_MEMORY;
-  crew team = seat_crew(needs, memory);
+  crew team = seat_crew(&needs, memory);
 
   float_mode saved = enter_default_float_mode();
   add_pile(&work, &all, &team);

@@ -1,9 +1,8 @@
-// Scatter-add where most bins get no update, and so cannot each have a cell.
+// Exact scatter-add where most bins get no update: the updates are sorted, and only their bins get
+// cells.
 #include "host/fetch.h"
 #include "host/leaf.h"
 #include "host/scatter.h"
-
-// ---- Sorted updates, with cells for their bins alone ----
 
 // Numbers the distinct bins of sorted entries, and lists them. Returns how many they are.
 static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
@@ -76,44 +75,5 @@ void add_by_sorting(scatter_work *work, const pile *p, const crew *team) {
     pile whole_bins = leading_bins(&sorted);
     add_sorted(work, &whole_bins, memory);
     sorted = part_of(sorted, whole_bins.count, sorted.count);
-  }
-}
-
-// ---- One update at a time ----
-
-// Few instructions, so that the processor can wait for many bins at once.
-INLINE void add_entries(sluice_array bins, const pile *batch, int word_size, int size) {
-  const char *entry = entries_of(batch), *end = entry + 2 * word_size * batch->count;
-  for (int64_t base = batch->source->keys.base; entry < end; entry += 2 * word_size) {
-    uint64_t addend = load_bits(entry + word_size, word_size);
-    if (!(addend & (top_bit(word_size) - 1))) continue;
-    char *bin = item_address(&bins, (int64_t)load_bits(entry, word_size) - base);
-    double wide = word_size == 4 ? float_from_bits(addend) : double_from_bits(addend);
-    uint64_t sum = size == 4 ? bits_of_float(float_from_bits(load_bits(bin, 4)) + (float)wide)
-                             : bits_of_double(double_from_bits(load_bits(bin, 8)) + wide);
-    store_bits(bin, size, canonical_float(sum, size));
-  }
-}
-
-void add_directly(scatter_work *work, const pile *p) {
-  if (!p->buffer && survey_ranks(p).greatest > p->highest) {
-    work->has_bad_index = true;
-    return;
-  }
-  for (int64_t done = 0; done < p->count; done += BATCH) {
-    pile batch = part_of(*p, done, BATCH);
-    alignas(LINE_BYTES) char packed[BATCH * 16];
-    if (!batch.buffer) {
-      pack_entries(&batch, packed);
-      batch.buffer = packed;
-      batch.first = 0;
-    }
-    int word_size = p->source->word_size;
-    if (work->bins->item_size == 8)
-      add_entries(*work->bins, &batch, word_size, 8);
-    else if (word_size == 4)
-      add_entries(*work->bins, &batch, 4, 4);
-    else
-      add_entries(*work->bins, &batch, 8, 4);
   }
 }

@@ -1,4 +1,4 @@
-// Sort and bin. Radix passes deal the entries by their leading digit until a pile fits the cache,
+// Sort. Radix passes deal the entries by their leading digit until a pile fits the cache,
 // where it is sorted and written out: for most inputs, one trip through memory.
 #include "host/sort.h"
 #include "host/fetch.h"
@@ -10,7 +10,6 @@
 typedef struct {
   sluice_array keys, loads;
   sluice_array values, gathered; // if the loads are positions: gathered[j] = values[loads[j]]
-  sluice_array offsets;          // of each rank
   int64_t wanted;                // how many of the first entries matter
 } sort_outputs;
 
@@ -55,51 +54,10 @@ static void write_gathered(const sort_outputs *to, int64_t place, const pile *so
   close_writer(&out);
 }
 
-// ends[i] is how many entries are in bins up to first_bin + i, of which `passed` are known to be.
-// With many entries to a bin, they are not all looked at.
-static void find_ends(const pile *sorted, int64_t passed, uint64_t first_bin, int64_t bins,
-                      int64_t *ends) {
-  int64_t mean = sorted->count / (int64_t)(sorted->highest + 1 - sorted->lowest);
-  if (mean >= SEARCHED_BIN_ENTRIES) {
-    for (int64_t i = 0; i < bins; ends[i++] = passed)
-      for (int64_t step = INT64_C(1) << bit_length((uint64_t)sorted->count); step /= 2;)
-        if (passed + step <= sorted->count)
-          passed += index_at(sorted, passed + step - 1) <= first_bin + (uint64_t)i ? step : 0;
-    return;
-  }
-  for (int64_t i = 0; i < bins; i++) ends[i] = passed;
-  for (pile own = *sorted; passed < own.count; passed++) {
-    uint64_t i = index_at(&own, passed) - first_bin;
-    if (i >= (uint64_t)bins) break;
-    ends[i] = passed + 1;
-  }
-  for (int64_t i = 1; i < bins; i++) ends[i] = max64(ends[i], ends[i - 1]);
-}
-
-// Writes where each of the pile's bins ends.
-static void write_offsets(const sluice_array *to, int64_t place, const pile *sorted) {
-  int64_t bins = (int64_t)(sorted->highest + 1 - sorted->lowest), size = to->item_size;
-  writer out;
-  open_writer(&out, to, (int64_t)sorted->lowest + 1, bins, mode_for(to, to->count));
-  for (int64_t done = 0, passed = 0; done < bins; done += BATCH) {
-    int64_t length = min64(BATCH, bins - done), ends[BATCH];
-    find_ends(sorted, passed, sorted->lowest + (uint64_t)done, length, ends);
-    passed = ends[length - 1];
-    for (int64_t i = 0; i < length; i++) ends[i] += place + to->base;
-    if (size == 8)
-      memcpy(cursor_of(&out), ends, (size_t)length * 8);
-    else
-      narrow_integers(cursor_of(&out), 4, (const char *)ends, 8, length);
-    advance_by(&out, length * size);
-  }
-  close_writer(&out);
-}
-
 static void write_sorted(const sort_outputs *to, int64_t place, const pile *sorted) {
   write_words(&to->keys, place, sorted, 0);
   write_words(&to->loads, place, sorted, 1);
   write_gathered(to, place, sorted);
-  if (to->offsets.count) write_offsets(&to->offsets, place, sorted);
 }
 
 // ---- Sorting ----
@@ -108,15 +66,11 @@ typedef struct {
   const sort_outputs *to;
   const pile *p;
   const crew *team;
-  uint64_t rank; // that all the entries have
 } tied_pile;
 
-// The first chunk answers for the ranks below the entries' own, and the last for all the others.
 static void write_tied_chunk(void *context, chunk part) {
   const tied_pile *tied = context;
   pile own = in_a_buffer(part_of(*tied->p, part.first, part.count), tied->team);
-  if (part.first > 0) own.lowest = tied->rank;
-  if (part.first + part.count < tied->p->count) own.highest = tied->rank - 1;
   write_sorted(tied->to, own.first, &own);
 }
 
@@ -160,7 +114,7 @@ static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, co
     write_sorted(to, p->first, &sorted);
   } else if (ranks.least == ranks.greatest) {
     split parts = split_work(p->count, BUCKET_ENTRIES, team->threads);
-    visit_chunks(&parts, write_tied_chunk, &(tied_pile){to, p, team, ranks.least});
+    visit_chunks(&parts, write_tied_chunk, &(tied_pile){to, p, team});
   } else {
     deal_by_leading_digit(to, p, ranks.least, ranks.greatest, team);
   }
@@ -189,9 +143,7 @@ static crew_needs needs_of(const backend *host, int64_t count, int entry_size) {
                       .deals = deals};
 }
 
-// ---- Sort ----
-
-static int64_t position_size(int64_t count) { return count < UINT32_MAX ? 4 : 8; }
+// ---- The call ----
 
 // The same bits, in a type whose sign survives widening.
 static sluice_array as_integers(sluice_array array) {
@@ -230,7 +182,8 @@ static entry_source source_of(const sort_job *job) {
 }
 
 int64_t sort_bytes(const backend *host, const sort_job *job) {
-  return crew_bytes(needs_of(host, job->keys.count, source_of(job).entry_size));
+  crew_needs needs = needs_of(host, job->keys.count, source_of(job).entry_size);
+  return crew_bytes(&needs);
 }
 
 void sort_within(const backend *host, const sort_job *job, void *memory) {
@@ -244,7 +197,8 @@ void sort_within(const backend *host, const sort_job *job, void *memory) {
     to.gathered = job->sorted_values;
   }
   to.wanted = max64(to.keys.count, max64(to.loads.count, to.gathered.count));
-  crew team = seat_crew(needs_of(host, job->keys.count, source.entry_size), memory);
+  crew_needs needs = needs_of(host, job->keys.count, source.entry_size);
+  crew team = seat_crew(&needs, memory);
   pile all = {.source = &source, .count = job->keys.count, .highest = source.rank_mask};
   sort_pile(&to, &all, &team);
 }
@@ -253,42 +207,5 @@ sluice_status host_sort(backend *host, const sort_job *job) {
   void *memory = reserve_scratch(host, sort_bytes(host, job));
   if (!memory) return SLUICE_NO_MEMORY;
   sort_within(host, job, memory);
-  return SLUICE_OK;
-}
-
-// ---- Bin ----
-
-// Without a permutation, counting is quicker than sorting.
-static sluice_status count_bins(backend *host, const bin_job *job) {
-  int64_t bins = job->offsets.count - 1, size = job->offsets.item_size, overflowed;
-  sluice_array counts = {reserve_outer_scratch(host, bins * size), bins, size,
-                         .type = job->offsets.type};
-  if (!counts.data) return SLUICE_NO_MEMORY;
-  memset(counts.data, 0, (size_t)(bins * size));
-  TRY(host_scatter_add(host, &(scatter_add_job){.indices = job->keys, .bins = counts},
-                       &overflowed));
-  scan_job scan = {
-      .in = counts, .out = job->offsets, .kind = SLUICE_OFFSETS, .start = job->offsets.base};
-  return host_scan_integers(host, &scan, &(scan_result){0});
-}
-
-sluice_status host_bin(backend *host, const bin_job *job) {
-  int64_t count = job->keys.count, bins = job->offsets.count - 1;
-  if (!job->permutation.count && bins <= count) return count_bins(host, job);
-  entry_source source;
-  pile all =
-      pile_of_indices(&source, &job->keys, bins, job->permutation.count ? position_size(count) : 0);
-  source.loads.base = job->permutation.base;
-  crew_needs needs = needs_of(host, count, source.entry_size);
-  void *memory = reserve_scratch(host, crew_bytes(needs));
-  if (!memory) return SLUICE_NO_MEMORY;
-  crew team = seat_crew(needs, memory);
-
-  rank_survey ranks = survey_together(&all, &team);
-  if (ranks.greatest > all.highest) return SLUICE_BAD_ELEMENT;
-  all.highest = (uint64_t)bins - 1;
-  store_bits(job->offsets.data, job->offsets.item_size, (uint64_t)job->offsets.base);
-  sort_outputs to = {.loads = job->permutation, .offsets = job->offsets, .wanted = INT64_MAX};
-  sort_surveyed(&to, &all, ranks, &team);
   return SLUICE_OK;
 }

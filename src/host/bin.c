@@ -1,0 +1,135 @@
+// Bin: a counting sort, straight into the outputs. Where those would not stay in cache, a radix
+// pass takes its place if the bins are few, and else first deals the keys into piles of fewer bins.
+#include "host/ops.h"
+#include "host/radix.h"
+
+// ---- Piles, for a permutation that is contiguous and has room for all, or is not wanted ----
+
+INLINE void set_offset(const sluice_array *offsets, int64_t bin, int64_t place) {
+  store_bits(item_address(offsets, bin), offsets->item_size, (uint64_t)(place + offsets->base));
+}
+
+// The arguments are copies, which stores cannot alias, so that contiguous offsets go in vectors.
+INLINE void write_offsets(sluice_array offsets, pile p, const uint32_t *places, int size) {
+  offsets.item_size = size;
+  for (int64_t i = 0; i < span_of(&p); i++)
+    set_offset(&offsets, (int64_t)p.lowest + i, p.first + places[i]);
+}
+
+INLINE void place_batch(char *permutation, int64_t size, uint32_t *places, const pile *batch,
+                        int64_t word_size) {
+  block_pair spare_keys, spare_loads;
+  const char *keys = read_keys(batch, &spare_keys), *loads = read_loads(batch, &spare_loads);
+  uint64_t first_key = batch->lowest + (uint64_t)batch->source->keys.base;
+#pragma GCC unroll 4
+  for (int64_t i = 0, count = batch->count; i < count; i++) {
+    uint32_t place = places[load_bits(keys + i * word_size, word_size) - first_key]++;
+    store_bits(permutation + place * size, size, load_bits(loads + i * word_size, word_size));
+  }
+}
+
+static bool sort_by_counting(const bin_job *job, const pile *p, uint32_t *places) {
+  memset(places, 0, (size_t)span_of(p) * sizeof *places);
+  for (int64_t done = 0; done < p->count; done += BATCH) {
+    pile batch = part_of(*p, done, BATCH);
+    alignas(LINE_BYTES) uint32_t bins[BATCH];
+    if (!find_digits(&batch, whole_rank(p), bins)) return false;
+#pragma GCC unroll 4
+    for (int64_t i = 0, count = batch.count; i < count; i++) places[bins[i]]++;
+  }
+  counts_to_places(places, span_of(p));
+  if (job->offsets.item_size == 4)
+    write_offsets(job->offsets, *p, places, 4);
+  else
+    write_offsets(job->offsets, *p, places, 8);
+  if (!job->permutation.count) return true;
+
+  char *permutation = item_address(&job->permutation, p->first);
+  int64_t size = job->permutation.item_size;
+  for (int64_t at = 0; p->buffer && at < p->count * size; at += LINE_BYTES)
+    prefetch_line(permutation + at);
+  for (int64_t done = 0; done < p->count; done += BATCH) {
+    pile batch = part_of(*p, done, BATCH);
+    if (p->source->word_size == 8)
+      place_batch(permutation, size, places, &batch, 8);
+    else if (size == 8)
+      place_batch(permutation, 8, places, &batch, 4);
+    else
+      place_batch(permutation, 4, places, &batch, 4);
+  }
+  return true;
+}
+
+static bool fits_cache(const pile *p, int threads) {
+  if (span_of(p) <= MOST_BUCKETS) return threads == 1 && p->count <= COUNTED_ENTRIES;
+  return threads == 1 && span_of(p) + p->count <= COUNTED_WORDS;
+}
+
+static pile_visitor bin_bucket;
+
+// Returns whether every key has a bin.
+static bool bin_pile(const bin_job *job, const pile *p, const crew *team) {
+  if (fits_cache(p, team->threads)) return sort_by_counting(job, p, (uint32_t *)team->desks);
+  if (span_of(p) > MOST_BUCKETS) {
+    int64_t buckets = (span_of(p) + p->count) / COUNTED_ENTRIES * 2;
+    buckets = max64(buckets, team->threads * STRIPES_PER_THREAD);
+    return deal_pile(p, digit_for_buckets(p, buckets), team, bin_bucket, (void *)job);
+  }
+  const int64_t *starts = deal_loads(p, whole_rank(p), team, &job->permutation);
+  for (int64_t i = 0; starts && i < span_of(p); i++)
+    set_offset(&job->offsets, (int64_t)p->lowest + i, starts[i]);
+  return starts;
+}
+
+static void bin_bucket(void *job, const pile *p, const crew *team) { bin_pile(job, p, team); }
+
+static sluice_status bin_all(backend *host, const bin_job *job) {
+  int64_t count = job->keys.count, bins = job->offsets.count - 1;
+  entry_source source;
+  pile all =
+      pile_of_indices(&source, &job->keys, bins, job->permutation.count ? position_size(count) : 0);
+  source.loads.base = job->permutation.base;
+  int threads = threads_for(host, count + span_of(&all) / 8, BIN_TRAFFIC);
+  crew_needs needs = {threads, min64(span_of(&all), COUNTED_WORDS) * 4,
+                      .deals = !fits_cache(&all, threads)};
+  if (needs.deals && span_of(&all) > MOST_BUCKETS) needs.buffer_bytes = count * source.entry_size;
+  void *memory = reserve_scratch(host, crew_bytes(&needs));
+  if (!memory) return SLUICE_NO_MEMORY;
+  crew team = seat_crew(&needs, memory);
+  if (!bin_pile(job, &all, &team)) return SLUICE_BAD_ELEMENT;
+  // The end of the last bin, and any bins that the keys' type cannot name.
+  for (int64_t bin = span_of(&all); bin <= bins; bin++) set_offset(&job->offsets, bin, count);
+  return SLUICE_OK;
+}
+
+// ---- The call ----
+
+// Without a permutation, scatter-add's tables save dealing the keys.
+static sluice_status count_bins(backend *host, const bin_job *job) {
+  int64_t bins = job->offsets.count - 1, size = job->offsets.item_size, overflowed;
+  sluice_array counts = {reserve_outer_scratch(host, bins * size), bins, size,
+                         .type = job->offsets.type};
+  if (!counts.data) return SLUICE_NO_MEMORY;
+  memset(counts.data, 0, (size_t)(bins * size));
+  TRY(host_scatter_add(host, &(scatter_add_job){.indices = job->keys, .bins = counts},
+                       &overflowed));
+  scan_job scan = {
+      .in = counts, .out = job->offsets, .kind = SLUICE_OFFSETS, .start = job->offsets.base};
+  return host_scan_integers(host, &scan, &(scan_result){0});
+}
+
+sluice_status host_bin(backend *host, const bin_job *job) {
+  const sluice_array *out = &job->permutation;
+  int64_t count = job->keys.count;
+  if (!out->count)
+    return count >= max64(BATCH, job->offsets.count) ? count_bins(host, job) : bin_all(host, job);
+  if (is_contiguous(out) && out->count == count) return bin_all(host, job);
+  bin_job whole = {job->keys,
+                   job->offsets,
+                   {reserve_outer_scratch(host, count * out->item_size), count, out->item_size,
+                    .base = out->base, .type = out->type}};
+  if (!whole.permutation.data) return SLUICE_NO_MEMORY;
+  TRY(bin_all(host, &whole));
+  host_copy(host, &whole.permutation, 0, out, 0, out->count);
+  return SLUICE_OK;
+}

@@ -21,7 +21,7 @@ struct sluice_context {
   const char *instruction_set;
 
   // The GPU is looked for when it is first wanted.
-  bool gpu_sought;
+  bool gpu_sought, gpu_lacks_memory;
   gpu_backend *gpu; // see opened_gpu()
   int gpu_ordinal;  // the driver's number for it
   int gpu_count;    // that have kernels
@@ -56,6 +56,10 @@ gpu_backend *find_gpu(sluice_context *context);
 
 // The same, but a context that has yet to choose takes the GPU that holds an address.
 gpu_backend *find_gpu_near(sluice_context *context, const void *address);
+
+static inline sluice_status status_without_gpu(const sluice_context *context) {
+  return context->gpu_lacks_memory ? SLUICE_NO_MEMORY : SLUICE_NO_DEVICE;
+}
 
 // Finds it, or fails in the name of the reporter's call.
 sluice_status require_gpu(sluice_context *context, sluice_context *reporter);

@@ -92,8 +92,9 @@ static bool open_module(sluice_context *context, int device) {
                   dlerror());
 
   has_module = true;
-  const char *problem = open_gpu(&context->gpu, device);
-  return !problem || no_gpu(context, "device %d %s", device, problem);
+  verdict outcome = open_gpu(&context->gpu, device);
+  context->gpu_lacks_memory = outcome.status == SLUICE_NO_MEMORY;
+  return outcome.status == SLUICE_OK || no_gpu(context, "device %d %s", device, outcome.problem);
 }
 
 static void introduce_to_driver(sluice_context *context) {
@@ -124,5 +125,6 @@ gpu_backend *find_gpu(sluice_context *context) { return find_gpu_near(context, N
 
 sluice_status require_gpu(sluice_context *context, sluice_context *reporter) {
   if (find_gpu(context)) return SLUICE_OK;
-  return fail(reporter, SLUICE_NO_DEVICE, "a GPU is required, but %s", context->why_no_gpu);
+  return fail(reporter, status_without_gpu(context), "a GPU is required, but %s",
+              context->why_no_gpu);
 }

@@ -17,7 +17,7 @@ static sluice_status locate(sluice_context *context, const operand *o) {
   array->place = owner == OWNER_HOST ? SLUICE_HOST : SLUICE_DEVICE;
   if (owner == OWNER_HOST) return SLUICE_OK;
   if (!find_gpu_near(context, array->data))
-    return fail(context, SLUICE_NO_DEVICE, "`%s` is in GPU memory, but %s", o->name,
+    return fail(context, status_without_gpu(context), "`%s` is in GPU memory, but %s", o->name,
                 context->why_no_gpu);
   if (owner != context->gpu_ordinal)
     return fail(context, SLUICE_NO_DEVICE,
@@ -28,7 +28,7 @@ static sluice_status locate(sluice_context *context, const operand *o) {
 
 void locate_again(sluice_context *context, sluice_array *array) {
   drop_needless_rows(array);
-  locate(context, &(operand){.array = array});
+  locate(context, &(operand){.name = "", .array = array});
 }
 
 sluice_status choose_backend(call *c) {

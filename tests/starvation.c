@@ -24,8 +24,7 @@ TEST(opening_fails_cleanly_at_every_allocation) {
         break;
       }
       assert_null(opened);
-      if (!is_set("SLUICE_BACKEND", "gpu") || status != SLUICE_NO_DEVICE)
-        expect_equal(status, SLUICE_NO_MEMORY);
+      expect_equal(status, SLUICE_NO_MEMORY);
       expect_words(sluice_last_error(NULL).message, "memory");
     }
   }

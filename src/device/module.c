@@ -88,27 +88,29 @@ INLINE void report_shape(sluice_team *team, probe_arguments a, no_shared *shared
 }
 KERNEL(probe_kernel, report_shape, 0, probe_arguments, no_shared, 2)
 
-static const char *prepare(gpu *g) {
+static verdict prepare(gpu *g) {
   g->shown.landmark = device_alloc(&g->shown, 1);
   g->mailbox = alloc_pinned(MAILBOX_BYTES + BOUNCE_BYTES, g->shown.device);
   if (!g->shown.landmark || !g->mailbox)
-    return "is out of memory; free some, or choose another device";
+    return (verdict){SLUICE_NO_MEMORY, "is out of memory; free some, or choose another device"};
   g->shown.bounce = (char *)g->mailbox + MAILBOX_BYTES;
 
   grid_shape *shape = g->mailbox;
   *shape = (grid_shape){0};
   probe_kernel(g->shown.device, MOST_TEAMS, &(probe_arguments){shape});
-  if (shape->teams == 0) return "runs no kernels; check OMP_TARGET_OFFLOAD";
+  if (shape->teams == 0)
+    return (verdict){SLUICE_NO_DEVICE, "runs no kernels; check OMP_TARGET_OFFLOAD"};
   if (shape->threads != TEAM_THREADS)
-    return "gives teams of fewer than 256 threads; raise or unset OMP_TEAMS_THREAD_LIMIT";
+    return (verdict){
+        SLUICE_NO_DEVICE,
+        "gives teams of fewer than 256 threads; raise or unset OMP_TEAMS_THREAD_LIMIT"};
   g->most_teams = shape->teams;
-
-  return NULL;
+  return (verdict){SLUICE_OK, NULL};
 }
 
 __attribute__((visibility("default"))) module_open sluice_offload_open;
 
-const char *sluice_offload_open(gpu_backend **opened, int device) {
+verdict sluice_offload_open(gpu_backend **opened, int device) {
   static const backend_ops ops = {.copy = gpu_copy,
                                   .select = gpu_select,
                                   .mark = gpu_mark,
@@ -128,11 +130,14 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
                                   .find_range = gpu_find_range,
                                   .sum_into_limbs = gpu_sum_into_limbs};
   if (omp_get_num_devices() == 0)
-    return "is not seen by the OpenMP runtime; check that the kernels were built with CUDA 12";
+    return (verdict){
+        SLUICE_NO_DEVICE,
+        "is not seen by the OpenMP runtime; check that the kernels were built with CUDA 12"};
   if (device < 0 || device >= omp_get_num_devices())
-    return "is not a GPU; check OMP_DEFAULT_DEVICE and the context's options";
+    return (verdict){SLUICE_NO_DEVICE,
+                     "is not a GPU; check OMP_DEFAULT_DEVICE and the context's options"};
   gpu *g = calloc(1, sizeof *g);
-  if (!g) return "cannot open without host memory; free some";
+  if (!g) return (verdict){SLUICE_NO_MEMORY, "cannot open without host memory; free some"};
   g->shown =
       (gpu_backend){.base = {.ops = &ops, .release_scratch = release_scratch, .close = close_gpu},
                     .device = device,
@@ -140,10 +145,10 @@ const char *sluice_offload_open(gpu_backend **opened, int device) {
                     .alloc = device_alloc,
                     .free = device_free,
                     .staging = reserve_staging};
-  const char *problem = prepare(g);
-  if (problem)
+  verdict outcome = prepare(g);
+  if (outcome.status != SLUICE_OK)
     close_gpu(&g->shown.base);
   else
     *opened = &g->shown;
-  return problem;
+  return outcome;
 }

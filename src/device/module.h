@@ -17,6 +17,11 @@ struct gpu_backend {
   void *(*staging)(gpu_backend *, int64_t bytes); // scratch that no operation uses itself
 };
 
-// The module's only symbol. Returns null, or why the device cannot be used and what to do.
-typedef const char *module_open(gpu_backend **gpu, int device);
+typedef struct {
+  sluice_status status;
+  const char *problem; // why the device cannot be used, and what to do
+} verdict;
+
+// The module's only symbol.
+typedef verdict module_open(gpu_backend **gpu, int device);
 #define MODULE_OPEN "sluice_offload_open"

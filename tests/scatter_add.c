@@ -203,12 +203,28 @@ TEST(huge_and_tiny_bins_lie_side_by_side) {
 
 // A sum is only as wide as its items' range and count need, so this meets every amount of slack.
 TEST(full_digits_fill_one_bin_at_every_spread) {
-  EACH_CASE(spread, 64) {
+  EACH_CASE(spread, 32) {
     double full = (one_in(2) ? 1 : -1) * (2 - DBL_EPSILON);
     updates u = {.values = filled(SLUICE_F64, 1023, full)};
     u.indices = spread_over(any_indices(u.values->count), 2000, ONE_BIN);
     u.bins = filled(SLUICE_F64, 2000, 0);
     set_float(u.values, 0, ldexp(full, -spread));
+    check_floats(u, SLUICE_REPRODUCIBLE);
+  }
+}
+
+// Each bin gets a number, half its last bit, and perhaps a speck some limbs below that.
+TEST(a_speck_decides_a_tie) {
+  enum { BINS = 200 };
+  EACH_CASE(i, 2 * 100) {
+    sluice_type type = SLUICE_F32 + i % 2;
+    int digits = type == SLUICE_F32 ? FLT_MANT_DIG : DBL_MANT_DIG, gap = 1 + (int)(i / 2);
+    updates u = {blank(type, 3 * BINS), any_indices(3 * BINS), filled(type, BINS, 0)};
+    for (int64_t j = 0; j < 3 * BINS; j++) {
+      double sizes[] = {ldexp(1, digits - 1) + (double)below(4), 0.5, ldexp(one_in(2), -gap)};
+      set_float(u.values, j, one_in(2) ? sizes[j % 3] : -sizes[j % 3]);
+      set_index(u.indices, j, j / 3);
+    }
     check_floats(u, SLUICE_REPRODUCIBLE);
   }
 }

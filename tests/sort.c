@@ -59,6 +59,27 @@ TEST(keys_alone_of_every_type_and_shape) {
   }
 }
 
+// Bits that are spread evenly, with both zeros or two NaNs among them or neither.
+TEST(evenly_spread_floats_keep_their_twins_in_order) {
+  RANDOM_CASES(30) {
+    operand *keys = blank(SLUICE_F32, 20 + below(5000));
+    for (int64_t i = 0; i < keys->count; i++)
+      set_float(keys, i, ldexp((double)(below(2000) - 1000) + 0.5, (int)below(250) - 135));
+    double twin = one_in(2) ? 0 : NAN;
+    for (int64_t left = below(2) * 4; left > 0; left--)
+      set_float(keys, below(keys->count), left % 2 ? twin : -twin);
+    check_sort(keys, NULL, below(2), (outputs){.keys = blank_like(keys, keys->count)});
+  }
+}
+
+TEST(more_narrow_keys_than_they_have_values) {
+  EACH_CASE(i, 4 * 2) {
+    operand *keys = any_base(any_keys(SLUICE_I8 + i / 2, (i < 4 ? 1 << 10 : 1 << 17) + below(999)));
+    int64_t room = i % 2 ? keys->count : any_room(keys->count);
+    check_sort(keys, NULL, below(2), (outputs){.keys = blank_like(keys, room)});
+  }
+}
+
 TEST(keys_may_be_their_own_values) {
   RANDOM_CASES(10) {
     operand *keys = any_keys(any_type(), below(20000));

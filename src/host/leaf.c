@@ -69,11 +69,15 @@ INLINE void move_pile(const pile *p, char *sorted, const uint32_t *guide, uint32
   }
 }
 
+static void count_digits(uint32_t *counts, int64_t values, const uint32_t *digits, int64_t count) {
+  memset(counts, 0, (size_t)values * sizeof *counts);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) counts[digits[i]]++;
+}
+
 static void sort_by_one_digit(const pile *p, int64_t values, leaf_memory memory) {
   uint32_t *places = memory.places->upper;
-  memset(places, 0, (size_t)values * sizeof *places);
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < p->count; i++) places[memory.prefixes[i]]++;
+  count_digits(places, values, memory.prefixes, p->count);
   counts_to_places(places, values);
   move_pile(p, memory.sorted, memory.prefixes, places, false);
 }
@@ -158,16 +162,90 @@ static void sort_by_prefixes(const pile *p, rank_survey ranks, leaf_memory memor
   if (prefix.shift > agreed_bits) sort_ties(p, prefix, memory);
 }
 
+// ---- Keys alone, of 4 bytes and evenly spread ----
+
+// Undoes a ranking, for all keys but those that share their rank with another.
+INLINE uint32_t key_of_rank(key_map map, uint32_t rank) {
+  uint32_t unbiased = rank - (uint32_t)map.bias, key = unbiased ^ (uint32_t)map.invert;
+  uint32_t negative = (uint32_t)((int32_t)key >> 31);
+  return (unbiased - (negative & (uint32_t)map.step)) ^ (uint32_t)map.invert ^
+         (negative & (uint32_t)map.flip);
+}
+
+INLINE void order_pairs(uint32_t *restrict firsts, uint32_t *restrict seconds, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    uint32_t a = firsts[i], b = seconds[i];
+    firsts[i] = a < b ? a : b;
+    seconds[i] = a < b ? b : a;
+  }
+}
+
+// An odd-even transposition sort of the keys' ranks, whose rounds are whole vectors. Returns false
+// if a rank does not give its key back.
+static bool exchange_neighbours(uint32_t *restrict keys, int64_t pairs, key_ranking order,
+                                uint32_t rounds, uint32_t *restrict evens,
+                                uint32_t *restrict odds) {
+  uint32_t lost = 0;
+  for (int64_t i = 0; i < pairs; i++) {
+    evens[i] = (uint32_t)rank_at(order, UINT32_MAX, (const char *)&keys[2 * i], 4);
+    odds[i] = (uint32_t)rank_at(order, UINT32_MAX, (const char *)&keys[2 * i + 1], 4);
+    lost |= key_of_rank(order.map, evens[i]) ^ keys[2 * i];
+    lost |= key_of_rank(order.map, odds[i]) ^ keys[2 * i + 1];
+  }
+  if (lost) return false;
+  for (int64_t round = 0; round < rounds; round++) {
+    if (round % 2)
+      order_pairs(odds, evens + 1, pairs - 1);
+    else
+      order_pairs(evens, odds, pairs);
+  }
+  for (int64_t i = 0; i < pairs; i++) {
+    keys[2 * i] = key_of_rank(order.map, evens[i]);
+    keys[2 * i + 1] = key_of_rank(order.map, odds[i]);
+  }
+  return true;
+}
+
+// Whether the first digits often repeat or count up, as those of skewed or sorted keys do.
+static bool often_stay(const uint32_t *digits, int64_t count) {
+  uint32_t stays = 0;
+  count = min64(count, BATCH / 2);
+  for (int64_t i = 1; i < count; i++) stays += digits[i] - digits[i - 1] <= 1;
+  return stays > count / 4;
+}
+
+// One digit with about as many values as there are keys leaves them in short runs, which take as
+// many rounds as the longest has keys. Returns false if that does not work.
+static bool sort_spread_keys(const pile *p, rank_survey ranks, leaf_memory memory) {
+  const entry_source *source = p->source;
+  if (source->entry_size != 4 || source->keys.item_size != 4) return false;
+  int64_t count = p->count;
+  digit d = leading_digit(ranks.least, ranks.greatest, bit_length((uint64_t)count) - 1);
+  if (values_of(d) < count / 4) return false;
+  uint32_t *places = memory.tickets, *keys = (uint32_t *)memory.sorted, longest = 0;
+  find_digits(p, d, memory.prefixes);
+  if (often_stay(memory.prefixes, count)) return false;
+  count_digits(places, values_of(d), memory.prefixes, count);
+  for (int64_t i = 0; i < values_of(d); i++) longest = places[i] > longest ? places[i] : longest;
+  if (longest > EXCHANGED_RUN) return false;
+  counts_to_places(places, values_of(d));
+  move_pile(p, memory.sorted, memory.prefixes, places, false);
+  if (count % 2) keys[count] = key_of_rank(source->order.map, (uint32_t)ranks.greatest);
+  return exchange_neighbours(keys, ceil_div(count, 2), source->order, longest, memory.prefixes,
+                             memory.tickets);
+}
+
 pile sort_leaf(const pile *p, rank_survey ranks, const crew *team) {
   pile leaf = in_a_buffer(*p, team);
   if (ranks.least >= ranks.greatest) return leaf;
   digit_places *places = (digit_places *)team->desks;
   uint32_t *prefixes = (uint32_t *)(places + 1), *tickets = prefixes + padded(p->count);
   char *sorted = (char *)(tickets + padded(p->count));
+  leaf_memory memory = {places, prefixes, tickets, sorted};
   if (p->count <= INSERTION_ENTRIES)
     sort_few(&leaf, sorted);
-  else
-    sort_by_prefixes(&leaf, ranks, (leaf_memory){places, prefixes, tickets, sorted});
+  else if (!sort_spread_keys(&leaf, ranks, memory))
+    sort_by_prefixes(&leaf, ranks, memory);
   leaf.buffer = sorted;
   leaf.first = 0;
   return leaf;

@@ -14,6 +14,10 @@ enum {
   // The widest digit of a sort in cache, and the most entries that are sorted by insertion.
   LEAF_DIGIT_BITS = 11,
   INSERTION_ENTRIES = 16,
+  // The longest run of keys that is sorted by exchanging neighbours.
+  EXCHANGED_RUN = 24,
+  // Floats crowd into a few exponents, so their first digit is longer by so many bits.
+  CROWDED_BITS = 4,
   // A counting sort takes so many keys if a radix pass could do its work, and else so many keys and
   // bins together.
   COUNTED_ENTRIES = 32 << 10,

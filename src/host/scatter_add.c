@@ -197,7 +197,11 @@ static bool find_window(const pile *p, int64_t cells, digit *window) {
 
 // ---- Choosing ----
 
-static bool is_sparse(const pile *p) { return span_of(p) / SPARSE_BINS_PER_UPDATE > p->count; }
+// Whether cells for all the bins would take longer than sorting. More limbs are slower to round.
+static bool is_sparse(const pile *p, cell_kind kind) {
+  int64_t limbs = kind.format.count;
+  return span_of(p) / max64(1, SPARSE_BINS_PER_UPDATE / max64(1, limbs * limbs)) > p->count;
+}
 
 // Returns whether tables would serve, for all the bins or else for a window of them.
 static bool try_tables(scatter_work *work, const pile *p, const crew *team, cell_kind *kind,
@@ -209,7 +213,7 @@ static bool try_tables(scatter_work *work, const pile *p, const crew *team, cell
   do {
     int64_t room = TABLE_BYTES / (cell_size(*kind) + notes_specials(*kind));
     window = whole_rank(p);
-    if (for_all && span_of(p) <= room) continue;
+    if (for_all && span_of(p) <= room && !is_sparse(p, *kind)) continue;
     int64_t cells = min64(room / 4, p->count / team->threads / 8);
     if (!may_spill || !find_window(p, max64(1, cells), &window)) return false;
   } while (!add_through_tables(work, p, team, kind, window));
@@ -231,14 +235,14 @@ static void add_updates(scatter_work *work, const pile *p, const crew *team, boo
   if (goes_directly(work, p, team->threads)) {
     if (try_tables(work, p, team, &kind, false, may_spill) || add_directly(work, p)) return;
   }
-  if (try_tables(work, p, team, &kind, !is_sparse(p), may_spill)) return;
+  if (try_tables(work, p, team, &kind, !is_sparse(p, kind), may_spill)) return;
   bool is_few = p->count <= (team->threads > 1 ? BUCKET_ENTRIES : LEAF_ENTRIES);
   if (is_few) {
     add_by_sorting(work, p, team);
     return;
   }
-  int64_t buckets =
-      is_sparse(p) ? p->count / BUCKET_ENTRIES : span_of(p) * cell_size(kind) / BUCKET_TABLE_BYTES;
+  int64_t buckets = is_sparse(p, kind) ? p->count / BUCKET_ENTRIES
+                                       : span_of(p) * cell_size(kind) / BUCKET_TABLE_BYTES;
   buckets = max64(buckets, team->threads * STRIPES_PER_THREAD);
   if (!deal_pile(p, digit_for_buckets(p, buckets), team, add_pile, work))
     work->has_bad_index = true;
@@ -273,7 +277,7 @@ static crew_needs needs_of(const backend *host, const pile *all, const scatter_w
   int64_t dense = min64(table_bytes(kind, cells), table_bytes(kind, 0) + TABLE_BYTES);
   int threads = threads_for(host, all->count, SCATTER_TRAFFIC);
   // A window may serve even where a table of all the bins would.
-  bool always_dense = !is_sparse(all) && !goes_directly(work, all, threads) &&
+  bool always_dense = !is_sparse(all, kind) && !goes_directly(work, all, threads) &&
                       table_bytes(kind, cells) <= TABLE_BYTES;
   int entry_size = all->source->entry_size;
   if (always_dense) return (crew_needs){threads, (int64_t)sizeof(table_header) + dense, 0, false};

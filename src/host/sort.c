@@ -104,8 +104,10 @@ static pile_visitor sort_pile;
 
 static void deal_by_leading_digit(sort_outputs *to, const pile *p, uint64_t least,
                                   uint64_t greatest, const crew *team) {
-  int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)(p->count - 1) / BUCKET_ENTRIES));
-  deal_pile(p, leading_digit(least, greatest, bits), team, sort_pile, to);
+  int bits = bit_length((uint64_t)(p->count - 1) / BUCKET_ENTRIES);
+  if (!p->buffer && p->source->order.map.flip) bits += CROWDED_BITS;
+  deal_pile(p, leading_digit(least, greatest, (int)min64(MOST_DIGIT_BITS, bits)), team, sort_pile,
+            to);
 }
 
 static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, const crew *team) {
@@ -123,7 +125,7 @@ static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, co
 // Keys that fill the pile's range at the very start need no survey before they are dealt.
 static void sort_pile(void *context, const pile *p, const crew *team) {
   sort_outputs *to = context;
-  if (p->first >= to->wanted) return;
+  if (p->count == 0 || p->first >= to->wanted) return;
   if (p->count > LEAF_ENTRIES) {
     pile start = part_of(*p, 0, BATCH);
     rank_survey ranks = survey_ranks(&start);
@@ -203,7 +205,35 @@ void sort_within(const backend *host, const sort_job *job, void *memory) {
   sort_pile(&to, &all, &team);
 }
 
+// Narrow keys alone are counted, and each value is then repeated so many times.
+static sluice_status sort_by_counting(backend *host, const sort_job *job, int64_t values) {
+  int64_t size = job->keys.item_size, unused;
+  int64_t *counts = reserve_outer_scratch(host, values * (16 + size));
+  if (!counts) return SLUICE_NO_MEMORY;
+  memset(counts, 0, (size_t)values * 8);
+  scatter_add_job count = {.indices = job->keys, .bins = {counts, values, 8, .type = SLUICE_I64}};
+  count.indices.type = size == 1 ? SLUICE_U8 : SLUICE_U16;
+  count.indices.base = 0;
+  TRY(host_scatter_add(host, &count, &unused));
+
+  int64_t *counts_by_rank = counts + values;
+  char *keys_by_rank = (char *)(counts_by_rank + values);
+  for (int64_t key = 0; key < values; key++) {
+    int64_t rank = (int64_t)key_of(job->order.map, (uint64_t)key, (int)size);
+    counts_by_rank[rank] = counts[key];
+    store_bits(keys_by_rank + rank * size, size, (uint64_t)key);
+  }
+  repeat_job repeat = {.in = {keys_by_rank, values, size, .type = job->keys.type},
+                       .counts = {counts_by_rank, values, 8, .type = SLUICE_I64},
+                       .values = job->sorted_keys};
+  return host_repeat(host, &repeat, &unused);
+}
+
 sluice_status host_sort(backend *host, const sort_job *job) {
+  int64_t values = job->keys.item_size == 1 ? 1 << 8 : 1 << 16;
+  if (job->keys.item_size <= 2 && job->keys.count >= 2 * max64(values, BATCH) &&
+      !is_wanted(&job->sorted_values) && !is_wanted(&job->permutation))
+    return sort_by_counting(host, job, values);
   void *memory = reserve_scratch(host, sort_bytes(host, job));
   if (!memory) return SLUICE_NO_MEMORY;
   sort_within(host, job, memory);

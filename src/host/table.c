@@ -90,6 +90,12 @@ INLINE void update_cell(char *cells, uint32_t cell, const char *addends, int64_t
                         int float_size) {
   int64_t size = float_size ? float_size : 8;
   if (!planes) ((any64 *)cells)[cell]++;
+  if (planes == 2) { // in one store
+    typedef uint64_t __attribute__((vector_size(16), may_alias)) pair;
+    ((pair *)cells)[cell] +=
+        (pair){load_bits(addends + i * 8, 8), load_bits(addends + (BATCH + i) * 8, 8)};
+    return;
+  }
   UNROLLED
   for (int64_t plane = 0; plane < planes; plane++)
     add_word(cells + ((int64_t)cell * planes + plane) * size, addends + (plane * BATCH + i) * size,

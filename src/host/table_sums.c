@@ -3,24 +3,63 @@
 
 // ---- Floats ----
 
-// One limb or two, quickly. Their leading bits, made odd if any others are set, convert to the
-// float that common/exact.h rounds to. Scaling cannot round again, as a sum that turns out
-// subnormal is a multiple of the least one.
-INLINE void round_short_sums(char *restrict sums, const int64_t *limbs, int64_t count,
-                             limb_format format, int limb_count, int size) {
-  double unit = double_from_bits(round_magnitude(1, format.exponent, false, 8));
+// Sums of a few limbs are rounded in units of the lowest, and then scaled. That cannot round again,
+// as a sum that turns out subnormal is a multiple of the least one.
+INLINE double unit_of(limb_format format) {
+  return double_from_bits(round_magnitude(1, format.exponent, false, 8));
+}
+
+INLINE void store_float(char *to, int size, double value) {
+  store_bits(to, size, size == 4 ? bits_of_float((float)value) : bits_of_double(value));
+}
+
+INLINE void round_one_limb(char *restrict sums, const int64_t *limbs, int64_t count,
+                           limb_format format, int size) {
+  double unit = unit_of(format);
+  for (int64_t i = 0; i < count; i++)
+    store_float(sums + i * size, size, (size == 4 ? (float)limbs[i] : (double)limbs[i]) * unit);
+}
+
+// Of an integer below 2^51 in magnitude. Unlike a cast, this vectorizes on every instruction set.
+INLINE double exact_double(uint64_t integer) {
+  return double_from_bits(integer + bits_of_double(0x1.8p52)) - 0x1.8p52;
+}
+
+// Knuth's: what rounding takes from a + b.
+INLINE double error_of_sum(double a, double b) {
+  double sum = a + b, share = sum - a;
+  return (a - (sum - share)) + (b - share);
+}
+
+// Of the two doubles around an inexact sum, the odd one, so that it can be rounded again.
+INLINE double add_to_odd(double a, double b) {
+  double error = error_of_sum(a, b);
+  uint64_t bits = bits_of_double(a + b),
+           toward_zero = bits - ((bits ^ bits_of_double(error)) >> 63);
+  return double_from_bits(error != 0 ? toward_zero | 1 : bits);
+}
+
+// Cuts two limbs or three into three doubles, and adds those with one rounding, as Boldo and
+// Melquiond do. Returns false if a third limb is too large for that.
+INLINE bool round_few_limbs(char *restrict sums, const int64_t *limbs, int64_t count,
+                            limb_format format, int limb_count, int size) {
+  int width = (int)min64(format.width, 50), excess = format.width - width;
+  uint64_t mask = (UINT64_C(1) << width) - 1, limit = UINT64_C(1) << (50 - 2 * excess), seen = 0;
+  double unit = unit_of(format), step = (double)(mask + 1);
   for (int64_t i = 0; i < count; i++) {
-    int64_t leading = limbs[i * limb_count], scale = 1;
-    if (limb_count == 2) {
-      int128 sum = leading + (int128)limbs[2 * i + 1] * (INT64_C(1) << format.width);
-      int64_t excess = (int64_t)(sum >> 61);
-      int dropped = 63 - __builtin_clzll((uint64_t)(excess ^ excess >> 63) | 1);
-      scale <<= dropped;
-      leading = (int64_t)(sum >> dropped) | (((int64_t)sum & (scale - 1)) != 0);
-    }
-    double sum = (size == 4 ? (float)leading : (double)leading) * (double)scale * unit;
-    store_bits(sums + i * size, size, size == 4 ? bits_of_float((float)sum) : bits_of_double(sum));
+    int64_t first = limbs[i * limb_count], second = limbs[i * limb_count + 1];
+    uint64_t third = limb_count == 3 ? (uint64_t)limbs[i * limb_count + 2] : 0;
+    seen |= third + limit;
+    double low = exact_double((uint64_t)first & mask);
+    double middle =
+        exact_double((uint64_t)(first >> width) + ((uint64_t)second << excess & mask)) * step;
+    double high = exact_double((uint64_t)(second >> (width - excess)) + (third << 2 * excess)) *
+                  (step * step);
+    double lower = middle + low, most = high + lower;
+    double rest = add_to_odd(error_of_sum(high, lower), error_of_sum(middle, low));
+    store_float(sums + i * size, size, (size == 4 ? add_to_odd(most, rest) : most + rest) * unit);
   }
+  return seen < 2 * limit;
 }
 
 // Returns the cells as floats of `size` bytes.
@@ -29,20 +68,18 @@ INLINE const char *round_cells(const table *t, int64_t first, int64_t count, int
   if (t->kind.float_size == size) return cells;
   if (t->kind.float_size) {
     for (int64_t i = 0; i < count; i++)
-      store_bits(sums + 4 * i, 4,
-                 bits_of_float((float)double_from_bits(load_bits(cells + 8 * i, 8))));
+      store_float(sums + 4 * i, 4, double_from_bits(load_bits(cells + 8 * i, 8)));
     return sums;
   }
 
   limb_format format = t->kind.format;
   const int64_t *limbs = (const int64_t *)cells;
-  if (format.count == 1)
-    round_short_sums(sums, limbs, count, format, 1, size);
-  else if (format.count == 2)
-    round_short_sums(sums, limbs, count, format, 2, size);
-  else
-    for (int64_t i = 0; i < count; i++)
-      store_bits(sums + i * size, size, round_limbs(limbs + i * format.count, format, size));
+  bool is_rounded = format.count == 1;
+  if (format.count == 1) round_one_limb(sums, limbs, count, format, size);
+  if (format.count == 2) is_rounded = round_few_limbs(sums, limbs, count, format, 2, size);
+  if (format.count == 3) is_rounded = round_few_limbs(sums, limbs, count, format, 3, size);
+  for (int64_t i = 0; !is_rounded && i < count; i++)
+    store_bits(sums + i * size, size, round_limbs(limbs + i * format.count, format, size));
 
   if (!notes_specials(t->kind)) return sums;
   const uint8_t *specials = specials_of(t) + first;
@@ -68,13 +105,11 @@ INLINE void add_to_floats(const table *t, int64_t first, int64_t count, char *bi
     prefetch_beyond(bins + at);
     store_vector(bins + at, add_unless_zero(load_vector(bins + at), load_vector(sums + at), size));
   }
-  size_t rest = (size_t)bytes % VECTOR_BYTES;
-  if (!rest) return;
-  vec last_bins = {0}, last_sums = {0};
-  memcpy(&last_bins, bins + at, rest);
-  memcpy(&last_sums, sums + at, rest);
-  last_bins = add_unless_zero(last_bins, last_sums, size);
-  memcpy(bins + at, &last_bins, rest);
+  if (at == bytes) return;
+  int32_t words = (int32_t)(bytes - at) / 4;
+  vec last =
+      add_unless_zero(load_first_words(bins + at, words), load_first_words(sums + at, words), size);
+  copy_bytes(bins + at, (const char *)&last, bytes - at);
 }
 
 // ---- Integers ----

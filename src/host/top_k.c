@@ -107,7 +107,8 @@ static int64_t safe_place(sampling plan, int64_t k) {
   return k * 32 < plan.stride ? 2 : with_margin(k / plan.stride);
 }
 
-// The cut that `place` of the sampled items make, found by bisecting the ranks.
+// The cut that `place` of the sampled items make, found by bisecting the ranks. If the sample is
+// all there is, a few more do as well.
 static cut cut_from_sample(const sluice_array *items, const key_ranking *ranking, sampling plan,
                            int64_t place) {
   int64_t size = items->item_size;
@@ -118,16 +119,20 @@ static cut cut_from_sample(const sluice_array *items, const key_ranking *ranking
     for (int64_t i = 0; i < plan.count; i++)
       store_bits(values + i * size, size,
                  load_bits(item_address(items, sampled_index(plan, i)), size));
+  int64_t padded = round_up(plan.count, WORD_ITEMS); // or each test would copy the sample
+  memset(values + plan.count * size, 0, (size_t)((padded - plan.count) * size));
   sluice_array sample = {.data = values, .item_size = size};
 
   uint64_t mask[MOST_SAMPLES / WORD_ITEMS];
   uint64_t low = ranking->floor, high = ranking->ceiling;
-  int64_t above_high = 0;
+  int64_t above_high = 0, slack = plan.stride == 1 ? place / 4 : 0;
   while (low < high) {
     uint64_t middle = high - (high - low) / 2;
     key_test test = keys_from(ranking->map, middle, size);
-    int64_t reaching = fill_mask(mask, &sample, &test, 0, plan.count);
-    if (reaching == place) return (cut){items, ranking, middle, items->count};
+    int64_t reaching = fill_mask(mask, &sample, &test, 0, padded);
+    reaching -= clear_padding(&mask[padded / WORD_ITEMS - 1], plan.count);
+    if (reaching >= place && reaching <= place + slack)
+      return (cut){items, ranking, middle, items->count};
     if (reaching > place) {
       low = middle;
     } else {
@@ -238,11 +243,11 @@ sluice_status host_top_k(backend *host, const top_k_job *job, int64_t *found) {
   sort_job sort = {left->items, left->indices, reversed(ranking->map, size),
                    .sorted_keys = best.items};
   *(work.narrowed ? &sort.sorted_values : &sort.permutation) = best.indices;
-  alignas(LINE_BYTES) char sort_memory[FEW_BYTES];
-  if (sort_bytes(host, &sort) <= FEW_BYTES)
-    sort_within(host, &sort, sort_memory);
-  else
-    TRY(host_sort(host, &sort));
+  alignas(LINE_BYTES) char few[FEW_BYTES];
+  int64_t bytes = sort_bytes(host, &sort);
+  void *memory = bytes <= FEW_BYTES ? few : reserve_scratch(host, bytes);
+  if (!memory) return SLUICE_NO_MEMORY;
+  sort_within(host, &sort, memory);
   // The sort has put these first, but by their bits.
   if (winning_nans) keep(host, left, &nans, &best);
   return SLUICE_OK;

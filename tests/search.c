@@ -75,6 +75,14 @@ TEST(any_queries_match_a_plain_bisection) {
   }
 }
 
+TEST(many_more_queries_than_items) {
+  EACH_CASE(i, 10 * KEY_SHAPES) {
+    operand *sorted = in_order(shaped_keys(SLUICE_I8 + i % 10, 1 + below(1500), i / 10));
+    operand *queries = queries_near(sorted, 3000 + below(999));
+    check_search(sorted, queries, below(2), any_indices(queries->count));
+  }
+}
+
 TEST(every_position_of_every_short_array) {
   EACH_CASE(count, 70) {
     operand *sorted = shaped_keys(any_type(), count, RISING);
@@ -94,7 +102,7 @@ TEST(millions_of_items_or_of_queries) {
 
 TEST(items_out_of_order_still_give_positions_in_range) {
   RANDOM_CASES(20) {
-    operand *unsorted = shaped_keys(any_type(), below(70000), SCATTERED);
+    operand *unsorted = shaped_keys(any_type(), below(ONE_OF(700, 70000)), SCATTERED);
     operand *queries = queries_near(unsorted, below(20000)), *found = any_indices(queries->count);
     expect_ok(sluice_search(context, use(unsorted), use(queries), below(2), use(found)));
     fetch(found);

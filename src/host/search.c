@@ -1,9 +1,9 @@
 // Search: a batch of queries takes each step of a binary search together, so that no step branches
-// and the reads of a step overlap. The first steps have so few probes that vectors can hold them.
+// and the reads of a step overlap. The first steps have so few probes that vectors can hold them,
+// and if the queries are many, a guide saves more steps than that.
 #include "host/fetch.h"
 #include "host/ops.h"
-#include "host/team.h"
-#include "host/writer.h"
+#include "host/radix.h"
 
 enum {
   BATCH_QUERIES = BLOCK_BYTES / 8,
@@ -12,12 +12,39 @@ enum {
   // The most vectors that a step's probes are picked from, and the fewest lanes at which it pays.
   HELD_VECTORS = 4,
   FEWEST_HELD_LANES = 8,
+  // A guide has up to so many cells for each sorted item, and in all.
+  CELLS_PER_ITEM = 16,
+  MOST_CELLS = CACHED_BYTES / 4,
 };
 
 // The answer is one of the `choices` positions from `first` on.
 typedef struct {
   int64_t first, choices;
 } bracket;
+
+// The ranks from the first sorted item's to the last's are cut into equal cells. The answer for a
+// rank is one of the `choices` positions from its cell's start on.
+typedef struct {
+  uint32_t *starts;
+  digit cells;
+  int64_t choices;
+} guide;
+
+typedef struct {
+  const search_job *job;
+  guide shortcut; // with endless choices if there is none
+} search_work;
+
+INLINE uint32_t cell_of(digit cells, uint64_t rank, int size) {
+  if (size == 8) {
+    rank = rank < cells.least ? cells.least : rank > cells.greatest ? cells.greatest : rank;
+    return (uint32_t)((rank - cells.least) >> cells.shift);
+  }
+  uint32_t least = (uint32_t)cells.least, greatest = (uint32_t)cells.greatest,
+           narrow = (uint32_t)rank;
+  narrow = narrow < least ? least : narrow;
+  return ((narrow > greatest ? greatest : narrow) - least) >> cells.shift;
+}
 
 // How many choices a step rules out. A little under half, since probes a power of two apart would
 // compete for the same few places in each cache.
@@ -129,19 +156,34 @@ INLINE void take_step(const search_job *job, char *positions, const char *probes
   }
 }
 
-INLINE void search_batch(const search_job *job, char *positions, int64_t first, int64_t count,
+INLINE void follow_guide(guide shortcut, char *restrict positions, const char *ranks, int64_t count,
                          int size, int position_size) {
+  uint32_t cells[BATCH_QUERIES];
+  for (int64_t i = 0; i < count; i++)
+    cells[i] = cell_of(shortcut.cells, load_bits(ranks + i * size, size) ^ top_bit(size), size);
+  for (int64_t i = 0; i < count; i++)
+    store_bits(positions + i * position_size, position_size, shortcut.starts[cells[i]]);
+}
+
+INLINE void search_batch(const search_work *work, char *positions, int64_t first, int64_t count,
+                         int size, int position_size) {
+  const search_job *job = work->job;
   block ranks, probes;
   gather_bytes(ranks.bytes, &job->queries, first * size, count * size);
   bracket all = rank_queries(job, ranks.bytes, count, size);
   int64_t padded = round_up(count, lanes_of(size));
   memset(probes.bytes + count * size, 0, (size_t)((padded - count) * size));
-  for (int64_t i = 0; i < padded; i += lanes_of(position_size))
-    store_vector(positions + i * position_size, splat((uint64_t)all.first, position_size));
   int64_t choices = all.choices;
-  if (size == position_size && lanes_of(size) >= FEWEST_HELD_LANES &&
-      count > 2 * HELD_VECTORS * lanes_of(size))
-    choices = take_held_steps(job, positions, ranks.bytes, count, all, size);
+  bool holds_steps = size == position_size && lanes_of(size) >= FEWEST_HELD_LANES &&
+                     count > 2 * HELD_VECTORS * lanes_of(size);
+  if (work->shortcut.choices < choices / (holds_steps ? HELD_VECTORS * lanes_of(size) : 2)) {
+    follow_guide(work->shortcut, positions, ranks.bytes, padded, size, position_size);
+    choices = work->shortcut.choices;
+  } else {
+    for (int64_t i = 0; i < padded; i += lanes_of(position_size))
+      store_vector(positions + i * position_size, splat((uint64_t)all.first, position_size));
+    if (holds_steps) choices = take_held_steps(job, positions, ranks.bytes, count, all, size);
+  }
   bool is_large = job->sorted.count * size > CACHED_BYTES && all.choices * size > NEARBY_BYTES;
   for (int64_t stride; choices > 1; choices -= stride) {
     stride = stride_for(choices);
@@ -156,29 +198,40 @@ INLINE void search_batch(const search_job *job, char *positions, int64_t first, 
 }
 
 // Positions are kept in lanes no narrower than the items, and of 4 bytes if they can be.
-static int search_any_batch(const search_job *job, char *positions, int64_t first, int64_t count) {
+static int search_any_batch(const search_work *work, char *positions, int64_t first,
+                            int64_t count) {
+  const search_job *job = work->job;
   if (job->sorted.item_size == 4 && job->sorted.count < UINT32_MAX) {
-    search_batch(job, positions, first, count, 4, 4);
+    search_batch(work, positions, first, count, 4, 4);
     return 4;
   }
   switch (job->sorted.item_size) {
-  case 1: search_batch(job, positions, first, count, 1, 8); break;
-  case 2: search_batch(job, positions, first, count, 2, 8); break;
-  case 4: search_batch(job, positions, first, count, 4, 8); break;
-  default: search_batch(job, positions, first, count, 8, 8); break;
+  case 1: search_batch(work, positions, first, count, 1, 8); break;
+  case 2: search_batch(work, positions, first, count, 2, 8); break;
+  case 4: search_batch(work, positions, first, count, 4, 8); break;
+  default: search_batch(work, positions, first, count, 8, 8); break;
   }
   return 8;
 }
 
-INLINE void store_positions(char *restrict to, int64_t to_size, const char *restrict from,
-                            int from_size, int64_t count, int base) {
+INLINE void add_base(char *restrict to, int to_size, const char *restrict from, int from_size,
+                     int64_t count, int base) {
   for (int64_t i = 0; i < count; i++)
     store_bits(to + i * to_size, to_size,
                load_bits(from + i * from_size, from_size) + (uint64_t)base);
 }
 
+INLINE void store_positions(char *to, const sluice_array *like, const char *from, int from_size,
+                            int64_t count) {
+  if (like->item_size == 4)
+    add_base(to, 4, from, from_size, count, like->base);
+  else
+    add_base(to, 8, from, from_size, count, like->base);
+}
+
 static void search_chunk(void *context, chunk part) {
-  const search_job *job = context;
+  const search_work *work = context;
+  const search_job *job = work->job;
   int64_t out_size = job->positions.item_size;
   block positions;
   writer out;
@@ -186,11 +239,39 @@ static void search_chunk(void *context, chunk part) {
               mode_for(&job->positions, job->positions.count));
   for (int64_t done = 0; done < part.count; done += BATCH_QUERIES) {
     int64_t count = min64(BATCH_QUERIES, part.count - done);
-    int size = search_any_batch(job, positions.bytes, part.first + done, count);
-    store_positions(cursor_of(&out), out_size, positions.bytes, size, count, job->positions.base);
+    int size = search_any_batch(work, positions.bytes, part.first + done, count);
+    if (size == 4)
+      store_positions(cursor_of(&out), &job->positions, positions.bytes, 4, count);
+    else
+      store_positions(cursor_of(&out), &job->positions, positions.bytes, 8, count);
     advance_by(&out, count * out_size);
   }
   close_writer(&out);
+}
+
+// Counts the items in each cell. Even if they are out of order, every position stays in range.
+static sluice_status make_guide(backend *host, const search_job *job, int64_t most_cells,
+                                guide *made) {
+  const sluice_array *sorted = &job->sorted;
+  int size = (int)sorted->item_size;
+  uint64_t least = rank_of(job->order, load_bits(sorted->data, size), size);
+  uint64_t greatest =
+      rank_of(job->order, load_bits(item_address(sorted, sorted->count - 1), size), size);
+  if (least > greatest) return SLUICE_OK;
+  digit cells = leading_digit(least, greatest, bit_length((uint64_t)most_cells) - 1);
+  int64_t values = values_of(cells);
+  uint32_t *starts = reserve_scratch(host, round_up(values * 4, LINE_BYTES)), most = 0;
+  if (!starts) return SLUICE_NO_MEMORY;
+  memset(starts, 0, (size_t)values * 4);
+  for (int64_t i = 0; i < sorted->count; i++)
+    starts[cell_of(cells, rank_of(job->order, load_bits(item_address(sorted, i), size), size),
+                   8)]++;
+  for (int64_t i = 0; i < values; i++) most = starts[i] > most ? starts[i] : most;
+  counts_to_places(starts, values);
+  uint32_t latest = (uint32_t)sorted->count - most;
+  for (int64_t i = 0; i < values; i++) starts[i] = starts[i] < latest ? starts[i] : latest;
+  *made = (guide){starts, cells, (int64_t)most + 1};
+  return SLUICE_OK;
 }
 
 sluice_status host_search(backend *host, const search_job *job) {
@@ -199,6 +280,11 @@ sluice_status host_search(backend *host, const search_job *job) {
   // A step takes about as long as moving 16 bytes.
   split parts =
       split_work(count, BATCHES_PER_CHUNK * BATCH_QUERIES, threads_for(host, count, 16 * steps));
-  visit_chunks(&parts, search_chunk, (void *)job);
+  search_work work = {job, {.choices = INT64_MAX}};
+  int64_t share = count / parts.threads, items = job->sorted.count;
+  if (items > 0 && items < UINT32_MAX && share >= max64(BATCH_QUERIES, 2 * items))
+    TRY(make_guide(host, job, min64(MOST_CELLS, min64(share, CELLS_PER_ITEM * items)),
+                   &work.shortcut));
+  visit_chunks(&parts, search_chunk, &work);
   return SLUICE_OK;
 }

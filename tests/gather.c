@@ -1,6 +1,8 @@
 // sluice_gather.
 #include "harness/harness.h"
 
+#include <sys/mman.h>
+
 static void check_gather(operand *in, operand *indices, operand *out) {
   expect_fit(sluice_gather(context, use(in), use(indices), use(out)), indices->count, out->count);
   for (int64_t j = 0; j < min64(indices->count, out->count); j++)
@@ -62,4 +64,28 @@ TEST(a_negative_index_is_outside_any_input) {
   expect_error(
       sluice_gather(context, in, use(indices), use_scrap(placed(blank(SLUICE_U8, 1), SLUICE_HOST))),
       SLUICE_BAD_ELEMENT, 0, 0);
+}
+
+// The host finds an item's row by a multiplication that is exact only below 2^31. Few pages are
+// touched.
+TEST(rows_of_about_two_billion_items) {
+  RANDOM_CASES(40) {
+    context = host_context();
+    int64_t width = one_in(4) ? 1LL << (1 + below(30)) : 2 + below(1LL << below(31));
+    int64_t rows = INT32_MAX / width + one_in(3), pitch = width + 1;
+    size_t bytes = (size_t)(rows * pitch);
+    uint8_t *items = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    expect(items != MAP_FAILED, "cannot map %zu bytes", bytes);
+    operand *indices = placed(blank(one_in(2) ? SLUICE_U32 : SLUICE_I64, 2), SLUICE_HOST);
+    operand *out = placed(blank(SLUICE_U8, 2), SLUICE_HOST);
+    for (int i = 0; i < 2; i++) {
+      int64_t column = i * (width - 1);
+      set_index(indices, i, (rows - 1) * width + column);
+      set_integer(out, i, items[(rows - 1) * pitch + column] = (uint8_t)(1 + i));
+    }
+    sluice_array in = sluice_rows(sluice_host(items, rows * width), width, pitch);
+    expect_ok(sluice_gather(context, in, use(indices), use(out)));
+    munmap(items, bytes);
+  }
 }

@@ -199,6 +199,25 @@ TEST(select_in_place_of_all_but_the_first_items) {
   }
 }
 
+// A lone thread takes these in short chunks, and stores past each one's output if more will follow.
+TEST(select_from_over_a_megabyte_that_may_end_with_few_kept) {
+  RANDOM_CASES(16) {
+    context = context_number(0);
+    sluice_type type = ONE_OF(SLUICE_I16, SLUICE_F32, SLUICE_U64);
+    operand *in = contiguous(blank(type, (1 << 20) / facts[type].size + 1 + below(9000)));
+    int64_t sparse_from = in->count - below(600);
+    for (int64_t i = 0; i < in->count; i++)
+      set_value(in, i, below(60) + 60 * one_in(i < sparse_from ? 2 : 30));
+    sluice_test test = sluice_if(SLUICE_GE, 60);
+    choice chosen = plain_mark(in, test);
+    int64_t room = any_room(chosen.count);
+    if (one_in(4))
+      check_select(in, test, chosen, in, NULL);
+    else
+      check_select(in, test, chosen, contiguous(blank_like(in, room)), maybe(any_indices(room)));
+  }
+}
+
 TEST(mark_matches_a_plain_loop) {
   RANDOM_CASES(150) {
     operand *in = random_numbers(any_type(), any_size());
@@ -222,6 +241,18 @@ TEST(compact_in_place) {
     operand *in = random_items(any_size());
     operand *flags = random_flags(in->count);
     check_compact(in, flags, not_zero(flags), in, maybe(any_indices(in->count)));
+  }
+}
+
+// They move in runs, which in place overlap where they go.
+TEST(compact_of_nearly_all_records) {
+  RANDOM_CASES(60) {
+    operand *in = contiguous(with_random_bytes(blank_records(9 + below(70), below(5000))));
+    operand *flags = blank(SLUICE_U8, in->count);
+    int64_t run = ONE_OF(30, 300, 3000);
+    for (int64_t i = 0; i < in->count; i++) set_integer(flags, i, !one_in(run));
+    choice chosen = not_zero(flags);
+    check_compact(in, flags, chosen, one_in(2) ? in : blank_like(in, any_room(chosen.count)), NULL);
   }
 }
 

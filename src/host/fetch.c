@@ -1,10 +1,65 @@
 #include "host/fetch.h"
 
-INLINE const char *listed_item(const sluice_array *from, const item_list *list, int64_t i) {
-  int64_t number = number_at(list, i);
-  // One field of an array of structs needs no division.
-  if (from->width == 1) return (const char *)from->data + number * from->pitch;
-  return item_address(from, number);
+// A list as addresses: item i is `size` bytes at origin + numbers[i] * stride.
+typedef struct {
+  uintptr_t origin;
+  const char *numbers;
+  int64_t stride, number_size, count, size;
+  item_spread spread;
+} places;
+
+INLINE const char *place_of(const places *items, int64_t i) {
+  uint64_t number = load_bits(items->numbers + i * items->number_size, items->number_size);
+  return (const char *)(items->origin + number * (uint64_t)items->stride);
+}
+
+// Divides by multiplying, in 32 bits so that compilers vectorize it. It is exact below 2^31.
+INLINE void find_offsets(uint64_t *restrict offsets, const sluice_array *from, item_list list,
+                         int number_size) {
+  int scale = 31 + bit_length((uint64_t)from->width - 1);
+  uint32_t inverse = (uint32_t)(((UINT64_C(1) << scale) - 1) / (uint64_t)from->width + 1);
+  uint32_t size = (uint32_t)from->item_size;
+  uint32_t padding = (uint32_t)(from->pitch - from->width * from->item_size);
+  list.size = number_size;
+  for (int64_t i = 0; i < list.count; i++) {
+    uint64_t number = (uint32_t)number_at(&list, i);
+    offsets[i] = number * size + (uint32_t)(number * inverse >> scale) * (uint64_t)padding;
+  }
+}
+
+// Items in rows are not evenly spaced, so their places are worked out into `offsets`.
+INLINE places locate(const sluice_array *from, item_list list, item_spread spread,
+                     uint64_t offsets[LIST_ITEMS]) {
+  uintptr_t data = (uintptr_t)from->data;
+  if (from->width <= 1) {
+    int64_t stride = is_contiguous(from) ? from->item_size : from->pitch;
+    return (places){data + (uint64_t)(list.shift * stride),
+                    list.numbers,
+                    stride,
+                    list.size,
+                    list.count,
+                    from->item_size,
+                    spread};
+  }
+  if ((from->count | from->pitch) > INT32_MAX) {
+    for (int64_t i = 0; i < list.count; i++)
+      offsets[i] = (uintptr_t)item_address(from, number_at(&list, i)) - data;
+  } else if (list.size == 4) {
+    find_offsets(offsets, from, list, 4);
+  } else {
+    find_offsets(offsets, from, list, 8);
+  }
+  return (places){data, (const char *)offsets, 1, 8, list.count, from->item_size, spread};
+}
+
+// An item is one move of a constant size, or a move of `end_bytes` at each end.
+enum { WHOLE = 0 };
+
+INLINE void copy_item(char *to, const char *from, int64_t size, size_t end_bytes) {
+  if (end_bytes == WHOLE)
+    memmove(to, from, (size_t)size);
+  else
+    copy_both_ends(to, from, size, end_bytes);
 }
 
 INLINE void prefetch_item(const char *item, int64_t size) {
@@ -12,67 +67,82 @@ INLINE void prefetch_item(const char *item, int64_t size) {
   if (size > 8) prefetch_line(item + size - 1);
 }
 
-INLINE void copy_item(char *to, const char *from, int64_t size) {
-  if (__builtin_constant_p(size))
-    memcpy(to, from, (size_t)size);
-  else
-    copy_bytes(to, from, size);
-}
-
-// This and the next return how many items they have fetched.
-INLINE int64_t fetch_scattered(char *to, const sluice_array *from, const item_list *list) {
-  int64_t size = from->item_size, i = 0;
-  for (int64_t ahead = 0; ahead < min64(SCATTERED_AHEAD, list->count); ahead++)
-    prefetch_item(listed_item(from, list, ahead), size);
-#pragma GCC unroll 4
-  for (; i < list->count - SCATTERED_AHEAD; i++) {
-    prefetch_item(listed_item(from, list, i + SCATTERED_AHEAD), size);
-    copy_item(to + i * size, listed_item(from, list, i), size);
-  }
-  return i;
-}
-
-INLINE int64_t fetch_nearby(char *to, const sluice_array *from, const item_list *list,
-                            bool in_order) {
+// Fetches items i to end - 1. `items` is a copy, which stores cannot alias, and whose constant
+// members fold away.
+INLINE void fetch_from(char *to, places items, int64_t i, int64_t end, size_t end_bytes) {
   enum { GROUP = 8 };
-  int64_t size = from->item_size, i = 0;
-  for (; i + GROUP <= list->count; i += GROUP) {
-    prefetch_beyond(list->numbers + i * list->size + BLOCK_BYTES); // for the check of a later list
-    if (in_order) prefetch_beyond(listed_item(from, list, i));
-    UNROLLED
-    for (int64_t j = 0; j < GROUP; j++)
-      copy_item(to + (i + j) * size, listed_item(from, list, i + j), size);
+  int64_t size = items.size;
+  if (items.spread == ITEMS_SCATTERED) {
+    for (int64_t ahead = 0; i == 0 && ahead < min64(SCATTERED_AHEAD, items.count); ahead++)
+      prefetch_item(place_of(&items, ahead), size);
+#pragma GCC unroll 2
+    for (int64_t stop = min64(end, items.count - SCATTERED_AHEAD); i < stop; i++, to += size) {
+      prefetch_item(place_of(&items, i + SCATTERED_AHEAD), size);
+      copy_item(to, place_of(&items, i), size, end_bytes);
+    }
   }
-  return i;
+  for (; items.spread == ITEMS_IN_ORDER && i + GROUP <= end; i += GROUP) {
+    prefetch_beyond(items.numbers + i * items.number_size);
+    prefetch_beyond(place_of(&items, i));
+    UNROLLED
+    for (int64_t j = 0; j < GROUP; j++, to += size)
+      copy_item(to, place_of(&items, i + j), size, end_bytes);
+  }
+#pragma GCC unroll 8
+  for (; i < end; i++, to += size) copy_item(to, place_of(&items, i), size, end_bytes);
 }
 
-// The arguments are copies, which stores cannot alias, and whose constant members fold away.
-INLINE void fetch_from(char *to, sluice_array from, item_list list, item_spread spread) {
-  int64_t size = from.item_size, i = 0;
-  if (spread == ITEMS_SCATTERED)
-    i = fetch_scattered(to, &from, &list);
-  else if (__builtin_constant_p(size) && is_contiguous(&from))
-    i = fetch_nearby(to, &from, &list, spread == ITEMS_IN_ORDER);
-  for (; i < list.count; i++) copy_item(to + i * size, listed_item(&from, &list, i), size);
+INLINE void fetch_sized(char *to, places items, int64_t first, int64_t end, int64_t size,
+                        size_t end_bytes) {
+  items.size = size;
+  if (items.number_size == 4) {
+    fetch_from(to, items, first, end, end_bytes);
+  } else {
+    items.number_size = 8;
+    fetch_from(to, items, first, end, end_bytes);
+  }
 }
 
-INLINE void fetch_sized(char *to, sluice_array from, item_list list, item_spread spread,
-                        int64_t size) {
-  from.item_size = size;
-  if (!is_contiguous(&from))
-    fetch_from(to, from, list, spread);
-  else if (list.size == 4)
-    fetch_from(to, from, (item_list){list.numbers, 4, list.shift, list.count}, spread);
-  else
-    fetch_from(to, from, (item_list){list.numbers, 8, list.shift, list.count}, spread);
+static void fetch(char *to, const places *items, int64_t first, int64_t end) {
+  int64_t size = items->size;
+  switch (size) {
+  case 1: fetch_sized(to, *items, first, end, 1, WHOLE); return;
+  case 2: fetch_sized(to, *items, first, end, 2, WHOLE); return;
+  case 4: fetch_sized(to, *items, first, end, 4, WHOLE); return;
+  case 8: fetch_sized(to, *items, first, end, 8, WHOLE); return;
+  default: break;
+  }
+  switch (end_bytes_for(size)) {
+  case 2: fetch_sized(to, *items, first, end, size, 2); break;
+  case 4: fetch_sized(to, *items, first, end, size, 4); break;
+  case 8: fetch_sized(to, *items, first, end, size, 8); break;
+  case 16: fetch_sized(to, *items, first, end, size, 16); break;
+  case 32: fetch_sized(to, *items, first, end, size, 32); break;
+  default: fetch_sized(to, *items, first, end, size, WHOLE); break;
+  }
 }
 
 void fetch_items(char *to, const sluice_array *from, const item_list *list, item_spread spread) {
-  switch (from->item_size) {
-  case 1: fetch_sized(to, *from, *list, spread, 1); break;
-  case 2: fetch_sized(to, *from, *list, spread, 2); break;
-  case 4: fetch_sized(to, *from, *list, spread, 4); break;
-  case 8: fetch_sized(to, *from, *list, spread, 8); break;
-  default: fetch_sized(to, *from, *list, spread, from->item_size); break;
+  uint64_t offsets[LIST_ITEMS];
+  for (int64_t done = 0; done < list->count; done += LIST_ITEMS) {
+    item_list part = {list->numbers + done * list->size, list->size, list->shift,
+                      min64(LIST_ITEMS, list->count - done)};
+    places items = locate(from, part, spread, offsets);
+    fetch(to + done * items.size, &items, 0, items.count);
+  }
+}
+
+void write_listed(writer *out, const sluice_array *from, const item_list *list,
+                  item_spread spread) {
+  uint64_t offsets[LIST_ITEMS];
+  places items = locate(from, *list, spread, offsets);
+  if (items.size > BLOCK_BYTES) {
+    for (int64_t i = 0; i < items.count; i++) write_record(out, place_of(&items, i), items.size);
+    return;
+  }
+  for (int64_t first = 0, end; first < items.count; first = end) {
+    end = min64(first + BLOCK_BYTES / items.size, items.count);
+    fetch(cursor_of(out), &items, first, end);
+    advance_by(out, (end - first) * items.size);
   }
 }

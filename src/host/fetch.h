@@ -1,10 +1,10 @@
 // Reads items from scattered places, many at once.
 #pragma once
 
-#include "host/layout.h"
-#include "host/vector.h"
+#include "host/writer.h"
 
 #define fetch_items PER_SET(fetch_items)
+#define write_listed PER_SET(write_listed)
 
 // Item i is number `shift` + numbers[i] of its array. The numbers are unsigned, of 4 or 8 bytes.
 typedef struct {
@@ -21,3 +21,7 @@ typedef enum { ITEMS_CACHED, ITEMS_IN_ORDER, ITEMS_SCATTERED } item_spread;
 
 // Puts the listed items side by side.
 void fetch_items(char *to, const sluice_array *from, const item_list *list, item_spread spread);
+
+// Appends them, for a list of at most LIST_ITEMS.
+enum { LIST_ITEMS = BLOCK_BYTES / 4 };
+void write_listed(writer *out, const sluice_array *from, const item_list *list, item_spread spread);

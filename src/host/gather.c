@@ -27,11 +27,12 @@ static void gather_chunk(void *context, chunk part) {
   gather_work *work = context;
   const gather_job *job = work->job;
   int64_t size = job->in.item_size, index_size = job->indices.item_size;
-  int64_t most = max64(1, BLOCK_BYTES / max64(size, index_size));
-  uint64_t mask[BLOCK_BYTES / 4 / WORD_ITEMS];
+  int64_t most = index_size == 4 ? LIST_ITEMS : LIST_ITEMS / 2;
+  uint64_t mask[LIST_ITEMS / WORD_ITEMS];
   block spare;
   writer out;
-  open_writer(&out, &job->out, part.first, part.count, mode_for(&job->out, job->out.count));
+  open_writer(&out, &job->out, part.first, part.count,
+              freely_if_possible(mode_for(&job->out, job->out.count), &job->out));
   for (int64_t done = 0; done < part.count; done += most) {
     int64_t length = min64(most, part.count - done);
     const char *numbers =
@@ -42,13 +43,7 @@ static void gather_chunk(void *context, chunk part) {
       break;
     }
     item_list list = {numbers, index_size, -job->indices.base, length};
-    if (size > BLOCK_BYTES) {
-      write_record(&out, item_address(&job->in, number_at(&list, 0)), size);
-    } else {
-      fetch_items(cursor_of(&out), &job->in, &list,
-                  work->is_large ? spread_of(&list, size) : ITEMS_CACHED);
-      advance_by(&out, length * size);
-    }
+    write_listed(&out, &job->in, &list, work->is_large ? spread_of(&list, size) : ITEMS_CACHED);
   }
   close_writer(&out);
 }
@@ -61,9 +56,10 @@ sluice_status host_gather(backend *host, const gather_job *job) {
   gather_work work = {
       .job = job,
       .in_range = {.map.bias = -base, .last = last < last_held ? last : last_held},
-      .is_large = job->in.count * size > CACHED_BYTES,
+      .is_large = job->in.count * size > NEAR_CACHE_BYTES,
   };
-  int64_t traffic = index_size + size + (work.is_large ? max64(size, LINE_BYTES) : size);
+  int64_t traffic =
+      index_size + size + (job->in.count * size > CACHED_BYTES ? max64(size, LINE_BYTES) : size);
   split parts = split_work(job->indices.count, items_per_chunk(traffic / 4 + size),
                            threads_for(host, job->indices.count, traffic));
   visit_chunks(&parts, gather_chunk, &work);

@@ -3,9 +3,13 @@
 
 #include "common/array.h"
 #include "host/tuning.h"
+#include "host/vector.h"
 
 #include <stdalign.h>
 #include <string.h>
+
+#define gather_bytes PER_SET(gather_bytes)
+#define scatter_bytes PER_SET(scatter_bytes)
 
 INLINE int64_t bytes_into_line(const char *address) {
   return (int64_t)((uintptr_t)address % LINE_BYTES);
@@ -45,16 +49,25 @@ INLINE bool has_long_rows(const sluice_array *array) {
 void gather_bytes(char *to, const sluice_array *from, int64_t offset, int64_t bytes);
 void scatter_bytes(const sluice_array *to, int64_t offset, const char *from, int64_t bytes);
 
-INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, size_t end_bytes) {
-  size_t last = (size_t)bytes - end_bytes;
-  memcpy(to, from, end_bytes);
-  memcpy(to + last, from + last, end_bytes);
+// The least power of two that covers `bytes`, of which there are 2 or more, from both ends.
+INLINE int64_t end_bytes_for(int64_t bytes) {
+  return INT64_C(1) << (63 - __builtin_clzll((uint64_t)bytes - 1));
 }
 
-// memcpy, without the call for the few bytes of a record or a short row.
+// The two ranges may overlap.
+INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, size_t end_bytes) {
+  size_t last = (size_t)bytes - end_bytes;
+  char head[32], tail[32];
+  memcpy(head, from, end_bytes);
+  memcpy(tail, from + last, end_bytes);
+  memcpy(to, head, end_bytes);
+  memcpy(to + last, tail, end_bytes);
+}
+
+// memmove, without the call for the few bytes of a record.
 INLINE void copy_bytes(char *to, const char *from, int64_t bytes) {
   if (bytes > 64)
-    memcpy(to, from, (size_t)bytes);
+    memmove(to, from, (size_t)bytes);
   else if (bytes >= 32)
     copy_both_ends(to, from, bytes, 32);
   else if (bytes >= 16)
@@ -82,16 +95,26 @@ INLINE const char *read_block(const sluice_array *array, int64_t first, int64_t 
   int64_t padding = (-count & (granule - 1)) * size;
   stretch row = stretch_at(array, first * size);
   if (!padding && bytes <= row.bytes) return row.start;
+  if (bytes <= row.bytes && bytes % 4 == 0) {
+    // In whole vectors, which the kernel's loads can take from the stores without waiting.
+    for (int64_t at = 0; at < bytes + padding; at += VECTOR_BYTES)
+      store_vector(spare->bytes + at,
+                   at + VECTOR_BYTES <= bytes
+                       ? load_vector(row.start + at)
+                       : load_first_words(row.start + at, (int32_t)((bytes - at) / 4)));
+    return spare->bytes;
+  }
   gather_bytes(spare->bytes, array, first * size, bytes);
   if (padding) memset(spare->bytes + bytes, 0, (size_t)padding);
   return spare->bytes;
 }
 
-// How many items to read as the next block: `most`, or fewer whole granules if that lets long rows
-// be read where they lie. Only the granule that spans two rows is then copied.
+// How many items to read as the next block: `most`, or fewer whole granules if that lets many be
+// read where they lie. Only the granule that spans two rows, or ends the array, is then copied.
 INLINE int64_t block_length(const sluice_array *array, int64_t first, int64_t most,
                             int64_t granule) {
-  if (is_contiguous(array) || !has_long_rows(array)) return most;
-  int64_t left_in_row = array->width - first % array->width;
+  if (!has_long_rows(array)) return most;
+  if (is_contiguous(array) && most * array->item_size < LONG_ROW_BYTES) return most;
+  int64_t left_in_row = is_contiguous(array) ? most : array->width - first % array->width;
   return min64(most, max64(granule, left_in_row & -granule));
 }

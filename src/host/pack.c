@@ -1,4 +1,5 @@
 #include "host/pack.h"
+#include "host/fetch.h"
 
 typedef enum { PACK_VALUES, PACK_INDICES } packing;
 
@@ -55,7 +56,7 @@ INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *i
   }
 }
 
-// Takes a step for each set bit, which suits records, and masks that are nearly empty.
+// Takes a step for each set bit, which suits masks that are nearly empty.
 INLINE void pack_one_by_one(writer *out, const uint64_t *words, const sluice_array *items,
                             int64_t first, int64_t count, packing what) {
   const sluice_array from =
@@ -78,19 +79,62 @@ INLINE void pack_one_by_one(writer *out, const uint64_t *words, const sluice_arr
   }
 }
 
+// Lists the kept items of each block and fetches them.
+static void pack_listed(writer *out, const uint64_t *words, const sluice_array *items,
+                        int64_t first, int64_t count) {
+  alignas(LINE_BYTES) char numbers[LIST_ITEMS * 4 + VECTOR_BYTES];
+  for (int64_t done = 0; done < count && room_of(out) > 0; done += LIST_ITEMS) {
+    const uint64_t *block_words = words + done / WORD_ITEMS;
+    int64_t length = min64(LIST_ITEMS, count - done);
+    uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
+    int64_t bytes = pack_block(numbers, block_words, occupied, NULL, 0, PACK_INDICES, 4) - numbers;
+    write_listed(out, items, &(item_list){numbers, 4, first + done, bytes / 4}, ITEMS_IN_ORDER);
+  }
+}
+
+// Copies the runs of contiguous items that lie between the dropped ones.
+static void pack_runs(writer *out, const uint64_t *words, const char *items, int64_t count) {
+  int64_t size = out->array->item_size, start = 0;
+  for (int64_t at = 0; at < count; at += WORD_ITEMS) {
+    for (uint64_t dropped = ~words[at / WORD_ITEMS]; dropped && start < count;
+         dropped &= dropped - 1) {
+      int64_t end = at + __builtin_ctzll(dropped);
+      write_record(out, items + start * size, (end - start) * size);
+      start = end + 1;
+    }
+  }
+  if (start < count) write_record(out, items + start * size, (count - start) * size);
+}
+
 static bool takes_few(const writer *out, int64_t count) {
   return room_of(out) * SPARSE_ITEMS < count * out->array->item_size;
 }
 
+// Packing lanes costs as much for a dropped item as for a kept one, which tells most where items
+// have to be collected from structs, or are few to a vector.
+static bool are_better_listed(const sluice_array *items, int64_t kept, int64_t dropped) {
+  return items->width == 1 ? kept < 2 * dropped : items->item_size == 8 && 4 * kept < dropped;
+}
+
 void pack_values(writer *out, const uint64_t *words, const sluice_array *items, int64_t first,
                  int64_t count) {
-  switch (takes_few(out, count) ? 0 : items->item_size) {
-  case 1: pack_lanes(out, words, items, first, count, PACK_VALUES, 1); break;
-  case 2: pack_lanes(out, words, items, first, count, PACK_VALUES, 2); break;
-  case 4: pack_lanes(out, words, items, first, count, PACK_VALUES, 4); break;
-  case 8: pack_lanes(out, words, items, first, count, PACK_VALUES, 8); break;
-  default: pack_one_by_one(out, words, items, first, count, PACK_VALUES); break;
-  }
+  int64_t size = items->item_size;
+  int64_t kept_bytes = room_of(out), dropped_bytes = count * size - kept_bytes;
+  bool fits_lanes = size <= 8 && !(size & (size - 1));
+  if (takes_few(out, count))
+    pack_one_by_one(out, words, items, first, count, PACK_VALUES);
+  else if (!fits_lanes && is_contiguous(items) && dropped_bytes * LONG_RUN_ITEMS < kept_bytes)
+    pack_runs(out, words, item_address(items, first), count);
+  else if (!fits_lanes || are_better_listed(items, kept_bytes, dropped_bytes))
+    pack_listed(out, words, items, first, count);
+  else if (size == 1)
+    pack_lanes(out, words, items, first, count, PACK_VALUES, 1);
+  else if (size == 2)
+    pack_lanes(out, words, items, first, count, PACK_VALUES, 2);
+  else if (size == 4)
+    pack_lanes(out, words, items, first, count, PACK_VALUES, 4);
+  else
+    pack_lanes(out, words, items, first, count, PACK_VALUES, 8);
 }
 
 void pack_indices(writer *out, const uint64_t *words, int64_t first, int64_t count) {

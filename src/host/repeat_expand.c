@@ -96,13 +96,57 @@ INLINE void expand_lanes(writer *out, const repeat_job *job, repeat_output what,
     expand_lanes_by(out, job, what, runs, size, 8);
 }
 
-static void expand_records(writer *out, const repeat_job *job, run_range runs) {
+// Stores each copy of a record as `span` bytes, of which the next copy overwrites the excess.
+// Copies go in bursts, so that most runs take one turn of the loop.
+INLINE void expand_records_by(writer *out, const repeat_job *job, run_range runs, int span) {
+  const int64_t size = job->in.item_size, count_size = job->counts.item_size == 4 ? 4 : 8;
+  const int64_t most = min64(BLOCK_RUNS, (BLOCK_BYTES - span) / size);
+  const int64_t burst = span == LINE_BYTES ? 4 : 8, room = BLOCK_BYTES - burst * span;
+  block spare_counts;
+  block records;
+  char *to = cursor_of(out), *limit = to + room;
+  for (int64_t first = runs.first; first < runs.end; first += most) {
+    int64_t length = min64(most, runs.end - first);
+    const char *counts = read_block(&job->counts, first, length, count_size, 1, &spare_counts);
+    gather_bytes(records.bytes, &job->in, first * size, length * size);
+    for (int64_t i = 0; i < length; i++) {
+      char record[LINE_BYTES];
+      memcpy(record, records.bytes + i * size, (size_t)span);
+      int64_t left = (int64_t)load_bits(counts + i * count_size, count_size) - runs.skipped;
+      runs.skipped = 0;
+      do {
+        UNROLLED
+        for (int64_t copy = 0; copy < burst; copy++) memcpy(to + copy * size, record, (size_t)span);
+        to += min64(left, burst) * size;
+        if (__builtin_expect(to < limit, true)) continue;
+        advance_to(out, to);
+        if (room_of(out) <= 0) return;
+        to = cursor_of(out);
+        limit = to + room;
+      } while ((left -= burst) > 0);
+    }
+  }
+  advance_to(out, to);
+}
+
+static void expand_long_records(writer *out, const repeat_job *job, run_range runs) {
   int64_t size = job->in.item_size;
   for (int64_t i = runs.first; i < runs.end && room_of(out) > 0; i++) {
     const char *record = item_address(&job->in, i);
     int64_t count = count_at(&job->counts, i) - (i == runs.first ? runs.skipped : 0);
     for (; count && room_of(out) > 0; count--) write_record(out, record, size);
   }
+}
+
+static void expand_records(writer *out, const repeat_job *job, run_range runs) {
+  if (job->in.item_size <= 16)
+    expand_records_by(out, job, runs, 16);
+  else if (job->in.item_size <= 32)
+    expand_records_by(out, job, runs, 32);
+  else if (job->in.item_size <= LINE_BYTES)
+    expand_records_by(out, job, runs, LINE_BYTES);
+  else
+    expand_long_records(out, job, runs);
 }
 
 static void expand_values(writer *out, const repeat_job *job, run_range runs) {

@@ -10,6 +10,7 @@ typedef struct {
   const selection *job;
   // In place, a later chunk may overwrite this one as soon as it has been counted.
   bool saves_items;
+  bool more_follows; // at least a vector's worth is kept after this chunk
 } select_work;
 
 // The words of a chunk's summary. The last index is -1 if nothing is kept or no gaps are wanted.
@@ -50,10 +51,12 @@ static summary test_chunk(void *context, chunk part, void *own_notes) {
   return tested;
 }
 
-// In place, the lines to be written are still in cache, unless the output has fallen far behind.
-static write_mode mode_for_values(const selection *job, int64_t dropped) {
-  if (!job->in_place) return mode_for(&job->values, job->items.count);
-  return mode_for(&job->values, dropped) == WRITE_STREAMING ? WRITE_STREAMING : WRITE_EXACTLY;
+// `traffic` is about how many items pass through the cache before the caller can read any.
+INLINE void open_output(writer *out, const select_work *work, const sluice_array *array,
+                        int64_t position, int64_t count, int64_t traffic) {
+  write_mode mode = mode_for(array, traffic);
+  bool has_slack = work->more_follows && position + count + VECTOR_BYTES <= array->count;
+  open_writer(out, array, position, count, has_slack ? freely_if_possible(mode, array) : mode);
 }
 
 // `position` items are kept before the chunk, the last of them at index `previous`.
@@ -62,8 +65,10 @@ static void pack_chunk(const select_work *work, chunk part, select_notes *notes,
   const selection *job = work->job;
   writer out;
   if (is_wanted(&job->values)) {
-    open_writer(&out, &job->values, position, notes->kept,
-                mode_for_values(job, part.first - position));
+    // In place, the lines to be written are still in cache, unless the output has fallen far
+    // behind. Packing clobbers nothing beyond the vector that it has just read.
+    open_output(&out, work, &job->values, position, notes->kept,
+                job->in_place ? part.first - position : job->items.count);
     read_ahead(&out, &job->items, next.first, next.count);
     if (work->saves_items) {
       sluice_array saved = {.data = notes->saved_items, .item_size = job->items.item_size};
@@ -74,8 +79,7 @@ static void pack_chunk(const select_work *work, chunk part, select_notes *notes,
     close_writer(&out);
   }
   if (is_wanted(&job->indices)) {
-    open_writer(&out, &job->indices, position, notes->kept,
-                mode_for(&job->indices, job->tested->count));
+    open_output(&out, work, &job->indices, position, notes->kept, job->tested->count);
     read_ahead(&out, job->tested, next.first, next.count);
     pack_indices(&out, notes->mask, part.first + job->indices.base, part.count);
     close_writer(&out);
@@ -83,8 +87,8 @@ static void pack_chunk(const select_work *work, chunk part, select_notes *notes,
   if (is_wanted(&job->gaps)) {
     int64_t skipped = part.first == 0; // no gap ends at the first item
     notes->mask[0] &= ~(uint64_t)skipped;
-    open_writer(&out, &job->gaps, position + skipped - 1, notes->kept - skipped,
-                mode_for(&job->gaps, job->items.count));
+    open_output(&out, work, &job->gaps, position + skipped - 1, notes->kept - skipped,
+                job->items.count);
     read_ahead(&out, job->tested, next.first, next.count);
     pack_gaps(&out, notes->mask, part.first, part.count, previous);
     close_writer(&out);
@@ -107,15 +111,34 @@ static void finish_chunk(void *context, chunk part, uint64_t kept_before, void *
   pack_chunk(work, part, notes, (int64_t)kept_before, previous, next);
 }
 
+// Short chunks are packed from the first-level cache while the next is prefetched, which pays if
+// they come from far and can be written freely. Returns where they end: before the last few items
+// if enough of those are kept, or else at 0.
+static int64_t end_of_short_chunks(const selection *job, uint64_t *mask) {
+  int64_t count = job->tested->count, size = job->values.item_size;
+  bool packs_tested = job->tested->data == job->items.data && job->tested->item_size == size;
+  if (!packs_tested || count * size <= CACHED_BYTES ||
+      mode_for(&job->values, count) == WRITE_STREAMING)
+    return 0;
+  int64_t first = (count - LAST_FEW_ITEMS) & -WORD_ITEMS;
+  int64_t kept = job->fill(mask, job->rule, first, count - first);
+  return kept * min64(size, 4) >= VECTOR_BYTES ? first : 0;
+}
+
 static selected select_alone(const selection *job, const split *parts) {
   select_work work = {.job = job};
   select_notes notes;
   selected kept = {0};
-  for (int64_t index = 0; index < parts->chunk_count; index++) {
-    chunk part = chunk_at(parts, index);
+  int64_t short_end = end_of_short_chunks(job, notes.mask);
+  for (int64_t first = 0, count; first < parts->count; first += count) {
+    work.more_follows = first < short_end;
+    count = work.more_follows ? min64(SHORT_CHUNK_BYTES / job->values.item_size, short_end - first)
+                              : min64(parts->chunk_items, parts->count - first);
+    chunk part = {.first = first, .count = count};
     summary tested = test_chunk(&work, part, &notes);
     if (!notes.kept) continue;
-    pack_chunk(&work, part, &notes, kept.count, kept.last, chunk_at(parts, index + 1));
+    chunk next = {.first = first + count, .count = min64(count, parts->count - first - count)};
+    pack_chunk(&work, part, &notes, kept.count, kept.last, next);
     kept = (selected){kept.count + notes.kept, (int64_t)tested.words[LAST_KEPT]};
   }
   return kept;

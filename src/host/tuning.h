@@ -9,6 +9,9 @@ enum {
   BLOCK_BYTES = 4 << 10,
   // What a thread claims at once. This chunk and the next fit the second-level cache.
   CHUNK_BYTES = 128 << 10,
+  // A lone thread's chunks of a selection, if the last few items show that it is dense.
+  SHORT_CHUNK_BYTES = 8 << 10,
+  LAST_FEW_ITEMS = 256,
   // Independent chunks are claimed in batches, small enough for threads to end together.
   BATCHES_PER_THREAD = 32,
   // The least memory traffic that pays for one more thread.
@@ -31,6 +34,10 @@ enum {
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
   SCATTERED_AHEAD = 128,
   CACHED_BYTES = 1 << 20,
+  // Gather's loop is so short that the processor looks far enough ahead in arrays up to this size.
+  NEAR_CACHE_BYTES = 8 << 20,
+  // Records are copied in runs if fewer than one of so many is dropped.
+  LONG_RUN_ITEMS = 24,
   // Items within this distance of each other are not scattered.
   NEARBY_BYTES = 16 << 10,
   // A block whose sum needs more limbs than this for each lane is added an item at a time.

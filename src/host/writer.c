@@ -25,7 +25,7 @@ INLINE void store_lines(char *to, const char *from, int64_t bytes, stretch *ahea
 // Puts bytes into the array at the writer's offset, and moves that on.
 static void deliver(writer *out, const char *from, int64_t bytes) {
   bytes = min64(bytes, out->end - out->offset);
-  if (has_long_rows(out->array)) {
+  if (has_long_rows(out->array) && (bytes >= LONG_ROW_BYTES || out->mode == WRITE_STREAMING)) {
     for (int64_t done = 0; done < bytes;) {
       stretch row = stretch_at(out->array, out->offset + done);
       int64_t piece = min64(row.bytes, bytes - done);

@@ -21,6 +21,7 @@ enum {
 };
 
 typedef enum {
+  WRITE_FREELY,   // the kernel stores nothing harmful past the writer's end, so needs no buffer
   WRITE_DIRECTLY, // bytes past the cursor may be clobbered, up to the writer's end
   WRITE_EXACTLY,  // they may not, since they are input still to be read
   WRITE_STREAMING,
@@ -42,8 +43,12 @@ INLINE write_mode mode_for(const sluice_array *array, int64_t count) {
   return is_large && has_long_rows(array) ? WRITE_STREAMING : WRITE_DIRECTLY;
 }
 
+INLINE write_mode freely_if_possible(write_mode mode, const sluice_array *array) {
+  return mode == WRITE_DIRECTLY && is_contiguous(array) ? WRITE_FREELY : mode;
+}
+
 INLINE void aim_cursor(writer *out) {
-  out->start = out->buffer;
+  out->start = out->mode == WRITE_FREELY ? (char *)out->array->data + out->offset : out->buffer;
   if (out->mode != WRITE_DIRECTLY || out->end - out->offset < WRITER_ROOM) return;
   stretch row = stretch_at(out->array, out->offset);
   if (row.bytes >= WRITER_ROOM) out->start = row.start;
@@ -89,10 +94,10 @@ INLINE void advance_to(writer *out, const char *cursor) {
 // Appends items of another array.
 void write_items(writer *out, const sluice_array *from, int64_t first, int64_t count);
 
-// Appends one record of any size.
+// Appends a record of any size, or several that lie side by side.
 INLINE void write_record(writer *out, const char *record, int64_t size) {
   for (; size > BLOCK_BYTES; record += BLOCK_BYTES, size -= BLOCK_BYTES) {
-    memcpy(cursor_of(out), record, BLOCK_BYTES);
+    memmove(cursor_of(out), record, BLOCK_BYTES);
     advance_by(out, BLOCK_BYTES);
   }
   copy_bytes(cursor_of(out), record, size);

@@ -15,12 +15,21 @@ typedef struct {
 
 // The keys of a block's highest items, each in some lane.
 INLINE vec block_maxima(const vector_map *map, const char *items, int64_t length, int size) {
+  enum { GROUP_BYTES = 4 * VECTOR_BYTES };
   vec maxima = keys_of(map, load_vector(items), size);
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < length; i += lanes_of(size)) {
-    prefetch_beyond(items + i * size);
-    maxima = maximum(maxima, keys_of(map, load_vector(items + i * size), size), size);
+  int64_t at = 0;
+  for (; at + GROUP_BYTES <= length * size; at += GROUP_BYTES) {
+    vec keys[4]; // as a tree, since a maximum may take several instructions in a row
+    UNROLLED
+    for (int64_t i = 0; i < 4; i++) {
+      if (i * VECTOR_BYTES % LINE_BYTES == 0) prefetch_beyond(items + at + i * VECTOR_BYTES);
+      keys[i] = keys_of(map, load_vector(items + at + i * VECTOR_BYTES), size);
+    }
+    vec highest = maximum(maximum(keys[0], keys[1], size), maximum(keys[2], keys[3], size), size);
+    maxima = maximum(maxima, highest, size);
   }
+  for (; at < length * size; at += VECTOR_BYTES)
+    maxima = maximum(maxima, keys_of(map, load_vector(items + at), size), size);
   return maxima;
 }
 

@@ -4,22 +4,21 @@
 #include "host/ops.h"
 #include "host/select.h"
 
-// Which of a word's items differ from the one before, or are below the floor.
-INLINE uint64_t starts_in_word(const char *items, const vector_map *map, vec floor, bool floats,
-                               int size) {
+// Which of a word's items differ from the one before. Zeros are equal, and a NaN differs from all.
+INLINE uint64_t starts_in_word(const char *items, bool floats, int size) {
+  const vec sign = splat(top_bit(size), size);
   word_marks starts = {0};
   UNROLLED
   for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
     const char *at = items + lane * size;
     if (lane * size % LINE_BYTES == 0) prefetch_beyond(at);
-    vec own = load_vector(at), before = load_vector(at - size);
+    vec own = load_vector(at), difference = own ^ load_vector(at - size);
     if (floats) {
-      own = keys_of(map, own, size);
-      before = keys_of(map, before, size);
-      mark_greater(&starts, lane, floor, own, size);
+      vec magnitude = own & ~sign;
+      difference &= greater(magnitude, (vec){0}, size) | ~sign;
+      difference |= greater(magnitude, splat(infinity_bits(size), size), size);
     }
-    mark_greater(&starts, lane, own, before, size);
-    mark_greater(&starts, lane, before, own, size);
+    mark_greater(&starts, lane, difference ^ sign, sign, size);
   }
   return marked_bits(&starts, size);
 }
@@ -40,9 +39,6 @@ INLINE const char *read_after_neighbour(const sluice_array *in, int64_t first, i
 
 INLINE int64_t mark_starts_of(uint64_t *words, const run_lengths_job *job, int64_t first,
                               int64_t count, bool floats, int size) {
-  vector_map map = splat_map(job->equality.map, size);
-  map.invert = (vec){0}; // as it is for equality, but now the compiler knows
-  vec floor = splat_key(job->equality.floor, size);
   alignas(LINE_BYTES) char spare[LINE_BYTES + BLOCK_BYTES];
   uint64_t forced = first == 0;
   int64_t starts = 0;
@@ -51,7 +47,7 @@ INLINE int64_t mark_starts_of(uint64_t *words, const run_lengths_job *job, int64
         block_length(&job->in, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
     const char *items = read_after_neighbour(&job->in, first + done, length, size, spare);
     for (int64_t i = 0; i < length; i += WORD_ITEMS) {
-      *words = starts_in_word(items + i * size, &map, floor, floats, size) | forced;
+      *words = starts_in_word(items + i * size, floats, size) | forced;
       forced = 0;
       starts += __builtin_popcountll(*words++);
     }
@@ -59,7 +55,6 @@ INLINE int64_t mark_starts_of(uint64_t *words, const run_lengths_job *job, int64
   return starts - clear_padding(words - 1, count);
 }
 
-// Integers are equal if their bits are.
 static int64_t mark_starts(uint64_t *words, const void *rule, int64_t first, int64_t count) {
   const run_lengths_job *job = rule;
   if (job->in.type == SLUICE_F32) return mark_starts_of(words, job, first, count, true, 4);

@@ -109,7 +109,7 @@ INLINE void add_to_floats(const table *t, int64_t first, int64_t count, char *bi
   int32_t words = (int32_t)(bytes - at) / 4;
   vec last =
       add_unless_zero(load_first_words(bins + at, words), load_first_words(sums + at, words), size);
-  copy_bytes(bins + at, (const char *)&last, bytes - at);
+  memcpy(bins + at, &last, (size_t)bytes % VECTOR_BYTES);
 }
 
 // ---- Integers ----

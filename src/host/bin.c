@@ -28,14 +28,30 @@ INLINE void place_batch(char *permutation, int64_t size, uint32_t *places, const
   }
 }
 
+// Meanwhile fetches as much of the permutation, which is about to be written out of order.
+static void count_batch(uint32_t *counts, const pile *batch, const uint32_t *bins,
+                        const sluice_array *permutation) {
+  lookahead ahead = look_beyond(batch, false);
+  uintptr_t size = (uintptr_t)permutation->item_size;
+  uintptr_t out = (uintptr_t)permutation->data + (uintptr_t)batch->first * size;
+  int64_t i = 0, count = batch->count;
+  for (; batch->buffer && i + LOOK_EVERY <= count; i += LOOK_EVERY) {
+    look_ahead(ahead, i);
+    prefetch_line((const void *)(out + (uintptr_t)i * size));
+    UNROLLED
+    for (int k = 0; k < LOOK_EVERY; k++) counts[bins[i + k]]++;
+  }
+#pragma GCC unroll 4
+  for (; i < count; i++) counts[bins[i]]++;
+}
+
 static bool sort_by_counting(const bin_job *job, const pile *p, uint32_t *places) {
   memset(places, 0, (size_t)span_of(p) * sizeof *places);
   for (int64_t done = 0; done < p->count; done += BATCH) {
     pile batch = part_of(*p, done, BATCH);
     alignas(LINE_BYTES) uint32_t bins[BATCH];
     if (!find_digits(&batch, whole_rank(p), bins)) return false;
-#pragma GCC unroll 4
-    for (int64_t i = 0, count = batch.count; i < count; i++) places[bins[i]]++;
+    count_batch(places, &batch, bins, &job->permutation);
   }
   counts_to_places(places, span_of(p));
   if (job->offsets.item_size == 4)
@@ -46,8 +62,6 @@ static bool sort_by_counting(const bin_job *job, const pile *p, uint32_t *places
 
   char *permutation = item_address(&job->permutation, p->first);
   int64_t size = job->permutation.item_size;
-  for (int64_t at = 0; p->buffer && at < p->count * size; at += LINE_BYTES)
-    prefetch_line(permutation + at);
   for (int64_t done = 0; done < p->count; done += BATCH) {
     pile batch = part_of(*p, done, BATCH);
     if (p->source->word_size == 8)

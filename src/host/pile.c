@@ -7,11 +7,11 @@ pile pile_of_indices(entry_source *source, const sluice_array *indices, int64_t 
   uint64_t largest = all_bits(indices->item_size) >> is_signed_integer(indices->type);
   uint64_t highest = (uint64_t)limit - 1 < largest - base ? (uint64_t)limit - 1 : largest - base;
   int word_size = highest + base >= UINT32_MAX || load_size > 4 ? 8 : 4;
-  *source = (entry_source){.keys = *indices,
-                           .order = {.map.bias = -base, .ceiling = UINT64_MAX},
+  *source = (entry_source){.order = {.map.bias = -base, .ceiling = UINT64_MAX},
                            .rank_mask = UINT64_MAX,
                            .word_size = word_size,
                            .entry_size = load_size ? 2 * word_size : word_size};
+  source->keys = *indices; // apart, or Clang copies it twice and stalls
   return (pile){.source = source, .count = indices->count, .highest = highest};
 }
 

@@ -200,7 +200,8 @@ static bool find_window(const pile *p, int64_t cells, digit *window) {
 // Whether cells for all the bins would take longer than sorting. More limbs are slower to round.
 static bool is_sparse(const pile *p, cell_kind kind) {
   int64_t limbs = kind.format.count;
-  return span_of(p) / max64(1, SPARSE_BINS_PER_UPDATE / max64(1, limbs * limbs)) > p->count;
+  return span_of(p) > p->count &&
+         span_of(p) * max64(1, limbs * limbs) > SPARSE_BINS_PER_UPDATE * p->count;
 }
 
 // Returns whether tables would serve, for all the bins or else for a window of them.
@@ -287,6 +288,20 @@ static crew_needs needs_of(const backend *host, const pile *all, const scatter_w
                       all->count * entry_size, .deals = threads > 1 || all->count > LEAF_ENTRIES};
 }
 
+static sluice_status add_with_crew(backend *host, scatter_work *work, const pile *all,
+                                   int64_t *overflowed) {
+  crew_needs needs = needs_of(host, all, work);
+  void *memory = reserve_scratch(host, crew_bytes(&needs));
+  if (!memory) return SLUICE_NO_MEMORY;
+  crew team = seat_crew(&needs, memory);
+  add_pile(work, all, &team);
+  if (work->overflowed == INT64_MAX) return SLUICE_OK;
+  *overflowed = work->overflowed;
+  work->undo = true;
+  add_pile(work, all, &team);
+  return SLUICE_OVERFLOW;
+}
+
 sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_t *overflowed) {
   entry_source source;
   pile all = pile_of_indices(&source, &job->indices, job->bins.count,
@@ -294,20 +309,13 @@ sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_
   source.loads = job->values;
   scatter_work work = {&job->bins, job->format, kind_of(job, source.word_size),
                        .overflowed = INT64_MAX};
-  crew_needs needs = needs_of(host, &all, &work);
-  void *memory = reserve_scratch(host, crew_bytes(&needs));
-  if (!memory) return SLUICE_NO_MEMORY;
-  crew team = seat_crew(&needs, memory);
-
   float_mode saved = enter_default_float_mode();
-  add_pile(&work, &all, &team);
+  bool needs_no_crew =
+      all.count <= DIRECT_ENTRIES && goes_directly(&work, &all, 1) && add_directly(&work, &all);
+  sluice_status status = needs_no_crew ? SLUICE_OK : add_with_crew(host, &work, &all, overflowed);
   restore_float_mode(saved);
   if (work.has_bad_index) return SLUICE_BAD_ELEMENT;
-  if (work.overflowed == INT64_MAX) return SLUICE_OK;
-  *overflowed = work.overflowed;
-  work.undo = true;
-  add_pile(&work, &all, &team);
-  return SLUICE_OVERFLOW;
+  return status;
 }
 
 // ---- Sums that come as limbs ----

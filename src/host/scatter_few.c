@@ -4,16 +4,36 @@
 #include "host/leaf.h"
 #include "host/scatter.h"
 
-// Numbers the distinct bins of sorted entries, and lists them. Returns how many they are.
-static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
-  int64_t count = 0, previous = -1;
-  for (int64_t i = 0; i < sorted->count; i++) {
-    int64_t bin = (int64_t)index_at(sorted, i);
-    count += bin != previous;
-    bins[count - 1] = previous = bin;
-    cells[i] = (uint32_t)count - 1;
+INLINE int64_t number_keys(const char *keys, int64_t count, int64_t base, uint32_t *cells,
+                           int64_t *bins, int size) {
+  int64_t last = -1, previous = -1;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    int64_t bin = (int64_t)load_bits(keys + i * size, size) - base;
+    last += bin != previous;
+    bins[last] = previous = bin;
+    cells[i] = (uint32_t)last;
   }
-  return count;
+  return last + 1;
+}
+
+// Numbers the distinct bins of a batch of sorted entries, and lists them. Returns how many they
+// are.
+static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
+  block_pair spare;
+  const char *keys = read_keys(sorted, &spare);
+  int64_t base = sorted->source->keys.base;
+  return sorted->source->word_size == 4 ? number_keys(keys, sorted->count, base, cells, bins, 4)
+                                        : number_keys(keys, sorted->count, base, cells, bins, 8);
+}
+
+// `bins` is a copy, which stores cannot alias.
+INLINE void put_back(sluice_array bins, const int64_t *list, const char *items, int64_t count,
+                     int64_t size) {
+  bins.item_size = size;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++)
+    store_bits(item_address(&bins, list[i]), size, load_bits(items + i * size, size));
 }
 
 static void add_to_listed_bins(scatter_work *work, const table *sums, const int64_t *list,
@@ -28,8 +48,11 @@ static void add_to_listed_bins(scatter_work *work, const table *sums, const int6
   fetch_items(items.bytes, bins, &(item_list){(const char *)list, 8, 0, count},
               bins->count * size > CACHED_BYTES);
   int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins, work->undo);
-  for (int64_t i = 0; i < count; i++)
-    store_bits(item_address(bins, list[i]), size, load_bits(items.bytes + i * size, size));
+  switch (size) {
+  case 4: put_back(*bins, list, items.bytes, count, 4); break;
+  case 8: put_back(*bins, list, items.bytes, count, 8); break;
+  default: put_back(*bins, list, items.bytes, count, size); break;
+  }
   if (wrapped < count) note_overflow(work, list[wrapped]);
 }
 

@@ -306,7 +306,9 @@ INLINE int64_t fold_segments_of(const folder *how, const int64_t *bounds, int64_
                                 uint64_t *results, fold_kind kind, int size) {
   window spare;
   int64_t first = bounds[0], span = bounds[count] - first;
-  int64_t slack = count == 1 && span > MOST_IN_LANE ? 0 : MOST_IN_LANE;
+  // Every lane reads as far as the longest that is folded beside it.
+  int64_t reach = bounds[count - 1] + (kind == ADD_FLOATS ? SEGMENT_LANES : MOST_IN_LANE);
+  int64_t slack = max64(0, reach - bounds[count]);
   const char *items = read_window(&how->job->in, first, span, slack, size, &spare);
   batch folds;
   lay_out(&folds, bounds, count, size);

@@ -27,19 +27,34 @@ INLINE uint64_t sum_of_fields(vec fields, int bits) {
 
 _Static_assert(BLOCK_BYTES / VECTOR_BYTES <= 256, "a block's bytes sum in fields of 16 bits");
 
+// Each pair of fields in `all` wraps into the next, which `odd` is there to put right.
+typedef struct {
+  vec all, odd;
+} field_sums;
+
+INLINE void add_fields(field_sums *sums, const char *items, vec biases, int size) {
+  vec v = load_vector(items) ^ biases;
+  sums->all += v;
+  sums->odd += size == 1 ? (vec)((vec_u16)v >> 8) : size == 2 ? (vec)((vec_u32)v >> 16) : v >> 32;
+}
+
 // Makes the items unsigned, and sums the even and the odd ones, or the halves of 64-bit ones, in
 // fields of twice their width.
-static void add_integers(total *sum, const char *items, int64_t count, int size, bool is_signed) {
-  int piece = (int)min64(size, 4), bits = 8 * piece;
+INLINE void add_integers(total *sum, const char *items, int64_t count, int size, bool is_signed) {
+  int bits = 8 * (int)min64(size, 4);
   uint64_t bias = is_signed ? top_bit(size) : 0;
-  vec biases = splat(bias, size), mask = splat(all_bits(piece), 2 * piece), even = {0}, odd = {0};
-#pragma GCC unroll 4
-  for (int64_t at = 0; at < count * size; at += VECTOR_BYTES) {
+  vec biases = splat(bias, size);
+  field_sums first = {0}, second = {0}; // two, since an addition may take two cycles
+  int64_t at = 0;
+#pragma GCC unroll 2
+  for (; at + 2 * VECTOR_BYTES <= count * size; at += 2 * VECTOR_BYTES) {
     prefetch_beyond(items + at);
-    vec v = load_vector(items + at) ^ biases;
-    even += v & mask;
-    odd += v >> bits & mask;
+    if (VECTOR_BYTES == LINE_BYTES) prefetch_beyond(items + at + LINE_BYTES);
+    add_fields(&first, items + at, biases, size);
+    add_fields(&second, items + at + VECTOR_BYTES, biases, size);
   }
+  if (at < count * size) add_fields(&first, items + at, biases, size);
+  vec odd = first.odd + second.odd, even = first.all + second.all - (odd << bits);
   sum->integer += sum_of_fields(even, 2 * bits) +
                   ((int128)sum_of_fields(odd, 2 * bits) << (size == 8 ? 32 : 0)) -
                   (int128)bias * (uint64_t)count;
@@ -195,10 +210,17 @@ static void sum_chunk(void *context, chunk part) {
     length = block_length(in, first, min64(block_items, end - first), granule);
     const char *items = read_block(in, first, length, size, granule, &spare);
     int64_t padded = length + (-length & (granule - 1));
+    bool is_signed = is_signed_integer(in->type);
     switch (in->type) {
     case SLUICE_F32: add_floats_of(sum, items, padded, 4); break;
     case SLUICE_F64: add_floats_of(sum, items, padded, 8); break;
-    default: add_integers(sum, items, padded, (int)size, is_signed_integer(in->type)); break;
+    case SLUICE_I8:
+    case SLUICE_U8: add_integers(sum, items, padded, 1, is_signed); break;
+    case SLUICE_I16:
+    case SLUICE_U16: add_integers(sum, items, padded, 2, is_signed); break;
+    case SLUICE_I32:
+    case SLUICE_U32: add_integers(sum, items, padded, 4, is_signed); break;
+    default: add_integers(sum, items, padded, 8, is_signed); break;
     }
     if (++sum->blocks % CARRY_EVERY == 0) carry_limbs(sum);
   }

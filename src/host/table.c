@@ -107,7 +107,8 @@ INLINE void add_planes(const table *t, const update_batch *updates, const char *
   char *cells = t->cells;
   uint32_t *numbers = updates->cells, hot[HOT_CANDIDATES];
   if (updates->count < BATCH) {
-    for (int64_t i = 0; i < updates->count; i++)
+#pragma GCC unroll 4
+    for (int64_t i = 0, count = updates->count; i < count; i++)
       update_cell(cells, numbers[i], addends, i, planes, float_size);
     return;
   }

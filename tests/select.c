@@ -154,7 +154,7 @@ TEST(every_type_and_comparison_at_the_edges) {
     for (int64_t j = 0; j < in->count; j++) set_value(in, j, edge_value(in->array.type));
     sluice_test test = any_test(in, i / 10 % 6, i / 60 % 2);
     check_select(in, test, plain_mark(in, test), NULL, any_indices(in->count));
-    check_mark(in, test, blank(SLUICE_U8, in->count));
+    check_mark(in, test, blank(any_integer_type(), in->count));
   }
 }
 

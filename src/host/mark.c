@@ -12,7 +12,39 @@ typedef struct {
   _Atomic int64_t kept;
 } mark_work;
 
+// Flags as wide as the items go from lane to lane, with no mask between. The test is plain.
+INLINE int64_t mark_lanes(writer *out, const sluice_array *tested, key_test test, chunk part,
+                          int size) {
+  const int64_t line_items = LINE_BYTES / size;
+  vector_map map = splat_map(test.map, size);
+  vec last = splat_key(test.last, size), one = splat(1, size),
+      if_within = splat(!test.negate, size);
+  int64_t beyond = 0;
+  block spare;
+  for (int64_t done = 0, length; done < part.count; done += length) {
+    length = block_length(tested, part.first + done, min64(BLOCK_BYTES / size, part.count - done),
+                          line_items);
+    const char *items = read_block(tested, part.first + done, length, size, line_items, &spare);
+    char *to = cursor_of(out);
+    for (int64_t line = 0; line < length * size; line += LINE_BYTES) {
+      prefetch_beyond(items + line);
+      UNROLLED
+      for (int64_t at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
+        vec keys = tested_keys(map, load_vector(items + line + at), true, size);
+        store_vector(to + line + at, (greater(keys, last, size) & one) ^ if_within);
+        beyond += __builtin_popcountll(greater_bits(keys, last, size));
+      }
+    }
+    advance_by(out, length * size);
+  }
+  if (key_of(test.map, 0, size) > test.last) beyond -= -part.count & (line_items - 1); // padding
+  return test.negate ? beyond : part.count - beyond;
+}
+
 INLINE int64_t write_flags(writer *out, const mark_job *job, chunk part, int size) {
+  key_test test = simplified(job->test, size);
+  if (job->tested.item_size == size && is_plain(test.map, size))
+    return mark_lanes(out, &job->tested, test, part, size);
   int64_t kept = 0;
   for (int64_t done = 0; done < part.count; done += BLOCK_BYTES / size) {
     int64_t length = min64(BLOCK_BYTES / size, part.count - done);

@@ -68,11 +68,11 @@ TEST(a_negative_index_is_outside_any_input) {
 
 // The host finds an item's row by a multiplication that is exact only below 2^31. Few pages are
 // touched.
-TEST(rows_of_about_two_billion_items) {
+TEST(rows_of_two_gigabytes_and_more) {
   RANDOM_CASES(40) {
     context = host_context();
     int64_t width = one_in(4) ? 1LL << (1 + below(30)) : 2 + below(1LL << below(31));
-    int64_t rows = INT32_MAX / width + one_in(3), pitch = width + 1;
+    int64_t pitch = width + 1, rows = INT32_MAX / pitch + ONE_OF(0, 0, 1, INT32_MAX / pitch);
     size_t bytes = (size_t)(rows * pitch);
     uint8_t *items = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -6,7 +6,10 @@ INLINE void convert(char *restrict to, int to_size, const char *restrict from, s
   int from_size = size_of_type(type);
   for (int64_t i = 0; i < count; i++) {
     uint64_t bits = load_bits(from + i * from_size, from_size);
-    if (is_signed_integer(type)) bits = (uint64_t)sign_extend(bits, from_size);
+    // GCC would vectorize the shifts of sign_extend as they stand.
+    if (type == SLUICE_I8) bits = (uint64_t)(int8_t)bits;
+    if (type == SLUICE_I16) bits = (uint64_t)(int16_t)bits;
+    if (type == SLUICE_I32) bits = (uint64_t)(int32_t)bits;
     if (type == SLUICE_F32) bits = bits_of_double(float_from_bits(bits));
     store_bits(to + i * to_size, to_size, bits);
   }

@@ -14,16 +14,16 @@ INLINE const char *place_of(const places *items, int64_t i) {
 }
 
 // Divides by multiplying, in 32 bits so that compilers vectorize it. It is exact below 2^31.
-INLINE void find_offsets(uint64_t *restrict offsets, const sluice_array *from, item_list list,
+INLINE void find_offsets(any32 *restrict offsets, const sluice_array *from, item_list list,
                          int number_size) {
   int scale = 31 + bit_length((uint64_t)from->width - 1);
   uint32_t inverse = (uint32_t)(((UINT64_C(1) << scale) - 1) / (uint64_t)from->width + 1);
   uint32_t size = (uint32_t)from->item_size;
   uint32_t padding = (uint32_t)(from->pitch - from->width * from->item_size);
-  list.size = number_size;
   for (int64_t i = 0; i < list.count; i++) {
-    uint64_t number = (uint32_t)number_at(&list, i);
-    offsets[i] = number * size + (uint32_t)(number * inverse >> scale) * (uint64_t)padding;
+    uint32_t number =
+        (uint32_t)load_bits(list.numbers + i * number_size, number_size) + (uint32_t)list.shift;
+    offsets[i] = number * size + (uint32_t)((uint64_t)number * inverse >> scale) * padding;
   }
 }
 
@@ -31,25 +31,24 @@ INLINE void find_offsets(uint64_t *restrict offsets, const sluice_array *from, i
 INLINE places locate(const sluice_array *from, item_list list, item_spread spread,
                      uint64_t offsets[LIST_ITEMS]) {
   uintptr_t data = (uintptr_t)from->data;
+  places items = {data, list.numbers, 1, list.size, list.count, from->item_size, spread};
   if (from->width <= 1) {
-    int64_t stride = is_contiguous(from) ? from->item_size : from->pitch;
-    return (places){data + (uint64_t)(list.shift * stride),
-                    list.numbers,
-                    stride,
-                    list.size,
-                    list.count,
-                    from->item_size,
-                    spread};
+    items.stride = is_contiguous(from) ? from->item_size : from->pitch;
+    items.origin += (uint64_t)(list.shift * items.stride);
+    return items;
   }
-  if ((from->count | from->pitch) > INT32_MAX) {
+  bool is_short = ceil_div(from->count, from->width) <= INT32_MAX / from->pitch;
+  items.numbers = (const char *)offsets;
+  items.number_size = is_short ? 4 : 8;
+  if (!is_short) {
     for (int64_t i = 0; i < list.count; i++)
       offsets[i] = (uintptr_t)item_address(from, number_at(&list, i)) - data;
   } else if (list.size == 4) {
-    find_offsets(offsets, from, list, 4);
+    find_offsets((any32 *)offsets, from, list, 4);
   } else {
-    find_offsets(offsets, from, list, 8);
+    find_offsets((any32 *)offsets, from, list, 8);
   }
-  return (places){data, (const char *)offsets, 1, 8, list.count, from->item_size, spread};
+  return items;
 }
 
 // An item is one move of a constant size, or a move of `end_bytes` at each end.
@@ -140,9 +139,12 @@ void write_listed(writer *out, const sluice_array *from, const item_list *list,
     for (int64_t i = 0; i < items.count; i++) write_record(out, place_of(&items, i), items.size);
     return;
   }
-  for (int64_t first = 0, end; first < items.count; first = end) {
-    end = min64(first + BLOCK_BYTES / items.size, items.count);
+  bool in_short_steps = out->mode == WRITE_STREAMING; // so that reading overlaps with streaming
+  int64_t most = max64(1, (in_short_steps ? SHORT_STEP_BYTES : BLOCK_BYTES) / items.size);
+  for (int64_t first = 0; first < items.count; first += most) {
+    int64_t end = min64(first + most, items.count);
     fetch(cursor_of(out), &items, first, end);
     advance_by(out, (end - first) * items.size);
+    if (in_short_steps) flush_writer(out);
   }
 }

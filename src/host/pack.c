@@ -83,12 +83,16 @@ INLINE void pack_one_by_one(writer *out, const uint64_t *words, const sluice_arr
 static void pack_listed(writer *out, const uint64_t *words, const sluice_array *items,
                         int64_t first, int64_t count) {
   alignas(LINE_BYTES) char numbers[LIST_ITEMS * 4 + VECTOR_BYTES];
+  // Where dropped items fill whole lines, only the kept ones should be prefetched.
+  int64_t size = items->item_size;
+  bool skips_lines = size >= LINE_BYTES / 2 && items->count * size > NEAR_CACHE_BYTES;
+  item_spread spread = skips_lines ? ITEMS_SCATTERED : ITEMS_IN_ORDER;
   for (int64_t done = 0; done < count && room_of(out) > 0; done += LIST_ITEMS) {
     const uint64_t *block_words = words + done / WORD_ITEMS;
     int64_t length = min64(LIST_ITEMS, count - done);
     uint64_t occupied = occupied_words(block_words, ceil_div(length, WORD_ITEMS));
     int64_t bytes = pack_block(numbers, block_words, occupied, NULL, 0, PACK_INDICES, 4) - numbers;
-    write_listed(out, items, &(item_list){numbers, 4, first + done, bytes / 4}, ITEMS_IN_ORDER);
+    write_listed(out, items, &(item_list){numbers, 4, first + done, bytes / 4}, spread);
   }
 }
 

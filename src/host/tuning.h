@@ -22,7 +22,7 @@ enum {
   LONG_ROW_BYTES = 1 << 10,
   // What a writer collects before it moves it on. Each flush costs a mispredicted branch or two.
   FLUSH_BYTES = 4 << 10,
-  // What is packed between flushes when nearly all items are kept.
+  // What is written between flushes to memory, by kernels that write at a steady rate.
   SHORT_STEP_BYTES = 1 << 10,
   // How far ahead input is fetched.
   PREFETCH_BYTES = 8 << 10,
@@ -34,7 +34,7 @@ enum {
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
   SCATTERED_AHEAD = 128,
   CACHED_BYTES = 1 << 20,
-  // Gather's loop is so short that the processor looks far enough ahead in arrays up to this size.
+  // A loop that only moves items needs no such help up to this size: the processor looks ahead.
   NEAR_CACHE_BYTES = 8 << 20,
   // Records are copied in runs if fewer than one of so many is dropped.
   LONG_RUN_ITEMS = 24,

@@ -44,6 +44,14 @@ TEST(every_spread_over_few_and_many_bins) {
   }
 }
 
+// Whatever the effort, these are dealt before they are counted, and the crowded bucket again.
+TEST(a_million_keys_in_thousands_of_bins) {
+  EACH_CASE(i, 2) {
+    operand *keys = spread_over(any_indices(1 << 20), 5000, i ? ONE_BIN : EVEN);
+    check_bin(keys, 5000, any_indices(keys->count));
+  }
+}
+
 TEST(more_bins_than_the_keys_can_name) {
   RANDOM_CASES(12) {
     operand *keys = any_base(blank(SLUICE_I8 + below(4), below(9000)));

@@ -74,16 +74,16 @@ static bool sort_by_counting(const bin_job *job, const pile *p, uint32_t *places
   return true;
 }
 
-static bool fits_cache(const pile *p, int threads) {
-  if (span_of(p) <= MOST_BUCKETS) return threads == 1 && p->count <= COUNTED_ENTRIES;
-  return threads == 1 && span_of(p) + p->count <= COUNTED_WORDS;
+static bool fits_cache(const pile *p) {
+  if (span_of(p) <= MOST_BUCKETS) return p->count <= COUNTED_ENTRIES;
+  return span_of(p) <= COUNTED_BINS && span_of(p) + p->count <= COUNTED_WORDS;
 }
 
 static pile_visitor bin_bucket;
 
 // Returns whether every key has a bin.
 static bool bin_pile(const bin_job *job, const pile *p, const crew *team) {
-  if (fits_cache(p, team->threads)) return sort_by_counting(job, p, (uint32_t *)team->desks);
+  if (team->threads == 1 && fits_cache(p)) return sort_by_counting(job, p, (uint32_t *)team->desks);
   if (span_of(p) > MOST_BUCKETS) {
     int64_t buckets = (span_of(p) + p->count) / COUNTED_ENTRIES * 2;
     buckets = max64(buckets, team->threads * STRIPES_PER_THREAD);
@@ -104,8 +104,9 @@ static sluice_status bin_all(backend *host, const bin_job *job) {
       pile_of_indices(&source, &job->keys, bins, job->permutation.count ? position_size(count) : 0);
   source.loads.base = job->permutation.base;
   int threads = threads_for(host, count + span_of(&all) / 8, BIN_TRAFFIC);
-  crew_needs needs = {threads, min64(span_of(&all), COUNTED_WORDS) * 4,
-                      .deals = !fits_cache(&all, threads)};
+  if (threads == 2 && fits_cache(&all)) threads = 1; // dealing would double the work
+  crew_needs needs = {threads, min64(span_of(&all), COUNTED_BINS) * 4,
+                      .deals = threads > 1 || !fits_cache(&all)};
   if (needs.deals && span_of(&all) > MOST_BUCKETS) needs.buffer_bytes = count * source.entry_size;
   void *memory = reserve_scratch(host, crew_bytes(&needs));
   if (!memory) return SLUICE_NO_MEMORY;

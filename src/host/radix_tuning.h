@@ -19,9 +19,10 @@ enum {
   // Floats crowd into a few exponents, so their first digit is longer by so many bits.
   CROWDED_BITS = 4,
   // A counting sort takes so many keys if a radix pass could do its work, and else so many keys and
-  // bins together.
+  // bins together, of which so many may be bins.
   COUNTED_ENTRIES = 32 << 10,
   COUNTED_WORDS = 1 << 20,
+  COUNTED_BINS = 512 << 10,
   // The memory traffic that takes as long as sorting an item, and as binning one.
   SORT_TRAFFIC = 32,
   BIN_TRAFFIC = 16,

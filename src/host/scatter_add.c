@@ -1,7 +1,8 @@
 // Scatter-add. Updates are summed in tables that fit the cache, one for each thread, and then the
 // sums are added to the bins. If there are too many bins for that, a table may still serve a window
 // of them that gets most updates. Else a radix pass deals the updates by bin, and each bucket is
-// treated the same way. Few updates into many bins are left to scatter_few.c.
+// treated the same way. Updates that are few for their bins are left to scatter_direct.c, or if
+// they have to be summed first to scatter_few.c.
 //
 // Integer bins wrap. If any has, the whole job runs again and subtracts.
 #include "host/leaf.h"
@@ -233,12 +234,11 @@ static bool goes_directly(const scatter_work *work, const pile *p, int threads) 
 static void add_updates(scatter_work *work, const pile *p, const crew *team, bool may_spill) {
   if (p->count == 0) return;
   cell_kind kind = work->kind;
-  if (goes_directly(work, p, team->threads)) {
-    if (try_tables(work, p, team, &kind, false, may_spill) || add_directly(work, p)) return;
-  }
+  if (goes_directly(work, p, team->threads) &&
+      (try_tables(work, p, team, &kind, false, may_spill) || add_directly(work, p)))
+    return;
   if (try_tables(work, p, team, &kind, !is_sparse(p, kind), may_spill)) return;
-  bool is_few = p->count <= (team->threads > 1 ? BUCKET_ENTRIES : LEAF_ENTRIES);
-  if (is_few) {
+  if (p->count <= (team->threads > 1 ? BUCKET_ENTRIES : LEAF_ENTRIES)) {
     add_by_sorting(work, p, team);
     return;
   }
@@ -314,8 +314,7 @@ sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_
       all.count <= DIRECT_ENTRIES && goes_directly(&work, &all, 1) && add_directly(&work, &all);
   sluice_status status = needs_no_crew ? SLUICE_OK : add_with_crew(host, &work, &all, overflowed);
   restore_float_mode(saved);
-  if (work.has_bad_index) return SLUICE_BAD_ELEMENT;
-  return status;
+  return work.has_bad_index ? SLUICE_BAD_ELEMENT : status;
 }
 
 // ---- Sums that come as limbs ----

@@ -13,7 +13,8 @@ INLINE void add_float(char *bin, int size, uint64_t bits, sluice_type addends) {
     store_bits(bin, size, canonical_float(sum_bits, size));
 }
 
-// Wraps, and returns bits that do not fit the bin if it has.
+// Returns the sum's height above the bin's lowest value, which passes all_bits() if the bin has
+// wrapped. Bins of 8 bytes return just whether they have.
 INLINE uint64_t add_integer(char *bin, sluice_type type, uint64_t bits, sluice_type addends,
                             bool undo) {
   int size = size_of_type(type);
@@ -21,8 +22,7 @@ INLINE uint64_t add_integer(char *bin, sluice_type type, uint64_t bits, sluice_t
   uint64_t addend = is_signed ? (uint64_t)sign_extend(bits, size_of_type(addends)) : bits;
   uint64_t before = load_bits(bin, size);
   store_bits(bin, size, undo ? before - addend : before + addend);
-  uint64_t height =
-      before ^ (is_signed_integer(type) ? top_bit(size) : 0); // above the lowest value
+  uint64_t lowest = is_signed_integer(type) ? top_bit(size) : 0, height = before ^ lowest;
   if (size < 8 && size_of_type(addends) < 8) return height + addend;
   bool wraps = (height + addend < height) != (is_signed && (int64_t)addend < 0);
   return size == 8 ? wraps : (height + addend) | -(uint64_t)wraps;
@@ -33,14 +33,18 @@ typedef struct {
   int64_t count, base;
 } update_words;
 
+INLINE char *bin_of(const sluice_array *bins, update_words updates, int64_t i, int64_t word_size) {
+  return item_address(bins,
+                      (int64_t)load_bits(updates.keys + i * word_size, word_size) - updates.base);
+}
+
 // Returns whether no integer has wrapped. `bins` is a copy, whose constant members fold away.
 INLINE bool add_words(sluice_array bins, update_words updates, sluice_type addends,
                       int64_t word_size, bool undo) {
   uint64_t heights = 0;
 #pragma GCC unroll 4
   for (int64_t i = 0; i < updates.count; i++) {
-    char *bin = item_address(&bins, (int64_t)load_bits(updates.keys + i * word_size, word_size) -
-                                        updates.base);
+    char *bin = bin_of(&bins, updates, i, word_size);
     uint64_t load =
         addends == SLUICE_UNUSED ? 1 : load_bits(updates.loads + i * word_size, word_size);
     if (is_float(bins.type))
@@ -71,9 +75,7 @@ static bool add_batch(const scatter_work *work, const pile *batch, bool undo) {
   update_words updates = {read_keys(batch, &spare_keys), read_addends(batch, &spare_loads),
                           batch->count, batch->source->keys.base};
   if (span_of(batch) > FAR_BYTES / bins->item_size)
-    for (int64_t i = 0; i < updates.count; i++)
-      prefetch_line(item_address(bins, (int64_t)load_bits(updates.keys + i * word_size, word_size) -
-                                           updates.base));
+    for (int64_t i = 0; i < updates.count; i++) prefetch_line(bin_of(bins, updates, i, word_size));
 
   sluice_type addends = work->kind.addends;
   if (is_contiguous(bins) && !undo && (word_size == 4 || addends == bins->type)) {

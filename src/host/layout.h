@@ -104,8 +104,8 @@ INLINE const char *read_block(const sluice_array *array, int64_t first, int64_t 
                        : load_first_words(row.start + at, (int32_t)((bytes - at) / 4)));
     return spare->bytes;
   }
+  if (padding) memset(spare->bytes + bytes + padding - granule * size, 0, (size_t)(granule * size));
   gather_bytes(spare->bytes, array, first * size, bytes);
-  if (padding) memset(spare->bytes + bytes, 0, (size_t)padding);
   return spare->bytes;
 }
 

@@ -60,17 +60,15 @@ INLINE void expand_lanes_by(writer *out, const repeat_job *job, repeat_output wh
   block spare_values;
   for (int64_t first = runs.first; first < runs.end && room_of(out) > 0; first += BLOCK_RUNS) {
     int64_t length = min64(BLOCK_RUNS, runs.end - first);
-    const char *counts =
-        read_block(&job->counts, first, length, count_size, GROUP_RUNS, &spare_counts);
+    const char *counts = read_block(&job->counts, first, length, count_size, 1, &spare_counts);
     const char *values = spare_values.bytes;
-    if (what == REPEAT_VALUES)
-      values = read_block(&job->in, first, length, size, GROUP_RUNS, &spare_values);
+    if (what == REPEAT_VALUES) values = read_block(&job->in, first, length, size, 1, &spare_values);
     for (int64_t group = 0; group < length; group += GROUP_RUNS) {
       prefetch_beyond(counts + group * count_size);
       prefetch_beyond(values + group * size);
       char *to = cursor_of(out);
 #pragma GCC unroll 4
-      for (int64_t i = group; i < group + GROUP_RUNS; i++) {
+      for (int64_t i = group; i < min64(group + GROUP_RUNS, length); i++) {
         int64_t count = (int64_t)load_bits(counts + i * count_size, count_size);
         int64_t number = what == REPEAT_RANKS ? base : base + first + i;
         vec copies = start_of_run(values + i * size, number, what, size);

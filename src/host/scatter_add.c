@@ -201,8 +201,7 @@ static bool find_window(const pile *p, int64_t cells, digit *window) {
 // Whether cells for all the bins would take longer than sorting. More limbs are slower to round.
 static bool is_sparse(const pile *p, cell_kind kind) {
   int64_t limbs = kind.format.count;
-  return span_of(p) > p->count &&
-         span_of(p) * max64(1, limbs * limbs) > SPARSE_BINS_PER_UPDATE * p->count;
+  return span_of(p) > p->count && span_of(p) * limbs * limbs > SPARSE_BINS_PER_UPDATE * p->count;
 }
 
 // Returns whether tables would serve, for all the bins or else for a window of them.
@@ -309,6 +308,7 @@ sluice_status host_scatter_add(backend *host, const scatter_add_job *job, int64_
   source.loads = job->values;
   scatter_work work = {&job->bins, job->format, kind_of(job, source.word_size),
                        .overflowed = INT64_MAX};
+  work.kind.format.count = 1; // until a pile knows better
   float_mode saved = enter_default_float_mode();
   bool needs_no_crew =
       all.count <= DIRECT_ENTRIES && goes_directly(&work, &all, 1) && add_directly(&work, &all);

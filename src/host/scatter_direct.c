@@ -29,7 +29,7 @@ INLINE uint64_t add_integer(char *bin, sluice_type type, uint64_t bits, sluice_t
 }
 
 typedef struct {
-  const char *keys, *loads;
+  const char *keys, *loads; // ones ignore their loads
   int64_t count, base;
 } update_words;
 
@@ -72,7 +72,8 @@ static bool add_batch(const scatter_work *work, const pile *batch, bool undo) {
   const sluice_array *bins = work->bins;
   int64_t word_size = batch->source->word_size;
   block_pair spare_keys, spare_loads;
-  update_words updates = {read_keys(batch, &spare_keys), read_addends(batch, &spare_loads),
+  const char *keys = read_keys(batch, &spare_keys);
+  update_words updates = {keys, has_loads(batch->source) ? read_loads(batch, &spare_loads) : keys,
                           batch->count, batch->source->keys.base};
   if (span_of(batch) > FAR_BYTES / bins->item_size)
     for (int64_t i = 0; i < updates.count; i++) prefetch_line(bin_of(bins, updates, i, word_size));

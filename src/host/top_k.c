@@ -130,7 +130,7 @@ static cut cut_from_sample(const sluice_array *items, const key_ranking *ranking
     uint64_t middle = high - (high - low) / 2;
     key_test test = keys_from(ranking->map, middle, size);
     int64_t reaching = fill_mask(mask, &sample, &test, 0, padded);
-    reaching -= clear_padding(&mask[padded / WORD_ITEMS - 1], plan.count);
+    reaching -= clear_padding(&mask[padded / WORD_ITEMS - 1], plan.count & (WORD_ITEMS - 1));
     if (reaching >= place && reaching <= place + slack)
       return (cut){items, ranking, middle, items->count};
     if (reaching > place) {

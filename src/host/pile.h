@@ -23,6 +23,14 @@ typedef struct {
   int word_size, entry_size;
 } entry_source;
 
+// The same bits, in a type whose sign survives widening.
+static inline sluice_array as_integers(sluice_array array) {
+  static const sluice_type by_size[] = {
+      [1] = SLUICE_I8, [2] = SLUICE_I16, [4] = SLUICE_I32, [8] = SLUICE_I64};
+  array.type = by_size[array.item_size];
+  return array;
+}
+
 INLINE bool has_loads(const entry_source *source) { return source->entry_size > source->word_size; }
 
 // Entries first to first + count - 1 of a buffer, or of the source if that is null. No other pile

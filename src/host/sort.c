@@ -147,14 +147,6 @@ static crew_needs needs_of(const backend *host, int64_t count, int entry_size) {
 
 // ---- The call ----
 
-// The same bits, in a type whose sign survives widening.
-static sluice_array as_integers(sluice_array array) {
-  static const sluice_type by_size[] = {
-      [1] = SLUICE_I8, [2] = SLUICE_I16, [4] = SLUICE_I32, [8] = SLUICE_I64};
-  array.type = by_size[array.item_size];
-  return array;
-}
-
 static bool fit_words(const sluice_array *values) {
   int64_t size = values->item_size;
   return size <= 8 && (size & (size - 1)) == 0;

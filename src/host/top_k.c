@@ -2,8 +2,8 @@
 //
 // A cut is a rank and an index, since ties go by index. No two items are level in that order, so
 // equal items narrow down as fast as distinct ones. A misleading sample costs only another try.
-#include "host/layout.h"
 #include "host/ops.h"
+#include "host/pile.h"
 #include "host/select.h"
 #include "host/sort.h"
 #include "host/team.h"
@@ -107,6 +107,14 @@ static int64_t safe_place(sampling plan, int64_t k) {
   return k * 32 < plan.stride ? 2 : with_margin(k / plan.stride);
 }
 
+static rank_survey survey_sample(const sluice_array *sample, const key_ranking *ranking,
+                                 int64_t count) {
+  int word_size = (int)max64(4, sample->item_size);
+  entry_source source = {as_integers(*sample), *ranking, all_bits(sample->item_size),
+                         .word_size = word_size, .entry_size = word_size};
+  return survey_ranks(&(pile){&source, .count = count});
+}
+
 // The cut that `place` of the sampled items make, found by bisecting the ranks. If the sample is
 // all there is, a few more do as well.
 static cut cut_from_sample(const sluice_array *items, const key_ranking *ranking, sampling plan,
@@ -124,7 +132,8 @@ static cut cut_from_sample(const sluice_array *items, const key_ranking *ranking
   sluice_array sample = {.data = values, .item_size = size};
 
   uint64_t mask[MOST_SAMPLES / WORD_ITEMS];
-  uint64_t low = ranking->floor, high = ranking->ceiling;
+  rank_survey seen = survey_sample(&sample, ranking, plan.count);
+  uint64_t low = seen.least > ranking->floor ? seen.least : ranking->floor, high = seen.greatest;
   int64_t above_high = 0, slack = plan.stride == 1 ? place / 4 : 0;
   while (low < high) {
     uint64_t middle = high - (high - low) / 2;

@@ -68,8 +68,9 @@ static int64_t processor_quota(void) {
   int64_t least = INT_MAX;
   FILE *groups = fopen("/proc/self/cgroup", "re");
   if (!groups) return least;
-  for (char line[PATH_MAX / 2], *group; fgets(line, sizeof line, groups);) {
-    if (!(group = strstr(line, ":/"))) continue;
+  for (char line[PATH_MAX / 2]; fgets(line, sizeof line, groups);) {
+    char *group = strstr(line, ":/");
+    if (!group) continue;
     *group++ = ',';
     if (strncmp(line, "0:,", 3) == 0) least = min64(least, least_quota(&version_2, group));
     if (strstr(line, ":cpu,") || strstr(line, ",cpu,"))

@@ -90,11 +90,12 @@ static void capture(const char *log_setting, char *text, size_t room) {
   unsetenv("SLUICE_LOG");
   FILE *file = tmpfile();
   int saved = dup(STDERR_FILENO);
-  assert_true(file && saved >= 0 && dup2(fileno(file), STDERR_FILENO) >= 0);
+  expect(file && saved >= 0 && dup2(fileno(file), STDERR_FILENO) >= 0, "no file for the log");
   sluice_array ones = sluice_host(((int[]){1, 1, 1}), 3);
   bool right = sums_ones(own, ones) && sluice_sum(own, ones, NULL);
-  assert_true(dup2(saved, STDERR_FILENO) >= 0 && !close(saved) && !fseek(file, 0, SEEK_SET) &&
-              right);
+  expect(dup2(saved, STDERR_FILENO) >= 0 && !close(saved) && !fseek(file, 0, SEEK_SET),
+         "the log is lost");
+  assert_true(right);
   text[fread(text, 1, room - 1, file)] = '\0';
   fclose(file);
 }

@@ -91,22 +91,13 @@ static sluice_status share_failure(meeting *m, bool is_gravest) {
   return fail(context, first.status, "on rank %d, %s", m->culprit, first.cause);
 }
 
-sluice_status agree(meeting *m, sluice_status own, int64_t *highest, int count) {
+sluice_status poll_ranks(meeting *m, sluice_status own, int64_t *highest, int count) {
   int64_t words[1 + MOST_AGREED] = {gravity_of(own)};
   for (int i = 0; i < count; i++) words[1 + i] = highest[i];
   TRY(combine(m, SLUICE_MAX_OF_ALL, words, 1 + count));
   for (int i = 0; i < count; i++) highest[i] = words[1 + i];
   m->c.context->call_name = m->c.name;
   return words[0] ? share_failure(m, gravity_of(own) == words[0]) : SLUICE_OK;
-}
-
-sluice_status agree_on_items(meeting *m, sluice_status own, int64_t *highest, int count) {
-  sluice_status status = agree(m, own, highest, count);
-  int64_t *position = &m->c.context->error.position, before;
-  if (status == SLUICE_OK || *position < 0) return status;
-  TRY(count_items_before(m, m->culprit, &before));
-  *position += before;
-  return status;
 }
 
 // ---- Opening ----
@@ -119,7 +110,8 @@ static int64_t hash_of(const char *name) {
 
 sluice_status open_meeting(meeting *m, sluice_status own, int64_t items, terms t) {
   // A word is the same on all ranks if its maximum and its complement's are complements.
-  enum { TERMS = COUNT_OF(t.common) + 1, ITEMS = 2 * TERMS, LAST_RANK, IN_PLACE };
+  enum { TERMS = COUNT_OF(t.common) + 1 };
+  enum { ITEMS = 2 * TERMS, LAST_RANK, IN_PLACE };
   int64_t words[] = {
       [ITEMS] = items, [LAST_RANK] = items ? m->group.rank : -1, [IN_PLACE] = t.in_place};
   for (int i = 0; i < TERMS; i++) {

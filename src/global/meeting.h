@@ -37,13 +37,27 @@ sluice_status open_meeting(meeting *, sluice_status own, int64_t items, terms);
 
 // Also replaces each of at most MOST_AGREED words with its maximum.
 enum { MOST_AGREED = 13 };
-sluice_status agree(meeting *, sluice_status own, int64_t *highest, int count);
+sluice_status poll_ranks(meeting *, sluice_status own, int64_t *highest, int count);
 
-// The same where a failure names one of the rank's items, which it then counts in the whole array.
-sluice_status agree_on_items(meeting *, sluice_status own, int64_t *highest, int count);
+// Spelt out so that a static analyser sees that a rank does not go on after its own failure.
+static inline sluice_status agree(meeting *m, sluice_status own, int64_t *highest, int count) {
+  TRY(poll_ranks(m, own, highest, count));
+  return own;
+}
 
 // Tells all ranks how many items lie before one of them.
 sluice_status count_items_before(meeting *, int rank, int64_t *count);
+
+// agree(), where a failure names one of the rank's items, which it then counts in the whole array.
+static inline sluice_status agree_on_items(meeting *m, sluice_status own, int64_t *highest,
+                                           int count) {
+  sluice_status status = agree(m, own, highest, count);
+  int64_t *position = &m->c.context->error.position, before;
+  if (status == SLUICE_OK || *position < 0) return status;
+  TRY(count_items_before(m, m->culprit, &before));
+  *position += before;
+  return status;
+}
 
 // Tells each rank how many lie before itself. Some MPIs pass that from rank to rank.
 sluice_status find_first_item(meeting *, int64_t *first);

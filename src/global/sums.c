@@ -130,7 +130,10 @@ static sluice_status scatter_own(meeting *m, scatter_add_job job, exact_sums *su
   int64_t cell_bytes = sums->stride * (int64_t)sizeof *sums->limbs, count = job.bins.count, bytes;
   if (!__builtin_mul_overflow(count + 1, cell_bytes + job.bins.item_size, &bytes))
     sums->limbs = reserve_front_scratch(m->c.context->host, bytes);
-  if (!sums->limbs) return fail_no_host_memory(&m->c);
+  if (!sums->limbs) {
+    fail_no_host_memory(&m->c);
+    return SLUICE_NO_MEMORY;
+  }
   memset(sums->limbs, 0, (size_t)(count * cell_bytes));
   job.bins = sluice_records(sums->limbs, count, cell_bytes, SLUICE_HOST);
   job.format = sums->format;

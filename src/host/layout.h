@@ -97,11 +97,13 @@ INLINE const char *read_block(const sluice_array *array, int64_t first, int64_t 
   if (!padding && bytes <= row.bytes) return row.start;
   if (bytes <= row.bytes && bytes % 4 == 0) {
     // In whole vectors, which the kernel's loads can take from the stores without waiting.
-    for (int64_t at = 0; at < bytes + padding; at += VECTOR_BYTES)
-      store_vector(spare->bytes + at,
-                   at + VECTOR_BYTES <= bytes
-                       ? load_vector(row.start + at)
-                       : load_first_words(row.start + at, (int32_t)((bytes - at) / 4)));
+    int64_t at = 0;
+    do {
+      int32_t words = (int32_t)((bytes - at) / 4);
+      store_vector(spare->bytes + at, words >= lanes_of(4)
+                                          ? load_vector(row.start + at)
+                                          : load_first_words(row.start + at, words));
+    } while ((at += VECTOR_BYTES) < bytes + padding);
     return spare->bytes;
   }
   if (padding) memset(spare->bytes + bytes + padding - granule * size, 0, (size_t)(granule * size));

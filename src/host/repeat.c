@@ -160,7 +160,7 @@ static void expand_all(const backend *host, repeat_work *work) {
 sluice_status host_repeat(backend *host, const repeat_job *job, int64_t *total) {
   int64_t count = job->counts.count;
   int64_t size = job->counts.item_size;
-  chunk_plan few_plans[THREAD_BYTES / CHUNK_BYTES];
+  chunk_plan few_plans[THREAD_BYTES / CHUNK_BYTES] = {0};
   repeat_work work = {
       .job = job,
       .inputs = split_work(count, items_per_chunk(size), threads_for(host, count, size)),

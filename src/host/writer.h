@@ -21,9 +21,9 @@ enum {
 };
 
 typedef enum {
-  WRITE_FREELY,   // the kernel stores nothing harmful past the writer's end, so needs no buffer
   WRITE_DIRECTLY, // bytes past the cursor may be clobbered, up to the writer's end
   WRITE_EXACTLY,  // they may not, since they are input still to be read
+  WRITE_FREELY,   // nothing harmful is stored even past the writer's end, so no buffer is needed
   WRITE_STREAMING,
 } write_mode;
 

@@ -4,7 +4,8 @@
 #include "host/vector/common.h"
 
 INLINE vec load_first_words(const void *from, int32_t count) {
-  const any32 *words = from;
+  typedef uint32_t __attribute__((may_alias, aligned(1))) unaligned_word;
+  const unaligned_word *words = from;
   return (vec)(vec_u32){count > 0 ? words[0] : 0, count > 1 ? words[1] : 0,
                         count > 2 ? words[2] : 0, count > 3 ? words[3] : 0};
 }

@@ -137,7 +137,8 @@ sluice_status host_bin(backend *host, const bin_job *job) {
   const sluice_array *out = &job->permutation;
   int64_t count = job->keys.count;
   if (!out->count)
-    return count >= max64(BATCH, job->offsets.count) ? count_bins(host, job) : bin_all(host, job);
+    return count >= max64(BATCH, job->offsets.count - 1) ? count_bins(host, job)
+                                                         : bin_all(host, job);
   if (is_contiguous(out) && out->count == count) return bin_all(host, job);
   bin_job whole = {job->keys,
                    job->offsets,

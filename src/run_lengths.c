@@ -1,6 +1,5 @@
 // Run lengths.
 #include "call.h"
-#include "keys.h"
 
 sluice_status sluice_run_lengths(sluice_context *context, sluice_array in, sluice_array values,
                                  sluice_array counts, sluice_array offsets, int64_t *runs) {
@@ -24,7 +23,6 @@ sluice_status sluice_run_lengths(sluice_context *context, sluice_array in, sluic
   TRY(place_operands(&c));
 
   int64_t count = 0;
-  job.equality = make_key_ranking(in.type, 0, HIGHEST_WINS);
   if (in.count == 0 && has_end) write_one(context, job.offsets, 0, (uint64_t)offsets.base);
   if (in.count > 0 && c.backend->ops->run_lengths(c.backend, &job, &count) != SLUICE_OK)
     return fail_no_memory(&c);

@@ -117,11 +117,10 @@ typedef struct {
   sluice_array positions;
 } search_job;
 
-// Neighbours are equal if their keys are, and are not below the floor. `offsets` has room for one
+// Neighbours are equal as numbers, so the two zeros are and no NaN is. `offsets` has room for one
 // more than the others, and gets the end of the last run that is written.
 typedef struct {
   sluice_array in;
-  key_ranking equality;
   int64_t room;
   sluice_array values, counts, offsets;
 } run_lengths_job;

@@ -19,6 +19,11 @@ INLINE int64_t number_at(const item_list *list, int64_t i) {
 // A guess at where the items are, which decides what is prefetched.
 typedef enum { ITEMS_CACHED, ITEMS_IN_ORDER, ITEMS_SCATTERED } item_spread;
 
+// For items that may be anywhere in an array.
+INLINE item_spread anywhere_in(const sluice_array *array) {
+  return array->count * array->item_size > CACHED_BYTES ? ITEMS_SCATTERED : ITEMS_CACHED;
+}
+
 // Puts the listed items side by side.
 void fetch_items(char *to, const sluice_array *from, const item_list *list, item_spread spread);
 

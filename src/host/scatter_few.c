@@ -45,8 +45,7 @@ static void add_to_listed_bins(scatter_work *work, const table *sums, const int6
   const sluice_array *bins = work->bins;
   int64_t size = bins->item_size;
   block items;
-  fetch_items(items.bytes, bins, &(item_list){(const char *)list, 8, 0, count},
-              bins->count * size > CACHED_BYTES);
+  fetch_items(items.bytes, bins, &(item_list){(const char *)list, 8, 0, count}, anywhere_in(bins));
   int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins, work->undo);
   switch (size) {
   case 4: put_back(*bins, list, items.bytes, count, 4); break;

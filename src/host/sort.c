@@ -47,7 +47,7 @@ static void write_gathered(const sort_outputs *to, int64_t place, const pile *so
       int64_t position = (int64_t)load_bits(list.numbers, list.size) + list.shift;
       write_record(&out, item_address(&to->values, position), size);
     } else {
-      fetch_items(cursor_of(&out), &to->values, &list, to->values.count * size > CACHED_BYTES);
+      fetch_items(cursor_of(&out), &to->values, &list, anywhere_in(&to->values));
       advance_by(&out, batch.count * size);
     }
   }

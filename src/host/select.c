@@ -65,10 +65,13 @@ static void pack_chunk(const select_work *work, chunk part, select_notes *notes,
   const selection *job = work->job;
   writer out;
   if (is_wanted(&job->values)) {
-    // In place, the lines to be written are still in cache, unless the output has fallen far
-    // behind. Packing clobbers nothing beyond the vector that it has just read.
+    // In place, the lines to be written are still in this thread's cache, unless the output has
+    // fallen far behind, or into another thread's chunk. Packing clobbers nothing beyond the vector
+    // that it has just read.
+    int64_t dropped = part.first - position;
+    bool is_cached = job->in_place && !(work->saves_items && dropped > part.count / 2);
     open_output(&out, work, &job->values, position, notes->kept,
-                job->in_place ? part.first - position : job->items.count);
+                is_cached ? dropped : job->items.count);
     read_ahead(&out, &job->items, next.first, next.count);
     if (work->saves_items) {
       sluice_array saved = {.data = notes->saved_items, .item_size = job->items.item_size};

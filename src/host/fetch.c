@@ -145,6 +145,6 @@ void write_listed(writer *out, const sluice_array *from, const item_list *list,
     int64_t end = min64(first + most, items.count);
     fetch(cursor_of(out), &items, first, end);
     advance_by(out, (end - first) * items.size);
-    if (in_short_steps) flush_writer(out);
+    if (in_short_steps) end_short_step(out);
   }
 }

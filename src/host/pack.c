@@ -52,7 +52,7 @@ INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *i
       values = read_block(items, first + done, length, size, WORD_ITEMS, &spare);
     advance_to(out,
                pack_block(cursor_of(out), block_words, occupied, values, first + done, what, size));
-    if (in_short_steps && out->filled >= SHORT_STEP_BYTES / 2) flush_writer(out);
+    if (in_short_steps) end_short_step(out);
   }
 }
 

@@ -1,6 +1,8 @@
 // The sizes that sort, bin, sum and scatter-add are tuned by. None of them changes a result.
 #pragma once
 
+#include "host/tuning.h"
+
 enum {
   // A radix pass makes at most 2^this buckets, and collects so many bytes for each before it
   // writes.
@@ -37,7 +39,7 @@ enum {
   DIRECT_ENTRIES = 512,
   DIRECT_UPDATES_PER_BIN = 2,
   // They are then fetched beforehand, if they take more than this.
-  FAR_BYTES = 8 << 20,
+  FAR_BYTES = (8 << 20) / CACHE_SHRINKAGE,
   // A window of bins gets a table if it has so many hits in a sample of the updates, which is
   // worth taking from more than so many.
   WINDOW_ENTRIES = 8 << 10,

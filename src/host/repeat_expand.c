@@ -127,7 +127,7 @@ INLINE void expand_records_by(writer *out, const repeat_job *job, run_range runs
   advance_to(out, to);
 }
 
-static void expand_long_records(writer *out, const repeat_job *job, run_range runs) {
+static void expand_one_by_one(writer *out, const repeat_job *job, run_range runs) {
   int64_t size = job->in.item_size;
   for (int64_t i = runs.first; i < runs.end && room_of(out) > 0; i++) {
     const char *record = item_address(&job->in, i);
@@ -136,15 +136,17 @@ static void expand_long_records(writer *out, const repeat_job *job, run_range ru
   }
 }
 
+// A burst for every record is wasted where nearly all counts are 0.
 static void expand_records(writer *out, const repeat_job *job, run_range runs) {
-  if (job->in.item_size <= 16)
+  int64_t size = job->in.item_size;
+  if (size > LINE_BYTES || room_of(out) / size < (runs.end - runs.first) / 16)
+    expand_one_by_one(out, job, runs);
+  else if (size <= 16)
     expand_records_by(out, job, runs, 16);
-  else if (job->in.item_size <= 32)
+  else if (size <= 32)
     expand_records_by(out, job, runs, 32);
-  else if (job->in.item_size <= LINE_BYTES)
-    expand_records_by(out, job, runs, LINE_BYTES);
   else
-    expand_long_records(out, job, runs);
+    expand_records_by(out, job, runs, LINE_BYTES);
 }
 
 static void expand_values(writer *out, const repeat_job *job, run_range runs) {

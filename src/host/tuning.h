@@ -1,6 +1,11 @@
 // The sizes that the host back end is tuned by. None of them changes a result.
 #pragma once
 
+// A test build divides the sizes of caches by this, so that short inputs take the long ones' paths.
+#ifndef CACHE_SHRINKAGE
+#define CACHE_SHRINKAGE 1
+#endif
+
 enum {
   // Apple's processors share lines of 128 bytes, but threads write next to each other too seldom
   // for that to matter.
@@ -17,7 +22,7 @@ enum {
   // The least memory traffic that pays for one more thread.
   THREAD_BYTES = 512 << 10,
   // Smaller outputs go through the cache, where the caller may still find them.
-  STREAMING_BYTES = 16 << 20,
+  STREAMING_BYTES = (16 << 20) / CACHE_SHRINKAGE,
   // Shorter rows are copied through a buffer, and hold too few whole lines to stream.
   LONG_ROW_BYTES = 1 << 10,
   // What a writer collects before it moves it on. Each flush costs a mispredicted branch or two.
@@ -33,9 +38,9 @@ enum {
   SPARSE_CHUNKS_PER_THREAD = 4,
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
   SCATTERED_AHEAD = 128,
-  CACHED_BYTES = 1 << 20,
+  CACHED_BYTES = (1 << 20) / CACHE_SHRINKAGE,
   // A loop that only moves items needs no such help up to this size: the processor looks ahead.
-  NEAR_CACHE_BYTES = 8 << 20,
+  NEAR_CACHE_BYTES = (8 << 20) / CACHE_SHRINKAGE,
   // Records are copied in runs if fewer than one of so many is dropped.
   LONG_RUN_ITEMS = 24,
   // Items within this distance of each other are not scattered.

@@ -74,7 +74,7 @@ INLINE void read_ahead(writer *out, const sluice_array *in, int64_t first, int64
   out->ahead = (stretch){start, item_address(in, first + count - 1) - start};
 }
 
-void flush_writer(writer *out);
+void flush_writer(writer *out); // of at least two lines
 void close_writer(writer *out);
 
 INLINE char *cursor_of(const writer *out) { return out->start + out->filled; }
@@ -85,6 +85,10 @@ INLINE int64_t room_of(const writer *out) { return out->end - out->offset - out-
 INLINE void advance_by(writer *out, int64_t bytes) {
   out->filled += bytes;
   if (out->filled >= FLUSH_BYTES) flush_writer(out);
+}
+
+INLINE void end_short_step(writer *out) {
+  if (out->filled >= SHORT_STEP_BYTES / 2) flush_writer(out);
 }
 
 INLINE void advance_to(writer *out, const char *cursor) {

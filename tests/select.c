@@ -33,6 +33,11 @@ static int64_t common_room(const operand *values, const operand *indices) {
   return min64(room_of(values), room_of(indices));
 }
 
+// Callers often give room for every item, and the room decides how an output is written.
+static int64_t room_for(int64_t kept, const operand *in) {
+  return one_in(3) ? in->count : any_room(kept);
+}
+
 static void plain_compact(const operand *in, choice chosen, operand *values, operand *indices) {
   for (int64_t i = 0, j = 0; i < in->count && j < common_room(values, indices); i++) {
     if (!chosen.keeps[i]) continue;
@@ -163,7 +168,7 @@ TEST(select_matches_a_plain_loop) {
     operand *in = any_base(random_numbers(any_type(), any_size()));
     sluice_test test = any_comparison(in);
     choice chosen = plain_mark(in, test);
-    int64_t room = any_room(chosen.count);
+    int64_t room = room_for(chosen.count, in);
     operand *values = maybe(blank_like(in, room));
     check_select(in, test, chosen, values, maybe(any_indices(one_in(4) ? any_room(room) : room)));
   }
@@ -210,7 +215,7 @@ TEST(select_from_over_a_megabyte_that_may_end_with_few_kept) {
       set_value(in, i, below(60) + 60 * one_in(i < sparse_from ? 2 : 30));
     sluice_test test = sluice_if(SLUICE_GE, 60);
     choice chosen = plain_mark(in, test);
-    int64_t room = any_room(chosen.count);
+    int64_t room = room_for(chosen.count, in);
     if (one_in(4))
       check_select(in, test, chosen, in, NULL);
     else
@@ -241,8 +246,8 @@ TEST(compact_matches_a_plain_loop) {
     operand *in = random_items(any_size());
     operand *flags = random_flags(in->count);
     choice chosen = not_zero(flags);
-    operand *values = maybe(blank_like(in, any_room(chosen.count)));
-    check_compact(in, flags, chosen, values, maybe(any_indices(any_room(chosen.count))));
+    operand *values = maybe(blank_like(in, room_for(chosen.count, in)));
+    check_compact(in, flags, chosen, values, maybe(any_indices(room_for(chosen.count, in))));
   }
 }
 
@@ -262,7 +267,8 @@ TEST(compact_of_nearly_all_records) {
     int64_t run = ONE_OF(30, 300, 3000);
     for (int64_t i = 0; i < in->count; i++) set_integer(flags, i, !one_in(run));
     choice chosen = not_zero(flags);
-    check_compact(in, flags, chosen, one_in(2) ? in : blank_like(in, any_room(chosen.count)), NULL);
+    check_compact(in, flags, chosen, one_in(2) ? in : blank_like(in, room_for(chosen.count, in)),
+                  NULL);
   }
 }
 

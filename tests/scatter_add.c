@@ -203,7 +203,7 @@ TEST(huge_and_tiny_bins_lie_side_by_side) {
 
 // A sum is only as wide as its items' range and count need, so this meets every amount of slack.
 TEST(full_digits_fill_one_bin_at_every_spread) {
-  EACH_CASE(spread, 32) {
+  EACH_CASE(spread, 64) {
     double full = (one_in(2) ? 1 : -1) * (2 - DBL_EPSILON);
     updates u = {.values = filled(SLUICE_F64, 1023, full)};
     u.indices = spread_over(any_indices(u.values->count), 2000, ONE_BIN);

@@ -2,6 +2,7 @@
 #include "context.h"
 #include "batch.h"
 #include "host/host.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -74,9 +74,9 @@ static bool driver_has_gpu(sluice_context *context) {
 
 // The caller's choice, else where its data is, else the turn of this rank among those on the node.
 static int choose_device(const sluice_context *context, const void *data) {
-  if (context->options.choose_device) return context->options.device;
-  int preset = context->options.device;
-  if (preset != 0 || setting("OMP_DEFAULT_DEVICE")) return preset;
+  const sluice_options *options = &context->options;
+  if (options->choose_device || options->device != 0 || setting("OMP_DEFAULT_DEVICE"))
+    return options->device;
   int owner = data ? driver_owner(&context->driver, data) : OWNER_HOST;
   int turn = owner >= 0 ? usable_among(&context->driver, owner) : local_rank();
   return turn % context->gpu_count;

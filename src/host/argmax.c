@@ -100,13 +100,12 @@ static void search_chunk(void *context, chunk part) {
 sluice_status host_argmax(backend *host, const argmax_job *job, argmax_result *result) {
   int64_t count = job->in.count;
   int64_t size = job->in.item_size;
-  int threads = threads_for(host, count, size);
-  if (threads == 1) {
+  split parts = split_items(host, count, size, size + traffic_of(&job->in));
+  if (parts.threads == 1) {
     *result = find_item(job, find_leader(job, 0, count));
     return SLUICE_OK;
   }
 
-  split parts = split_work(count, items_per_chunk(size), threads);
   argmax_work work = {job, reserve_scratch(host, parts.chunk_count * (int64_t)sizeof(leader))};
   if (!work.leaders) return SLUICE_NO_MEMORY;
   visit_chunks(&parts, search_chunk, &work);

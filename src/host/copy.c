@@ -20,6 +20,6 @@ void host_copy(backend *host, const sluice_array *from, int64_t from_first, cons
                int64_t to_first, int64_t count) {
   int64_t size = from->item_size;
   copy_work work = {from, to, from_first, to_first, mode_for(to, count)};
-  split parts = split_work(count, items_per_chunk(size), threads_for(host, count * size, 2));
+  split parts = split_items(host, count, size, traffic_of(from) + traffic_of(to));
   visit_chunks(&parts, copy_chunk, &work);
 }

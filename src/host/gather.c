@@ -58,10 +58,9 @@ sluice_status host_gather(backend *host, const gather_job *job) {
       .in_range = {.map.bias = -base, .last = last < last_held ? last : last_held},
       .is_large = job->in.count * size > NEAR_CACHE_BYTES,
   };
-  int64_t traffic =
-      index_size + size + (job->in.count * size > CACHED_BYTES ? max64(size, LINE_BYTES) : size);
-  split parts = split_work(job->indices.count, items_per_chunk(traffic / 4 + size),
-                           threads_for(host, job->indices.count, traffic));
+  int64_t fetched = job->in.count * size > CACHED_BYTES ? max64(size, LINE_BYTES) : size;
+  int64_t traffic = traffic_of(&job->indices) + fetched + traffic_of(&job->out) + ITEM_TRAFFIC;
+  split parts = split_items(host, job->indices.count, traffic / 4 + size, traffic);
   visit_chunks(&parts, gather_chunk, &work);
   return atomic_load_explicit(&work.met_bad_index, memory_order_relaxed) ? SLUICE_BAD_ELEMENT
                                                                          : SLUICE_OK;

@@ -82,8 +82,7 @@ sluice_status host_mark(backend *host, const mark_job *job, int64_t *kept) {
   int64_t count = job->tested.count;
   int64_t size = job->tested.item_size;
   mark_work work = {.job = job, .mode = mode_for(&job->flags, count)};
-  split parts = split_work(count, items_per_chunk(size),
-                           threads_for(host, count, size + job->flags.item_size));
+  split parts = split_items(host, count, size, traffic_of(&job->tested) + traffic_of(&job->flags));
   visit_chunks(&parts, mark_chunk, &work);
   *kept = atomic_load_explicit(&work.kept, memory_order_relaxed);
   return SLUICE_OK;

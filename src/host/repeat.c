@@ -7,6 +7,8 @@
 // A slice first skips the counts before it in its chunk, so it should be several chunks long.
 enum { MOST_CHUNKS_PER_SLICE = 16, SLICES_PER_THREAD = 4 };
 
+enum { FEW_CHUNKS = 4 }; // whose plans need no allocation
+
 typedef struct {
   int64_t total; // negative if a count is, or if their sum is too large
   bool all_ones;
@@ -142,16 +144,24 @@ static void expand_slice(void *context, chunk slice) {
   }
 }
 
+// Each run is a store of a line to each output, however short it is.
+static int64_t traffic_of_run(const repeat_job *job) {
+  int64_t outputs = is_wanted(&job->values) + is_wanted(&job->sources) + is_wanted(&job->ranks);
+  return job->counts.item_size + outputs * LINE_BYTES;
+}
+
 static void expand_all(const backend *host, repeat_work *work) {
   const repeat_job *job = work->job;
   int64_t output_size = job->values.item_size + job->sources.item_size + job->ranks.item_size;
   int threads =
-      (int)max64(work->inputs.threads, threads_for(host, work->output_count, output_size));
+      (int)max64(work->inputs.threads, threads_for(host, work->output_count, 2 * output_size));
   work->slice_items = work->output_count;
   if (threads > 1) {
-    int64_t chunk_items = items_per_chunk(output_size);
-    int64_t fair_share = work->output_count / threads / SLICES_PER_THREAD;
-    work->slice_items = max64(chunk_items, min64(fair_share, MOST_CHUNKS_PER_SLICE * chunk_items));
+    // A little over the even share, so that chunks of about that share stay whole.
+    int64_t share = work->output_count / threads, most = items_per_chunk(output_size);
+    work->slice_items =
+        share < most ? share + share / 4 + 1
+                     : max64(most, min64(share / SLICES_PER_THREAD, MOST_CHUNKS_PER_SLICE * most));
   }
   split slices = split_work(number_slices(work), 1, threads);
   visit_chunks(&slices, expand_slice, work);
@@ -159,18 +169,19 @@ static void expand_all(const backend *host, repeat_work *work) {
 
 sluice_status host_repeat(backend *host, const repeat_job *job, int64_t *total) {
   int64_t count = job->counts.count;
-  int64_t size = job->counts.item_size;
-  chunk_plan few_plans[THREAD_BYTES / CHUNK_BYTES] = {0};
+  chunk_plan few_plans[FEW_CHUNKS] = {0};
   repeat_work work = {
       .job = job,
-      .inputs = split_work(count, items_per_chunk(size), threads_for(host, count, size)),
+      .inputs = split_items(host, count, job->counts.item_size, traffic_of_run(job)),
       .plans = few_plans,
   };
   if (work.inputs.chunk_count > COUNT_OF(few_plans))
     work.plans = reserve_scratch(host, work.inputs.chunk_count * (int64_t)sizeof(chunk_plan));
   if (!work.plans) return SLUICE_NO_MEMORY;
 
-  visit_chunks(&work.inputs, tally_chunk, &work);
+  split tallies = split_work(count, work.inputs.chunk_items,
+                             threads_for(host, count, traffic_of(&job->counts)));
+  visit_chunks(&tallies, tally_chunk, &work);
   int64_t sum = place_chunks(&work);
   if (sum < 0) return SLUICE_BAD_ELEMENT;
   *total = sum;

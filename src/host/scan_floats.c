@@ -163,13 +163,14 @@ sluice_status host_scan_floats(backend *host, const scan_job *job, scan_result *
   int64_t count = job->in.count;
   scan_work work = {job, (int)job->out.item_size};
   uint64_t sum = 0;
-  int threads = threads_for(host, count, job->in.item_size + work.size);
-  if (threads == 1) {
+  split parts =
+      split_evenly(count, items_per_chunk(work.size), SCAN_TILE_BYTES / work.size,
+                   threads_for(host, count, traffic_of(&job->in) + traffic_of(&job->out)));
+  if (parts.threads == 1) {
     float_mode saved = enter_default_float_mode();
     sum = scan_tiles(&work, (chunk){.count = count}, sum, (chunk){0});
     restore_float_mode(saved);
   } else {
-    split parts = split_work(count, items_per_chunk(work.size), threads);
     relay_plan plan = {total_tiles, add_tile_totals, finish_chunk, .in_place = scans_in_place(job)};
     sluice_status status = relay_chunks(host, &parts, &plan, &work, &sum);
     if (status != SLUICE_OK) return status;

@@ -123,11 +123,11 @@ sluice_status host_scan_integers(backend *host, const scan_job *job, scan_result
   int64_t last = job->in.count - 1;
   uint64_t last_item = load_bits(item_address(&job->in, last), in_size);
   uint64_t sum = (uint64_t)job->start;
-  int threads = threads_for(host, last, in_size + out_size);
-  if (threads == 1) {
+  split parts =
+      split_items(host, last, work.lane_size, traffic_of(&job->in) + traffic_of(&job->out));
+  if (parts.threads == 1) {
     sum = scan_chunk(&work, (chunk){.count = last}, sum, (chunk){0});
   } else {
-    split parts = split_work(last, items_per_chunk(work.lane_size), threads);
     relay_plan plan = {sum_chunk, add_first_word, finish_chunk, .in_place = scans_in_place(job)};
     sluice_status status = relay_chunks(host, &parts, &plan, &work, &sum);
     if (status != SLUICE_OK) return status;

@@ -277,9 +277,8 @@ static sluice_status make_guide(backend *host, const search_job *job, int64_t mo
 sluice_status host_search(backend *host, const search_job *job) {
   int64_t count = job->queries.count;
   int64_t steps = 64 - __builtin_clzll((uint64_t)job->sorted.count + 1);
-  // A step takes about as long as moving 16 bytes.
-  split parts =
-      split_work(count, BATCHES_PER_CHUNK * BATCH_QUERIES, threads_for(host, count, 16 * steps));
+  split parts = split_evenly(count, BATCHES_PER_CHUNK * BATCH_QUERIES, LINE_BYTES,
+                             threads_for(host, count, (steps + 2) * ITEM_TRAFFIC));
   search_work work = {job, {.choices = INT64_MAX}};
   int64_t share = count / parts.threads, items = job->sorted.count;
   if (items > 0 && items < UINT32_MAX && share >= max64(BATCH_QUERIES, 2 * items))

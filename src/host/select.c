@@ -160,10 +160,12 @@ selected select_by_rule(backend *host, const selection *job) {
   int64_t count = job->tested->count;
   int64_t value_size = is_wanted(&job->values) ? job->items.item_size : 0;
   int64_t size = max64(job->tested->item_size, value_size);
-  int threads =
-      threads_for(host, count, size + value_size + job->indices.item_size + job->gaps.item_size);
+  int64_t value_traffic = value_size ? traffic_of(&job->items) + 2 : 0;
+  int threads = threads_for(host, count,
+                            traffic_of(job->tested) + value_traffic + job->indices.item_size +
+                                job->gaps.item_size);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
-  split parts = split_work(count, chunk_items_for(job, size, threads), threads);
+  split parts = split_evenly(count, chunk_items_for(job, size, threads), WORD_ITEMS, threads);
   select_work work = {host, job, .saves_items = job->in_place};
   relay_plan plan = {
       .summarize = test_chunk,

@@ -39,38 +39,65 @@ void *reserve_front_scratch(backend *host, int64_t bytes) {
   return reserve(host, &((host_state *)host)->front_scratch, bytes);
 }
 
-// Has a line to itself, since every thread writes it.
-typedef struct {
-  alignas(LINE_BYTES) _Atomic int64_t next;
-} ticket_counter;
-
-static chunk claim_chunk(const split *parts, ticket_counter *tickets) {
-  return chunk_at(parts, atomic_fetch_add_explicit(&tickets->next, 1, memory_order_relaxed));
+// Tells whether to wait a moment longer for a thread that is late, or that OpenMP has not given.
+static bool grants_grace(int *polls) {
+  if (*polls == GRACE_POLLS) return false;
+  ++*polls;
+  pause_polling();
+  return true;
 }
 
+enum { MOST_SHARES = 128 }; // further threads double up
+
+// Neighbouring chunks, which are one thread's to start with.
 typedef struct {
-  ticket_counter tickets;
-  const split *parts;
-  split batches;
+  alignas(LINE_BYTES) _Atomic int64_t next;
+  int64_t first, end;
+} share;
+
+typedef struct {
+  split parts;
   chunk_visitor *visit;
   void *work;
+  share *shares;
+  int share_count;
 } tour;
 
-static void visit_batches(void *state, int member) {
-  (void)member;
-  tour *t = state;
+static int64_t next_of(share *s) { return atomic_load_explicit(&s->next, memory_order_relaxed); }
+
+// Claims chunks in batches where there are plenty, since each jump restarts the prefetching.
+static void visit_share(const tour *t, share *s) {
+  int64_t batch = max64(1, t->parts.chunk_count / t->parts.threads / BATCHES_PER_THREAD);
+  do {
+    int64_t first = atomic_fetch_add_explicit(&s->next, batch, memory_order_relaxed);
+    for (int64_t index = first; index < min64(first + batch, s->end); index++)
+      t->visit(t->work, chunk_at(&t->parts, index));
+  } while (next_of(s) < s->end);
+}
+
+static void visit_shares(void *state, int member) {
+  const tour *t = state;
   float_mode saved = enter_default_float_mode();
-  for (chunk own; (own = claim_chunk(&t->batches, &t->tickets)).count;)
-    for (int64_t i = 0; i < own.count; i++) t->visit(t->work, chunk_at(t->parts, own.first + i));
+  visit_share(t, &t->shares[member % t->share_count]);
+  // Shares of one chunk can only be left whole, and one thread is enough to look for those.
+  bool helps = member == 0 || t->parts.chunk_count > t->share_count;
+  for (int i = 1, polls = 0; helps && i < t->share_count; i++) {
+    share *other = &t->shares[(member + i) % t->share_count];
+    while (next_of(other) == other->first && grants_grace(&polls)) continue;
+    if (next_of(other) < other->end) visit_share(t, other);
+  }
   restore_float_mode(saved);
 }
 
-// Claims chunks in batches where there are plenty, since each jump restarts the prefetching.
 void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work) {
-  int64_t batch = parts->chunk_count / parts->threads / BATCHES_PER_THREAD;
-  split batches = split_work(parts->chunk_count, max64(1, batch), parts->threads);
-  run_team(parts->threads, visit_batches,
-           &(tour){.parts = parts, .batches = batches, .visit = visit, .work = work});
+  share shares[MOST_SHARES];
+  int count = (int)min64(parts->threads, MOST_SHARES);
+  for (int i = 0; i < count; i++) {
+    shares[i].first = parts->chunk_count * i / count;
+    shares[i].end = parts->chunk_count * (i + 1) / count;
+    atomic_init(&shares[i].next, shares[i].first);
+  }
+  run_team(parts->threads, visit_shares, &(tour){*parts, visit, work, shares, count});
 }
 
 // A lone thread opens no region, so OpenMP would give its number in the caller's team.
@@ -79,20 +106,44 @@ int own_thread(const split *parts) { return parts->threads > 1 ? team_member() :
 // Where a chunk's summary is published. Several threads may do so at once, with the same words.
 typedef struct {
   alignas(LINE_BYTES) _Atomic uint64_t words[SUMMARY_WORDS];
-  atomic_bool ready;
+  atomic_bool claimed, ready;
 } mailbox;
 
 typedef struct {
-  ticket_counter tickets;
-  const split *parts;
-  const relay_plan *plan;
+  split parts;
+  relay_plan plan;
   void *work;
-  mailbox *mailboxes; // and after them each member's notes
-  uint64_t carry_in, carry_out;
+  mailbox *mailboxes; // and after them two sets of notes for each member
+  uint64_t carry_in, *carry_out;
 } relay;
 
+// One thread's part in a relay.
+typedef struct {
+  const relay *race;
+  char *notes, *spare_notes;
+  uint64_t carry; // out of the chunks that it has folded
+  int64_t folded;
+  int grace_polls;
+} leg;
+
+static bool is_claimed(mailbox *box) {
+  return atomic_load_explicit(&box->claimed, memory_order_relaxed);
+}
+
+// Whoever claims a chunk finishes it.
+static bool claim(mailbox *box) {
+  return !atomic_exchange_explicit(&box->claimed, true, memory_order_relaxed);
+}
+
+// Threads own the chunks in turn.
+static chunk claim_own(const relay *race, int64_t index) {
+  while (index < race->parts.chunk_count && !claim(&race->mailboxes[index]))
+    index += race->parts.threads;
+  return chunk_at(&race->parts, index);
+}
+
 static summary summarize_and_publish(const relay *race, chunk part, void *notes) {
-  summary result = race->plan->summarize(race->work, part, notes);
+  summary result = race->plan.summarize(race->work, part, notes);
   mailbox *box = &race->mailboxes[part.index];
   for (int i = 0; i < SUMMARY_WORDS; i++)
     atomic_store_explicit(&box->words[i], result.words[i], memory_order_relaxed);
@@ -107,18 +158,26 @@ static summary read_mailbox(mailbox *box) {
   return result;
 }
 
-// A descheduled owner must not hold up the team: do its reading for it, or else free a core for it.
-static summary await_summary(const relay *race, int64_t index) {
-  mailbox *box = &race->mailboxes[index];
+// A descheduled owner must not hold up the team. Take over a chunk that it has not claimed. Of one
+// that it has, do the reading, or else free a core for it.
+static summary await_summary(leg *own) {
+  const relay *race = own->race;
+  mailbox *box = &race->mailboxes[own->folded];
+  chunk part = chunk_at(&race->parts, own->folded);
   int polls = 0;
   while (!atomic_load_explicit(&box->ready, memory_order_acquire)) {
-    if (polls < PATIENCE_POLLS) {
+    if (!is_claimed(box)) {
+      if (grants_grace(&own->grace_polls) || !claim(box)) continue;
+      summarize_and_publish(race, part, own->spare_notes);
+      race->plan.finish(race->work, part, own->carry, own->spare_notes,
+                        chunk_at(&race->parts, part.index + 1));
+    } else if (polls < PATIENCE_POLLS) {
       polls++;
       pause_polling();
-    } else if (race->plan->in_place) {
+    } else if (race->plan.in_place) {
       nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     } else {
-      return summarize_and_publish(race, chunk_at(race->parts, index), NULL);
+      summarize_and_publish(race, part, NULL);
     }
   }
   return read_mailbox(box);
@@ -131,27 +190,29 @@ summary relayed_summary(const backend *host, int64_t index) {
 
 // Each thread folds every summary itself, left to right. So it never waits for another's carry,
 // only for another's reading, and float carries round the same way on all threads.
+static void fold_up_to(leg *own, int64_t index) {
+  for (; own->folded < index; own->folded++) {
+    summary earlier = await_summary(own);
+    own->carry = own->race->plan.extend(own->race->work, own->carry, &earlier);
+  }
+}
+
 static void run_leg(void *state, int member) {
-  relay *race = state;
-  const relay_plan *plan = race->plan;
-  char *notes = (char *)&race->mailboxes[race->parts->chunk_count] +
-                member * round_up(plan->notes_bytes, LINE_BYTES);
+  const relay *race = state;
+  int64_t notes_bytes = round_up(race->plan.notes_bytes, LINE_BYTES);
+  char *notes = (char *)&race->mailboxes[race->parts.chunk_count] + 2 * notes_bytes * member;
+  leg own = {race, notes, notes + notes_bytes, .carry = race->carry_in};
   float_mode saved = enter_default_float_mode();
-  uint64_t carry = race->carry_in;
-  int64_t folded = 0;
-  chunk part = claim_chunk(race->parts, &race->tickets);
-  while (part.count) {
-    summary own = summarize_and_publish(race, part, notes);
-    for (; folded < part.index; folded++) {
-      summary earlier = await_summary(race, folded);
-      carry = plan->extend(race->work, carry, &earlier);
-    }
+  for (chunk part = claim_own(race, member), next; part.count; part = next) {
+    summarize_and_publish(race, part, own.notes);
+    fold_up_to(&own, part.index);
     // Claimed only after the wait, or waits would chain.
-    chunk next = claim_chunk(race->parts, &race->tickets);
-    plan->finish(race->work, part, carry, notes, next);
-    carry = plan->extend(race->work, carry, &own);
-    if (++folded == race->parts->chunk_count) race->carry_out = carry;
-    part = next;
+    next = claim_own(race, part.index + race->parts.threads);
+    race->plan.finish(race->work, part, own.carry, own.notes, next);
+  }
+  if (member == 0) {
+    fold_up_to(&own, race->parts.chunk_count);
+    *race->carry_out = own.carry;
   }
   restore_float_mode(saved);
 }
@@ -160,14 +221,13 @@ sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *
                            uint64_t *carry) {
   int64_t mailbox_bytes = parts->chunk_count * (int64_t)sizeof(mailbox);
   int64_t notes_bytes = round_up(plan->notes_bytes, LINE_BYTES);
-  mailbox *mailboxes = reserve_scratch(host, mailbox_bytes + parts->threads * notes_bytes);
+  mailbox *mailboxes = reserve_scratch(host, mailbox_bytes + 2 * notes_bytes * parts->threads);
   if (!mailboxes) return SLUICE_NO_MEMORY;
-  for (int64_t i = 0; i < parts->chunk_count; i++) atomic_init(&mailboxes[i].ready, false);
-
-  relay race = {
-      .parts = parts, .plan = plan, .work = work, .mailboxes = mailboxes, .carry_in = *carry};
-  run_team(parts->threads, run_leg, &race);
-  *carry = race.carry_out;
+  for (int64_t i = 0; i < parts->chunk_count; i++) {
+    atomic_init(&mailboxes[i].claimed, false);
+    atomic_init(&mailboxes[i].ready, false);
+  }
+  run_team(parts->threads, run_leg, &(relay){*parts, *plan, work, mailboxes, *carry, carry});
   return SLUICE_OK;
 }
 

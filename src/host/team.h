@@ -1,10 +1,12 @@
 // How work is spread over threads, and the scratch memory that they share.
 //
-// Work is cut into chunks, which threads claim in order as they come free. Nothing depends on which
+// Work is cut into chunks. A thread starts with the same ones in every call, since its cache may
+// still hold them, and then takes those that others have not reached. Nothing depends on which
 // thread takes a chunk, nor on how many threads OpenMP really gives. Threads run in the default
 // floating-point mode.
 #pragma once
 
+#include "common/array.h"
 #include "common/backend.h"
 #include "host/tuning.h"
 #include "openmp.h"
@@ -38,15 +40,23 @@ typedef struct {
   int threads;
 } split;
 
-// How many threads pay when each of `count` items reads and writes `traffic` bytes.
+// How many threads pay when each of `count` items takes as long as moving `traffic` bytes.
 INLINE int threads_for(const backend *host, int64_t count, int64_t traffic) {
   int64_t bytes;
   if (__builtin_mul_overflow(count, traffic, &bytes)) bytes = INT64_MAX;
-  if (bytes < 2 * THREAD_BYTES) return 1;
-  return (int)min64(bytes / THREAD_BYTES, size_teams(((const host_state *)host)->threads));
+  int64_t shares = bytes / THREAD_BYTES;
+  if (shares <= SHARES_PER_TEAM) return 1;
+  int threads = (int)min64(shares, size_teams(((const host_state *)host)->threads));
+  return shares - shares / threads >= SHARES_PER_TEAM ? threads : 1;
 }
 
-// The items of `size` bytes in a chunk: a power of two, so that chunks hold whole blocks.
+// The traffic of reading or writing an item. Those of short rows are moved one by one.
+INLINE int64_t traffic_of(const sluice_array *array) {
+  bool is_field = !is_contiguous(array) && array->width * array->item_size < LINE_BYTES;
+  return array->item_size + (is_field ? ITEM_TRAFFIC : 0);
+}
+
+// The most items of `size` bytes in a chunk: a power of two.
 INLINE int64_t items_per_chunk(int64_t size) {
   int64_t items = CHUNK_BYTES;
   for (int64_t bound = 1; bound < size && items > 1; bound *= 2) items /= 2;
@@ -56,6 +66,19 @@ INLINE int64_t items_per_chunk(int64_t size) {
 INLINE split split_work(int64_t count, int64_t chunk_items, int threads) {
   int64_t chunk_count = count <= chunk_items ? 1 : ceil_div(count, chunk_items);
   return (split){count, chunk_items, chunk_count, (int)min64(threads, chunk_count)};
+}
+
+// Shortens chunks of `most` items, by whole granules, so that each thread gets as many.
+INLINE split split_evenly(int64_t count, int64_t most, int64_t granule, int threads) {
+  if (threads == 1 || count / most / threads >= BATCHES_PER_THREAD)
+    return split_work(count, most, threads);
+  int64_t chunk_count = round_up(ceil_div(count, most), threads);
+  return split_work(count, min64(most, round_up(ceil_div(count, chunk_count), granule)), threads);
+}
+
+// The usual split, of items of `size` bytes.
+INLINE split split_items(const backend *host, int64_t count, int64_t size, int64_t traffic) {
+  return split_evenly(count, items_per_chunk(size), LINE_BYTES, threads_for(host, count, traffic));
 }
 
 // Past the last chunk, the count is 0.
@@ -96,7 +119,7 @@ typedef struct {
   // of patience summarizes another's chunk.
   summary (*summarize)(void *work, chunk part, void *notes);
   uint64_t (*extend)(const void *work, uint64_t carry, const summary *next);
-  // Runs once every earlier chunk has been summarized. `next` is this thread's next chunk.
+  // Runs once every earlier chunk has been summarized. `next` is likely this thread's next chunk.
   void (*finish)(void *work, chunk part, uint64_t carry, void *notes, chunk next);
   int64_t notes_bytes;
   bool in_place; // finish() overwrites input, so only a chunk's owner may read it

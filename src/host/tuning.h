@@ -19,8 +19,11 @@ enum {
   LAST_FEW_ITEMS = 256,
   // Independent chunks are claimed in batches, small enough for threads to end together.
   BATCHES_PER_THREAD = 32,
-  // The least memory traffic that pays for one more thread.
-  THREAD_BYTES = 512 << 10,
+  // The least traffic that pays for one more thread, and how many times that a team must save.
+  THREAD_BYTES = 16 << 10,
+  SHARES_PER_TEAM = 10,
+  // A step that handles a single item takes about as long as moving this many bytes in cache.
+  ITEM_TRAFFIC = 16,
   // Smaller outputs go through the cache, where the caller may still find them.
   STREAMING_BYTES = (16 << 20) / CACHE_SHRINKAGE,
   // Shorter rows are copied through a buffer, and hold too few whole lines to stream.
@@ -49,6 +52,8 @@ enum {
   PEELED_LIMBS_PER_LANE = 3,
   // Once a block of floats is too varied to be added plainly, so many blocks go without a try.
   PEELED_AFTER_FAILURE = 16,
+  // How often a thread polls, in all, for others to start on their own chunks before it takes them.
+  GRACE_POLLS = 48,
   // How often a thread polls for another's summary before it takes that thread to be descheduled,
   // and how long it then sleeps if it can do nothing else.
   PATIENCE_POLLS = 1 << 10,

@@ -123,6 +123,7 @@ typedef struct {
   char *notes, *spare_notes;
   uint64_t carry; // out of the chunks that it has folded
   int64_t folded;
+  int stride; // between its chunks: threads take turns until one is missed, and then any chunk
   int grace_polls;
 } leg;
 
@@ -132,13 +133,12 @@ static bool is_claimed(mailbox *box) {
 
 // Whoever claims a chunk finishes it.
 static bool claim(mailbox *box) {
-  return !atomic_exchange_explicit(&box->claimed, true, memory_order_relaxed);
+  return !is_claimed(box) && !atomic_exchange_explicit(&box->claimed, true, memory_order_relaxed);
 }
 
-// Threads own the chunks in turn.
-static chunk claim_own(const relay *race, int64_t index) {
-  while (index < race->parts.chunk_count && !claim(&race->mailboxes[index]))
-    index += race->parts.threads;
+static chunk claim_from(const leg *own, int64_t index) {
+  const relay *race = own->race;
+  while (index < race->parts.chunk_count && !claim(&race->mailboxes[index])) index += own->stride;
   return chunk_at(&race->parts, index);
 }
 
@@ -169,8 +169,8 @@ static summary await_summary(leg *own) {
     if (!is_claimed(box)) {
       if (grants_grace(&own->grace_polls) || !claim(box)) continue;
       summarize_and_publish(race, part, own->spare_notes);
-      race->plan.finish(race->work, part, own->carry, own->spare_notes,
-                        chunk_at(&race->parts, part.index + 1));
+      race->plan.finish(race->work, part, own->carry, own->spare_notes, (chunk){0});
+      own->stride = 1;
     } else if (polls < PATIENCE_POLLS) {
       polls++;
       pause_polling();
@@ -201,13 +201,14 @@ static void run_leg(void *state, int member) {
   const relay *race = state;
   int64_t notes_bytes = round_up(race->plan.notes_bytes, LINE_BYTES);
   char *notes = (char *)&race->mailboxes[race->parts.chunk_count] + 2 * notes_bytes * member;
-  leg own = {race, notes, notes + notes_bytes, .carry = race->carry_in};
+  leg own = {race, notes, notes + notes_bytes, .carry = race->carry_in,
+             .stride = race->parts.threads};
   float_mode saved = enter_default_float_mode();
-  for (chunk part = claim_own(race, member), next; part.count; part = next) {
+  for (chunk part = claim_from(&own, member), next; part.count; part = next) {
     summarize_and_publish(race, part, own.notes);
     fold_up_to(&own, part.index);
     // Claimed only after the wait, or waits would chain.
-    next = claim_own(race, part.index + race->parts.threads);
+    next = claim_from(&own, part.index + own.stride);
     race->plan.finish(race->work, part, own.carry, own.notes, next);
   }
   if (member == 0) {

@@ -119,7 +119,7 @@ typedef struct {
   // of patience summarizes another's chunk.
   summary (*summarize)(void *work, chunk part, void *notes);
   uint64_t (*extend)(const void *work, uint64_t carry, const summary *next);
-  // Runs once every earlier chunk has been summarized. `next` is likely this thread's next chunk.
+  // Runs once every earlier chunk has been summarized. `next` is this thread's next chunk.
   void (*finish)(void *work, chunk part, uint64_t carry, void *notes, chunk next);
   int64_t notes_bytes;
   bool in_place; // finish() overwrites input, so only a chunk's owner may read it

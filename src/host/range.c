@@ -25,7 +25,7 @@ static void widen_range(void *context, chunk part) {
 
 sluice_status host_find_range(backend *host, const sluice_array *floats, bit_range *range) {
   int64_t count = floats->count, size = floats->item_size;
-  split parts = split_work(count, items_per_chunk(size), threads_for(host, count, size));
+  split parts = split_items(host, count, size, traffic_of(floats));
   bit_range *ranges = reserve_scratch(host, parts.threads * (int64_t)sizeof *ranges);
   if (!ranges) return SLUICE_NO_MEMORY;
   for (int i = 0; i < parts.threads; i++) ranges[i] = *range = only_zeros();

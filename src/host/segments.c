@@ -11,9 +11,11 @@
 
 enum {
   SLICES_PER_THREAD = 16,
+  // The traffic that takes as long as starting and finishing a segment, and as ranking an item.
+  SEGMENT_TRAFFIC = 6 * ITEM_TRAFFIC,
+  RANKING_TRAFFIC = ITEM_TRAFFIC,
   // Long segments have at most one piece for so many items, which gives each a place for its own.
   ITEMS_PER_PARTIAL = SEGMENT_CHUNK / 2,
-  FEW_PARTIALS = THREAD_BYTES / ITEMS_PER_PARTIAL + 1,
   NO_SEGMENT = -1,
 };
 
@@ -174,27 +176,25 @@ static sluice_status conclude(const segments_work *work, int64_t *overflowed) {
   return SLUICE_OK;
 }
 
+static split split_path(const backend *host, const segments_job *job, int64_t items) {
+  int64_t segments = job->out.count, steps = items + segments;
+  int64_t per_item = traffic_of(&job->in) + (job->result == SEGMENT_SUM ? 0 : RANKING_TRAFFIC);
+  int threads = threads_for(host, items * per_item + segments * SEGMENT_TRAFFIC, 1);
+  if (threads == 1) return split_work(steps, steps, 1);
+  return split_evenly(steps, max64(SEGMENT_CHUNK, steps / threads / SLICES_PER_THREAD), 1, threads);
+}
+
 sluice_status host_reduce_segments(backend *host, const segments_job *job, int64_t *overflowed) {
   int64_t origin = bound_at(job, 0), end = bound_at(job, job->out.count);
   if (origin < 0 || end < origin || end > job->in.count) return SLUICE_BAD_ELEMENT;
-  int64_t steps = end - origin + job->out.count;
-  int threads = threads_for(host, (end - origin) * job->in.item_size + job->out.count * 16, 1);
-  int64_t slice_steps =
-      threads == 1 ? steps : max64(items_per_chunk(8), steps / threads / SLICES_PER_THREAD);
-
-  partial few_partials[FEW_PARTIALS];
-  slice_report only_report;
-  segments_work work = {job,          make_folder(job),
-                        origin,       split_work(steps, slice_steps, threads),
-                        few_partials, &only_report};
+  segments_work work = {job, make_folder(job), origin, split_path(host, job, end - origin), NULL,
+                        NULL};
   int64_t partial_count = job->in.count / ITEMS_PER_PARTIAL + 1;
-  if (work.slices.chunk_count > 1 || partial_count > FEW_PARTIALS) {
-    work.partials =
-        reserve_scratch(host, partial_count * (int64_t)sizeof(partial) +
-                                  work.slices.chunk_count * (int64_t)sizeof(slice_report));
-    if (!work.partials) return SLUICE_NO_MEMORY;
-    work.reports = (slice_report *)(work.partials + partial_count);
-  }
+  work.partials =
+      reserve_scratch(host, partial_count * (int64_t)sizeof(partial) +
+                                work.slices.chunk_count * (int64_t)sizeof(slice_report));
+  if (!work.partials) return SLUICE_NO_MEMORY;
+  work.reports = (slice_report *)(work.partials + partial_count);
 
   float_mode saved = enter_default_float_mode();
   visit_chunks(&work.slices, reduce_slice, &work);

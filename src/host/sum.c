@@ -9,11 +9,11 @@ enum { TOTAL_WIDTH = 32, TOTAL_LIMBS = (1074 + 1024 + 64) / TOTAL_WIDTH + 1 };
 static const limb_format total_format = {-1074, TOTAL_WIDTH, TOTAL_LIMBS};
 
 typedef struct {
-  alignas(LINE_BYTES) int64_t limbs[TOTAL_LIMBS + SPARE_LIMBS];
+  alignas(LINE_BYTES) int128 integer;
   uint32_t specials;
-  limb_format guess;              // for the next block, unless it has no limbs
-  int64_t blocks, next_plain_try; // the number added so far, and a later such number
-  int128 integer;
+  limb_format guess;                        // for the next block, unless it has no limbs
+  int64_t blocks, next_plain_try;           // the number added so far, and a later such number
+  int64_t limbs[TOTAL_LIMBS + SPARE_LIMBS]; // which threads that add integers do without
 } total;
 
 // ---- Integers ----
@@ -182,7 +182,7 @@ INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size
     add_one_by_one(sum, items, count, size);
 }
 
-// Leaves room in every limb for 2^30 more digits.
+// Leaves room in every limb for 2^30 more digits, which is a chunk's for each of many threads.
 static void carry_limbs(total *sum) {
   for (int limb = 0; limb + 1 < TOTAL_LIMBS; limb++) {
     sum->limbs[limb + 1] += sum->limbs[limb] >> TOTAL_WIDTH;
@@ -199,12 +199,12 @@ typedef struct {
 } sum_work;
 
 static void sum_chunk(void *context, chunk part) {
-  enum { CARRY_EVERY = 1 << 18 }; // blocks
   const sum_work *work = context;
   const sluice_array *in = work->in;
   total *sum = &work->totals[own_thread(&work->parts)];
   int64_t size = in->item_size, granule = LINE_BYTES / size;
   int64_t end = part.first + part.count, block_items = BLOCK_BYTES / size;
+  if (sum->blocks && is_float(in->type)) carry_limbs(sum);
   block spare;
   for (int64_t first = part.first, length; first < end; first += length) {
     length = block_length(in, first, min64(block_items, end - first), granule);
@@ -222,31 +222,36 @@ static void sum_chunk(void *context, chunk part) {
     case SLUICE_U32: add_integers(sum, items, padded, 4, is_signed); break;
     default: add_integers(sum, items, padded, 8, is_signed); break;
     }
-    if (++sum->blocks % CARRY_EVERY == 0) carry_limbs(sum);
+    sum->blocks++;
   }
 }
 
-static void merge_totals(total *sum, const total *more) {
-  carry_limbs(sum);
-  for (int limb = 0; limb < TOTAL_LIMBS; limb++) sum->limbs[limb] += more->limbs[limb];
-  sum->specials |= more->specials;
+static void merge_totals(total *sum, const total *more, sluice_type type) {
   sum->integer += more->integer;
+  sum->specials |= more->specials;
+  for (int limb = 0; is_float(type) && limb < TOTAL_LIMBS; limb++)
+    sum->limbs[limb] += more->limbs[limb];
 }
 
 // Adds the items to a total of zero.
 static sluice_status add_all(backend *host, const sluice_array *in, total *sum) {
   int size = (int)in->item_size;
-  split parts = split_work(in->count, items_per_chunk(size), threads_for(host, in->count, size));
+  // Adding floats exactly takes longer than reading them.
+  int64_t traffic = traffic_of(in) + (in->type == SLUICE_F64   ? ITEM_TRAFFIC
+                                      : in->type == SLUICE_F32 ? ITEM_TRAFFIC / 4
+                                                               : 0);
+  split parts = split_items(host, in->count, size, traffic);
   total *totals = sum;
   if (parts.threads > 1) {
     totals = reserve_scratch(host, parts.threads * (int64_t)sizeof *sum);
     if (!totals) return SLUICE_NO_MEMORY;
-    for (int i = 0; i < parts.threads; i++) totals[i] = *sum;
+    size_t bytes = is_float(in->type) ? sizeof *sum : offsetof(total, limbs);
+    for (int i = 0; i < parts.threads; i++) memset(&totals[i], 0, bytes);
   }
   float_mode saved = enter_default_float_mode();
   visit_chunks(&parts, sum_chunk, &(sum_work){in, parts, totals});
   restore_float_mode(saved);
-  for (int i = 0; totals != sum && i < parts.threads; i++) merge_totals(sum, &totals[i]);
+  for (int i = 0; totals != sum && i < parts.threads; i++) merge_totals(sum, &totals[i], in->type);
   return SLUICE_OK;
 }
 

@@ -73,8 +73,9 @@ typedef struct {
 } extent;
 
 // Fixed, so that every way of adding is reached at any effort.
-static const extent extents[] = {{70001, 1},        {70001, 256},      {70001, 700},  {70001, 5000},
-                                 {200003, 1 << 16}, {140001, 1 << 20}, {300, 1 << 16}};
+static const extent extents[] = {{70001, 1},     {70001, 256},      {70001, 700},
+                                 {70001, 5000},  {200003, 1 << 16}, {140001, 1 << 20},
+                                 {300, 1 << 16}, {9001, 1 << 16}};
 
 static extent any_extent(void) {
   int64_t count = min64(any_size(), 1 << 19);
@@ -136,6 +137,16 @@ TEST(only_the_result_of_a_bin_has_to_fit) {
     u.bins = filled(type, size.bins, outward > 0 ? facts[type].highest : facts[type].lowest);
     for (int64_t j = 2 * half; j < size.updates; j++)
       set_integer(u.values, j, i % 2 ? outward : -outward);
+    check_integers(u);
+  }
+}
+
+TEST(the_lowest_of_many_full_bins_is_named) {
+  EACH_CASE(i, COUNT_OF(extents)) {
+    updates u = {.indices =
+                     spread_over(any_indices(extents[i].updates), extents[i].bins, IN_REVERSE)};
+    sluice_type type = any_integer_type();
+    u.bins = filled(type, extents[i].bins, facts[type].highest);
     check_integers(u);
   }
 }

@@ -72,6 +72,25 @@ TEST(evenly_spread_floats_keep_their_twins_in_order) {
   }
 }
 
+// Each crowd hides a narrower one, with a few keys far off to either side, and NaNs beyond those.
+TEST(crowds_within_crowds) {
+  const sluice_type types[] = {SLUICE_I32, SLUICE_F32, SLUICE_I64, SLUICE_F64};
+  EACH_CASE(i, 2 * COUNT_OF(types)) {
+    operand *keys = blank(types[i / 2], i % 2 ? 110001 : 20001);
+    int64_t bits = 8 * keys->array.item_size, rarity = ONE_OF(4, 12, 100);
+    wide middle = ((wide)1 << (bits - 2)) + below(1000);
+    for (int64_t j = 0; j < keys->count; j++) {
+      int64_t reach_bits = 1;
+      while (reach_bits + 9 < bits - 1 && one_in(rarity)) reach_bits += 9;
+      set_integer(keys, j, middle + (one_in(2) ? 1 : -1) * below(INT64_C(1) << reach_bits));
+      if (one_in(1000)) set_integer(keys, j, (wide)random_bits());
+      if (one_in(1000)) set_integer(keys, j, ~below(100));
+    }
+    outputs out = {.keys = blank_like(keys, keys->count), .permutation = any_indices(keys->count)};
+    check_sort(keys, NULL, below(2), out);
+  }
+}
+
 TEST(more_narrow_keys_than_they_have_values) {
   EACH_CASE(i, 4 * 2) {
     operand *keys = any_base(any_keys(SLUICE_I8 + i / 2, (i < 4 ? 1 << 10 : 1 << 17) + below(999)));

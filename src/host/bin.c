@@ -85,11 +85,10 @@ static pile_visitor bin_bucket;
 static bool bin_pile(const bin_job *job, const pile *p, const crew *team) {
   if (team->threads == 1 && fits_cache(p)) return sort_by_counting(job, p, (uint32_t *)team->desks);
   if (span_of(p) > MOST_BUCKETS) {
-    int64_t buckets = (span_of(p) + p->count) / COUNTED_ENTRIES * 2;
-    buckets = max64(buckets, team->threads * STRIPES_PER_THREAD);
-    return deal_pile(p, digit_for_buckets(p, buckets), team, bin_bucket, (void *)job);
+    digit d = digit_for_buckets(p, (span_of(p) + p->count) / COUNTED_ENTRIES * 2, team);
+    return deal_pile(p, d, team, bin_bucket, (void *)job);
   }
-  const int64_t *starts = deal_loads(p, whole_rank(p), team, &job->permutation);
+  const int64_t *starts = deal_loads(p, team, &job->permutation);
   for (int64_t i = 0; starts && i < span_of(p); i++)
     set_offset(&job->offsets, (int64_t)p->lowest + i, starts[i]);
   return starts;
@@ -103,8 +102,10 @@ static sluice_status bin_all(backend *host, const bin_job *job) {
   pile all =
       pile_of_indices(&source, &job->keys, bins, job->permutation.count ? position_size(count) : 0);
   source.loads.base = job->permutation.base;
-  int threads = threads_for(host, count + span_of(&all) / 8, BIN_TRAFFIC);
-  if (threads == 2 && fits_cache(&all)) threads = 1; // dealing would double the work
+  int threads = threads_for(host, count + span_of(&all) / 8, ENTRY_TRAFFIC);
+  if (span_of(&all) <= MOST_BUCKETS)
+    threads = (int)min64(threads, 1 + count / span_of(&all) / FEW_PER_BUCKET);
+  if (threads < DEALING_THREADS && fits_cache(&all)) threads = 1;
   crew_needs needs = {threads, min64(span_of(&all), COUNTED_BINS) * 4,
                       .deals = threads > 1 || !fits_cache(&all)};
   if (needs.deals && span_of(&all) > MOST_BUCKETS) needs.buffer_bytes = count * source.entry_size;

@@ -235,8 +235,9 @@ static bool sort_spread_keys(const pile *p, rank_survey ranks, leaf_memory memor
                              memory.tickets);
 }
 
-pile sort_leaf(const pile *p, rank_survey ranks, const crew *team) {
+pile sort_leaf(const pile *p, const crew *team) {
   pile leaf = in_a_buffer(*p, team);
+  rank_survey ranks = p->lowest < p->highest ? survey_ranks(&leaf) : no_ranks();
   if (ranks.least >= ranks.greatest) return leaf;
   digit_places *places = (digit_places *)team->desks;
   uint32_t *prefixes = (uint32_t *)(places + 1), *tickets = prefixes + padded(p->count);

@@ -10,4 +10,4 @@ int64_t leaf_bytes(int64_t count, int entry_size);
 
 // Uses leaf_bytes() of the first desk, and clobbers the pile's range of its buffer. The sorted
 // entries are in one or the other.
-pile sort_leaf(const pile *p, rank_survey ranks, const crew *team);
+pile sort_leaf(const pile *p, const crew *team);

@@ -15,19 +15,27 @@ pile pile_of_indices(entry_source *source, const sluice_array *indices, int64_t 
   return (pile){.source = source, .count = indices->count, .highest = highest};
 }
 
-const char *read_keys(const pile *batch, block_pair *spare) {
-  const entry_source *source = batch->source;
-  if (batch->buffer) {
-    unpack_words(batch, 0, spare->widened.bytes);
-    return spare->widened.bytes;
-  }
-  if (source->keys.item_size <= source->word_size)
-    return read_widened(&source->keys, batch->first, batch->count, source->word_size, 1, spare);
+// The low bytes of a word that decide its rank. A word may be wider for its load's sake.
+static int rank_size(const entry_source *source) {
+  return source->keys.item_size <= 4 ? 4 : source->word_size;
+}
+
+// In words of `size` bytes.
+static const char *read_source_keys(const pile *batch, int size, block_pair *spare) {
+  const sluice_array *source = &batch->source->keys;
+  if (source->item_size <= size)
+    return read_widened(source, batch->first, batch->count, size, 1, spare);
   const any64 *keys =
-      (const any64 *)read_block(&source->keys, batch->first, batch->count, 8, 1, &spare->original);
+      (const any64 *)read_block(source, batch->first, batch->count, 8, 1, &spare->original);
   any32 *words = (any32 *)spare->widened.bytes;
   for (int64_t i = 0, count = batch->count; i < count; i++)
     words[i] = (uint32_t)keys[i] | (keys[i] >> 32 ? UINT32_MAX : 0);
+  return spare->widened.bytes;
+}
+
+const char *read_keys(const pile *batch, block_pair *spare) {
+  if (!batch->buffer) return read_source_keys(batch, batch->source->word_size, spare);
+  unpack_words(batch, 0, spare->widened.bytes);
   return spare->widened.bytes;
 }
 
@@ -63,39 +71,43 @@ INLINE rank_survey survey_keys(key_query q, key_ranking order, int size, int str
   return size == 8 ? seen : (rank_survey){least, greatest, any, all};
 }
 
-// Returns the most that a rank is above the digit's least, modulo the words' range.
-INLINE uint64_t digits_of_keys(key_query q, key_ranking order, int size, int stride) {
+// Returns zero if every rank has a digit.
+INLINE uint64_t digits_of_keys(key_query q, key_ranking order, int size, int stride, bool clamps) {
   uint32_t *restrict digits = q.digits, narrow_most = 0;
-  uint64_t most = 0;
+  uint64_t reach = q.d.greatest - q.d.least, strays = 0;
+  if (clamps && q.d.greatest < order.ceiling) order.ceiling = q.d.greatest;
   for (int64_t i = 0; i < q.count; i++) {
     uint64_t rank = rank_at(order, q.mask, q.keys + i * stride, size), above = rank - q.d.least;
     uint32_t narrow = (uint32_t)rank - (uint32_t)q.d.least;
+    if (clamps && key_above(q.d.least, rank, size)) above = narrow = 0;
     digits[i] = size == 8 ? (uint32_t)(above >> q.d.shift) : narrow >> q.d.shift;
-    most = above > most ? above : most;
+    strays -= above > reach;
     narrow_most = narrow > narrow_most ? narrow : narrow_most;
   }
-  return size == 8 ? most : narrow_most;
+  return clamps ? 0 : size == 8 ? strays : narrow_most > reach;
 }
 
 INLINE rank_survey answer_for(const key_query *q, key_ranking order, int size, int stride) {
   if (!q->digits) return survey_keys(*q, order, size, stride);
-  return (rank_survey){.greatest = digits_of_keys(*q, order, size, stride)};
+  return (rank_survey){.any = q->d.clamps ? digits_of_keys(*q, order, size, stride, true)
+                                          : digits_of_keys(*q, order, size, stride, false)};
 }
 
 INLINE rank_survey answer_in(const key_query *q, key_ranking order, int size, int stride) {
-  if (size == 4) return stride == 4 ? answer_for(q, order, 4, 4) : answer_for(q, order, 4, 8);
-  return stride == 8 ? answer_for(q, order, 8, 8) : answer_for(q, order, 8, 16);
+  if (size == 8) return stride == 8 ? answer_for(q, order, 8, 8) : answer_for(q, order, 8, 16);
+  if (stride == 16) return answer_for(q, order, 4, 16);
+  return stride == 4 ? answer_for(q, order, 4, 4) : answer_for(q, order, 4, 8);
 }
 
 static rank_survey examine_keys(const pile *p, digit d, uint32_t *digits) {
   const entry_source *source = p->source;
-  int size = source->word_size, stride = p->buffer ? source->entry_size : size;
+  int size = rank_size(source), stride = p->buffer ? source->entry_size : size;
   rank_survey seen = no_ranks();
   block_pair spare;
   key_query q = {.mask = source->rank_mask, .d = d};
   for (int64_t done = 0; done < p->count; done += q.count) {
     pile run = part_of(*p, done, p->buffer ? p->count : BATCH);
-    q.keys = p->buffer ? entries_of(&run) : read_keys(&run, &spare);
+    q.keys = p->buffer ? entries_of(&run) : read_source_keys(&run, size, &spare);
     q.count = run.count;
     q.digits = digits ? digits + done : NULL;
     seen = merge_surveys(seen, is_linear(source->order, q.mask)
@@ -108,7 +120,33 @@ static rank_survey examine_keys(const pile *p, digit d, uint32_t *digits) {
 rank_survey survey_ranks(const pile *p) { return examine_keys(p, (digit){0}, NULL); }
 
 bool find_digits(const pile *p, digit d, uint32_t *digits) {
-  return examine_keys(p, d, digits).greatest <= d.greatest - d.least;
+  return !examine_keys(p, d, digits).any;
+}
+
+digit find_crowd(const pile *p, int hits) {
+  const entry_source *source = p->source;
+  const sluice_array *keys = &source->keys;
+  uint64_t ranks[SAMPLE_RANKS], sorted[SAMPLE_RANKS];
+  for (int64_t i = 0, step = p->count / SAMPLE_RANKS; i < SAMPLE_RANKS; i++) {
+    int64_t at = i * step + (i * i * 37 % 128) * step / 128; // or regular keys could all look alike
+    const char *key =
+        p->buffer ? entries_of(p) + at * source->entry_size : item_address(keys, p->first + at);
+    int64_t size = min64(keys->item_size, rank_size(source));
+    uint64_t word = load_bits(key, size);
+    if (is_signed_integer(keys->type)) word = (uint64_t)sign_extend(word, size);
+    ranks[i] = rank_at(source->order, source->rank_mask, (const char *)&word, rank_size(source));
+  }
+  uint8_t ties[SAMPLE_RANKS] = {0};
+  for (int64_t i = 0; i < SAMPLE_RANKS; i++) {
+    int64_t lower = 0;
+    for (int64_t j = 0; j < SAMPLE_RANKS; j++) lower += ranks[j] < ranks[i];
+    sorted[lower + ties[lower]++] = ranks[i];
+  }
+  digit crowd = {.greatest = UINT64_MAX};
+  for (int i = 0; i + hits <= SAMPLE_RANKS; i++)
+    if (sorted[i + hits - 1] - sorted[i] < crowd.greatest - crowd.least)
+      crowd = (digit){.least = sorted[i], sorted[i + hits - 1]};
+  return crowd;
 }
 
 INLINE void unzip(char *restrict words, const char *restrict entries, int64_t count, int size) {

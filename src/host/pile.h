@@ -6,6 +6,7 @@
 
 #define survey_ranks PER_SET(survey_ranks)
 #define find_digits PER_SET(find_digits)
+#define find_crowd PER_SET(find_crowd)
 #define read_keys PER_SET(read_keys)
 #define read_loads PER_SET(read_loads)
 #define pack_entries PER_SET(pack_entries)
@@ -13,6 +14,8 @@
 
 // How many entries are read at once.
 enum { BATCH = BLOCK_BYTES / 8 };
+
+enum { SAMPLE_RANKS = 64 };
 
 // The arrays that entries are made from.
 typedef struct {
@@ -61,14 +64,6 @@ INLINE pile part_of(pile whole, int64_t first, int64_t count) {
 
 INLINE char *entries_of(const pile *p) { return p->buffer + p->first * p->source->entry_size; }
 
-// The rank of entry i, in a buffer of valid indices.
-INLINE uint64_t index_at(const pile *p, int64_t i) {
-  const entry_source *source = p->source;
-  const char *key = entries_of(p) + i * source->entry_size;
-  return (source->word_size == 4 ? load_bits(key, 4) : load_bits(key, 8)) -
-         (uint64_t)source->keys.base;
-}
-
 // The rank of the key at an address. Spelt out so that narrow words vectorize as such.
 INLINE uint64_t rank_at(key_ranking order, uint64_t mask, const char *word, int word_size) {
   if (word_size == 8) {
@@ -100,18 +95,37 @@ rank_survey survey_ranks(const pile *p);
 typedef struct {
   uint64_t least, greatest;
   int shift;
+  bool clamps; // other ranks get its first or last value
 } digit;
 
 INLINE digit leading_digit(uint64_t least, uint64_t greatest, int bits) {
-  return (digit){least, greatest, (int)max64(0, bit_length(greatest - least) - bits)};
+  return (digit){least, greatest, .shift = (int)max64(0, bit_length(greatest - least) - bits)};
 }
 
-INLINE digit whole_rank(const pile *p) { return (digit){p->lowest, p->highest, 0}; }
+INLINE digit whole_rank(const pile *p) { return (digit){.least = p->lowest, p->highest}; }
 
 INLINE int64_t values_of(digit d) { return (int64_t)((d.greatest - d.least) >> d.shift) + 1; }
 
 // Returns whether all ranks have a digit.
 bool find_digits(const pile *p, digit d, uint32_t *digits);
+
+// Whether a batch has one digit throughout, as most do if the keys are in order.
+INLINE bool is_one_run(const uint32_t *digits, int64_t count) {
+  if (digits[0] != digits[count - 1] || digits[0] != digits[count / 2]) return false;
+  return memcmp(digits, digits + 1, (size_t)(count - 1) * sizeof *digits) == 0;
+}
+
+// The narrowest range that has so many of SAMPLE_RANKS ranks, taken from all over a larger pile.
+digit find_crowd(const pile *p, int hits);
+
+// The ranks around a crowd that are at most `reach` apart, and within `bounds`.
+INLINE digit ranks_around(digit crowd, uint64_t reach, digit bounds) {
+  if (reach >= bounds.greatest - bounds.least) return bounds;
+  uint64_t middle = crowd.least + (crowd.greatest - crowd.least) / 2;
+  uint64_t least = middle - bounds.least < reach / 2 ? bounds.least : middle - reach / 2;
+  if (least > bounds.greatest - reach) least = bounds.greatest - reach;
+  return (digit){.least = least, least + reach};
+}
 
 // The keys or the loads of at most a BATCH, a word each.
 const char *read_keys(const pile *batch, block_pair *spare);

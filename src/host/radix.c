@@ -10,9 +10,10 @@ typedef struct {
 
 // The end of a desk, which only passes use.
 typedef struct {
-  uintptr_t places[STRIPES_PER_THREAD][MOST_BUCKETS]; // counts at first
-  // Each nested pass narrows the ranks by all but a bit of its digit.
-  int64_t bounds[(64 / (MOST_DIGIT_BITS - 1) + 1) * MOST_BUCKETS + 64];
+  uintptr_t places[STRIPES_PER_THREAD]
+                  [MOST_BUCKETS]; // counts at first, then distances into buckets
+  // Each nested pass narrows the ranks by all but a bit of its digit, unless a sample misled it.
+  int64_t bounds[(64 / (MOST_DIGIT_BITS - 1) + 1 + SAMPLED_PASSES) * MOST_BUCKETS + 64];
 } ledger;
 
 static int64_t desk_bytes_for(const crew_needs *needs) {
@@ -29,11 +30,8 @@ int64_t crew_bytes(const crew_needs *needs) {
 crew seat_crew(const crew_needs *needs, void *memory) {
   char *desks = (char *)memory + -(uintptr_t)memory % TRAY_BYTES;
   char *buffer = desks + needs->threads * desk_bytes_for(needs);
-  return (crew){needs->threads,
-                desks,
-                desk_bytes_for(needs),
-                {buffer, buffer + round_up(needs->buffer_bytes, TRAY_BYTES)},
-                0};
+  return (crew){needs->threads, desks, desk_bytes_for(needs),
+                .buffers = {buffer, buffer + round_up(needs->buffer_bytes, TRAY_BYTES)}};
 }
 
 char *own_desk(const crew *team, int threads) {
@@ -81,6 +79,11 @@ static void count_stripe(void *context, chunk stripe) {
       return;
     }
     lookahead ahead = look_beyond(&batch, false);
+    if (is_one_run(digits, batch.count)) {
+      counts[digits[0]] += (uintptr_t)batch.count;
+      for (int64_t i = 0; i < batch.count; i += LOOK_EVERY) look_ahead(ahead, i);
+      continue;
+    }
     int64_t i = 0;
     for (; i + LOOK_EVERY <= batch.count; i += LOOK_EVERY) {
       look_ahead(ahead, i);
@@ -93,17 +96,23 @@ static void count_stripe(void *context, chunk stripe) {
     for (int64_t bucket = 0; bucket < buckets; bucket++) counts[bucket] += sets[set][bucket];
 }
 
-static void turn_counts_into_places(const pass *deal) {
-  int64_t first = deal->from->first;
-  for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++) {
-    deal->bounds[bucket] = first;
-    for (int64_t stripe = 0; stripe < deal->stripes.chunk_count; stripe++) {
-      uintptr_t *place = &places_of(deal, stripe)[bucket], count = *place;
-      *place = (uintptr_t)deal->to + (uintptr_t)(first * deal->size);
-      first += (int64_t)count;
+// Goes along each stripe's counts in turn, since they have to come from another thread's cache.
+static void find_bounds(const pass *deal) {
+  int64_t *bounds = deal->bounds, buckets = deal->buckets.count, first = deal->from->first;
+  memset(bounds, 0, (size_t)(buckets + 1) * sizeof *bounds);
+  for (int64_t stripe = 0; stripe < deal->stripes.chunk_count; stripe++) {
+    uintptr_t *places = places_of(deal, stripe);
+    for (int64_t bucket = 0; bucket < buckets; bucket++) {
+      int64_t count = (int64_t)places[bucket];
+      places[bucket] = (uintptr_t)bounds[bucket];
+      bounds[bucket] += count;
     }
   }
-  deal->bounds[deal->buckets.count] = first;
+  for (int64_t bucket = 0; bucket <= buckets; bucket++) {
+    int64_t count = bounds[bucket];
+    bounds[bucket] = first;
+    first += count;
+  }
 }
 
 // Writes a tray up to byte `end`. Its start is another stripe's or bucket's, the first time.
@@ -157,6 +166,19 @@ INLINE void move_batch(const pass *deal, tray_rack *rack, uintptr_t *places, con
   for (; i < count; i++) move_entry(deal, rack, places, digits[i], entries + i * size, size);
 }
 
+static void move_run(const pass *deal, tray_rack *rack, uintptr_t *places, uint32_t bucket,
+                     const char *entries, int64_t bytes) {
+  char *tray = rack->trays + (size_t)bucket * TRAY_BYTES;
+  int64_t filled = rack->cursors[bucket] % TRAY_BYTES;
+  for (int64_t room; bytes >= (room = TRAY_BYTES - filled);
+       entries += room, bytes -= room, filled = 0) {
+    memcpy(tray + filled, entries, (size_t)room);
+    empty_tray(deal, &places[bucket], tray);
+  }
+  memcpy(tray + filled, entries, (size_t)bytes);
+  rack->cursors[bucket] = bucket * TRAY_BYTES + (uint32_t)(filled + bytes);
+}
+
 static const char *read_moved(const pass *deal, const pile *batch, block_pair *spare) {
   if (deal->only_loads) {
     const char *loads = read_loads(batch, spare);
@@ -176,8 +198,11 @@ static void move_stripe(void *context, chunk stripe) {
   const pass *deal = context;
   tray_rack *rack = (tray_rack *)own_desk(deal->team, deal->stripes.threads);
   uintptr_t *places = places_of(deal, stripe.index);
-  for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++)
+  for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++) {
+    places[bucket] =
+        (uintptr_t)(deal->to + (deal->bounds[bucket] + (int64_t)places[bucket]) * deal->size);
     rack->cursors[bucket] = (uint32_t)bucket * TRAY_BYTES + (uint32_t)(places[bucket] % TRAY_BYTES);
+  }
 
   pile own = part_of(*deal->from, stripe.first, stripe.count);
   for (int64_t done = 0; done < own.count; done += BATCH) {
@@ -186,11 +211,14 @@ static void move_stripe(void *context, chunk stripe) {
     find_digits(&batch, deal->d, digits);
     block_pair spare;
     const char *entries = read_moved(deal, &batch, &spare);
-    switch (deal->size) {
-    case 4: move_batch(deal, rack, places, &batch, digits, entries, 4); break;
-    case 8: move_batch(deal, rack, places, &batch, digits, entries, 8); break;
-    default: move_batch(deal, rack, places, &batch, digits, entries, 16); break;
-    }
+    if (is_one_run(digits, batch.count))
+      move_run(deal, rack, places, digits[0], entries, batch.count * deal->size);
+    else if (deal->size == 4)
+      move_batch(deal, rack, places, &batch, digits, entries, 4);
+    else if (deal->size == 8)
+      move_batch(deal, rack, places, &batch, digits, entries, 8);
+    else
+      move_batch(deal, rack, places, &batch, digits, entries, 16);
   }
 
   for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++)
@@ -213,8 +241,9 @@ static pile bucket_at(const pass *deal, int64_t index) {
 // Whether one thread would hold up the others. Buckets that stand out tend to have neighbours that
 // do too, and those are claimed together.
 static bool needs_team(const pass *deal, const pile *bucket) {
-  if (deal->team->threads == 1 || bucket->count <= LEAF_ENTRIES) return false;
+  if (is_for_one_thread(bucket, deal->team->threads)) return false;
   int64_t share = deal->from->count / deal->team->threads;
+  if (bucket->count <= LEAF_ENTRIES) return bucket->count > share;
   int64_t mean = deal->from->count / deal->buckets.count;
   return bucket->count > min64(share / 2, max64(2 * mean, share / 16));
 }
@@ -228,27 +257,39 @@ static void visit_bucket_alone(void *context, chunk part) {
   if (!needs_team(deal, &bucket)) deal->visit(deal->work, &bucket, &alone);
 }
 
+static split split_into_stripes(int64_t count, int64_t buckets, int threads) {
+  int64_t stripes = min64(threads, max64(1, count / buckets / FEW_PER_BUCKET));
+  if (stripes > 1 && count / buckets / stripes >= STRIPES_PER_THREAD * PLENTY_PER_BUCKET)
+    stripes *= STRIPES_PER_THREAD;
+  return split_work(count, round_up(ceil_div(count, stripes), LINE_BYTES), threads);
+}
+
 // Completes a pass that has its pile, digit, crew and destination, and makes it.
 static bool make_pass(pass *deal, int64_t stacked) {
-  deal->stripes = split_into_stripes(deal->from->count, deal->team->threads);
+  deal->stripes = split_into_stripes(deal->from->count, values_of(deal->d), deal->team->threads);
   deal->buckets = split_work(values_of(deal->d), 1, deal->team->threads);
   deal->streams = deal->from->count * deal->size >= STREAMING_BYTES;
   deal->bounds = ledger_at(deal->team, 0)->bounds + stacked;
   visit_chunks(&deal->stripes, count_stripe, deal);
   if (deal->has_strays) return false;
-  turn_counts_into_places(deal);
+  find_bounds(deal);
   if (deal->to) visit_chunks(&deal->stripes, move_stripe, deal);
   return true;
 }
 
-const int64_t *deal_loads(const pile *p, digit d, const crew *team, const sluice_array *to) {
-  pass deal = {
-      p, d, team, .to = to->count ? to->data : NULL, .size = to->item_size, .only_loads = true};
+const int64_t *deal_loads(const pile *p, const crew *team, const sluice_array *to) {
+  pass deal = {p,
+               whole_rank(p),
+               team,
+               .to = to->count ? to->data : NULL,
+               .size = to->item_size,
+               .only_loads = true};
   return make_pass(&deal, team->stacked) ? deal.bounds : NULL;
 }
 
 bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, void *work) {
   crew inner = *team;
+  inner.depth++;
   inner.stacked += values_of(d) + 1;
   pass deal = {p,
                d,

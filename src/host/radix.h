@@ -20,7 +20,8 @@ typedef struct {
   char *desks;
   int64_t desk_bytes;
   char *buffers[2]; // passes go from one to the other, and entries stay within their pile's range
-  int64_t stacked;  // the bucket bounds that enclosing passes hold
+  int depth;        // how many passes enclose its work
+  int64_t stacked;  // the bucket bounds that they hold
 } crew;
 
 // What a crew is made for. Without `deals`, it has one buffer and makes no pass.
@@ -36,10 +37,8 @@ crew seat_crew(const crew_needs *needs, void *memory);
 // The calling thread's, in a visit of chunks that has `threads` threads.
 char *own_desk(const crew *team, int threads);
 
-// Stripes are the chunks of passes that keep something for each.
-INLINE split split_into_stripes(int64_t count, int threads) {
-  int64_t stripes = threads > 1 ? threads * STRIPES_PER_THREAD : 1;
-  return split_work(count, round_up(ceil_div(count, stripes), BATCH), threads);
+INLINE bool is_for_one_thread(const pile *p, int threads) {
+  return threads == 1 || p->count <= UNSHARED_ENTRIES;
 }
 
 // Replaces each count by the sum of those before it. Goes on to the end of the last vector.
@@ -52,10 +51,14 @@ INLINE void counts_to_places(uint32_t *counts, int64_t values) {
   }
 }
 
-// Deals a pile's ranks into about so many buckets, if a pass can make them.
-INLINE digit digit_for_buckets(const pile *p, int64_t buckets) {
-  int bits = (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)buckets - 1));
-  return leading_digit(p->lowest, p->highest, bits);
+// For about so many buckets, if they keep the team busy and a pass can make them.
+INLINE int bits_for_buckets(int64_t buckets, const crew *team) {
+  buckets = max64(buckets, team->threads * STRIPES_PER_THREAD);
+  return (int)min64(MOST_DIGIT_BITS, bit_length((uint64_t)buckets - 1));
+}
+
+INLINE digit digit_for_buckets(const pile *p, int64_t buckets, const crew *team) {
+  return leading_digit(p->lowest, p->highest, bits_for_buckets(buckets, team));
 }
 
 // The buffer that a pile's entries are not in.
@@ -72,6 +75,6 @@ typedef void pile_visitor(void *work, const pile *p, const crew *team);
 // of its threads. Returns false, having visited none, if a rank has no digit.
 bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, void *work);
 
-// Deals the loads alone, into the pile's range of a contiguous array, if that has any room.
-// Returns where the buckets start, or null if a rank has no digit.
-const int64_t *deal_loads(const pile *p, digit d, const crew *team, const sluice_array *to);
+// Deals the loads alone by rank, into the pile's range of a contiguous array, if that has any room.
+// Returns where the buckets start, or null if a rank is not the pile's.
+const int64_t *deal_loads(const pile *p, const crew *team, const sluice_array *to);

@@ -1,4 +1,4 @@
-// The sizes that sort, bin, sum and scatter-add are tuned by. None of them changes a result.
+// The sizes that sort, bin and scatter-add are tuned by. None of them changes a result.
 #pragma once
 
 #include "host/tuning.h"
@@ -8,8 +8,15 @@ enum {
   // writes.
   MOST_DIGIT_BITS = 11,
   TRAY_BYTES = 256,
-  // Each stripe of a pass has counts of its own, and several a thread even out the work.
+  // Each stripe of a pass has counts of its own. Threads share lines unless a stripe has so many
+  // entries for each bucket, and where it has plenty, several stripes a thread even out the work.
+  FEW_PER_BUCKET = 16,
+  PLENTY_PER_BUCKET = 256,
   STRIPES_PER_THREAD = 4,
+  // A team does not win back the cost of a pass with no more entries than this. Where one thread
+  // would keep to its cache without a pass, neither does a team of fewer threads than this.
+  UNSHARED_ENTRIES = 4 << 10,
+  DEALING_THREADS = 4,
   // The most entries that are sorted in cache, and how many a radix pass aims to leave in a bucket.
   LEAF_ENTRIES = 96 << 10,
   BUCKET_ENTRIES = 8 << 10,
@@ -18,6 +25,10 @@ enum {
   INSERTION_ENTRIES = 16,
   // The longest run of keys that is sorted by exchanging neighbours.
   EXCHANGED_RUN = 24,
+  // A sort's digit is spent on the crowd that has so many of a sample's ranks, in passes that are
+  // not nested deeper than this.
+  CROWD_HITS = 56,
+  SAMPLED_PASSES = 3,
   // Floats crowd into a few exponents, so their first digit is longer by so many bits.
   CROWDED_BITS = 4,
   // A counting sort takes so many keys if a radix pass could do its work, and else so many keys and
@@ -25,15 +36,20 @@ enum {
   COUNTED_ENTRIES = 32 << 10,
   COUNTED_WORDS = 1 << 20,
   COUNTED_BINS = 512 << 10,
-  // The memory traffic that takes as long as sorting an item, and as binning one.
-  SORT_TRAFFIC = 32,
-  BIN_TRAFFIC = 16,
+  // The traffic that takes as long as an entry or an update does, in each of a team's passes.
+  ENTRY_TRAFFIC = 2 * ITEM_TRAFFIC,
 
   // The largest table that scatter-add sums in, and the size that a radix pass aims for.
   TABLE_BYTES = 2 << 20,
   BUCKET_TABLE_BYTES = 128 << 10,
-  // With more bins than this, sorting the updates is quicker than going through a cell for each.
-  SPARSE_BINS_PER_UPDATE = 16,
+  // So many bytes of tables are soon cleared and merged, even by one thread.
+  SMALL_TABLE_BYTES = 32 << 10,
+  // With more limbs than this, hashing the updates is quicker than going through a cell for each
+  // bin.
+  SPARSE_LIMBS_PER_UPDATE = 8,
+  // The most updates that are hashed at once, and the least slots for each.
+  HASHED_ENTRIES = 32 << 10,
+  SLOTS_PER_UPDATE = 8,
   // Integers, and floats in any order, go straight to their bins if they are so few in all, or for
   // each bin.
   DIRECT_ENTRIES = 512,
@@ -42,13 +58,13 @@ enum {
   FAR_BYTES = (8 << 20) / CACHE_SHRINKAGE,
   // A window of bins gets a table if it has so many hits in a sample of the updates, which is
   // worth taking from more than so many.
-  WINDOW_ENTRIES = 8 << 10,
-  WINDOW_SAMPLE = 64,
   WINDOW_HITS = 44,
+  WINDOW_ENTRIES = 8 << 10,
+  // It takes more hits to displace tables of all the bins, and none does if they are so busy.
+  SURE_WINDOW_HITS = 61,
+  BUSY_UPDATES_PER_BIN = 4,
   // In each batch, so many cells are tried, and are hot if a sample has so many of their updates.
   HOT_CANDIDATES = 6,
   HOT_SAMPLE = 64,
   HOT_MATCHES = 8,
-  // The memory traffic that takes as long as an update.
-  SCATTER_TRAFFIC = 16,
 };

@@ -6,7 +6,9 @@
 
 #include <stdatomic.h>
 
-#define add_by_sorting PER_SET(add_by_sorting)
+#define add_through_tables PER_SET(add_through_tables)
+#define hashing_bytes PER_SET(hashing_bytes)
+#define add_by_hashing PER_SET(add_by_hashing)
 #define add_directly PER_SET(add_directly)
 
 typedef struct {
@@ -22,6 +24,13 @@ INLINE void note_overflow(scatter_work *work, int64_t bin) {
   int64_t first = work->overflowed;
   while (bin < first && !atomic_compare_exchange_weak(&work->overflowed, &first, bin)) {
   }
+}
+
+// Those in a buffer were checked on their way there.
+INLINE bool has_good_indices(scatter_work *work, const pile *p) {
+  if (p->buffer || survey_ranks(p).greatest <= p->highest) return true;
+  work->has_bad_index = true;
+  return false;
 }
 
 INLINE void export_cell(const scatter_work *work, const table *sums, int64_t cell, int64_t bin) {
@@ -45,10 +54,28 @@ static inline bit_range range_of_pile(cell_kind kind, const pile *p) {
   return range;
 }
 
-// For piles with fewer updates than bins, which one thread takes.
+// The start of a thread's desk, before its cells.
+typedef struct {
+  alignas(LINE_BYTES) bool is_used;
+  bit_range range; // of the addends that the thread has seen
+} table_header;
 
-// Takes at most LEAF_ENTRIES, and a desk with room to sort them and then for a BATCH of cells.
-void add_by_sorting(scatter_work *work, const pile *p, const crew *team);
+enum { MISFIT = -1 };
+
+// Adds the updates of a window of bins. Puts the others at the start of the pile's range of the
+// other buffer, and returns how many they are. Or returns MISFIT, having changed no bin, if the
+// format was too narrow, which is then put right.
+int64_t add_through_tables(scatter_work *work, const pile *p, const crew *team, cell_kind *kind,
+                           digit window);
+
+// ---- For piles with fewer updates than bins, which one thread takes ----
+
+// What so many updates need of the first desk, before their table.
+int64_t hashing_bytes(int64_t count);
+
+// Takes at most HASHED_ENTRIES. Returns false, having changed no bin, if the cells could pass
+// TABLE_BYTES.
+bool add_by_hashing(scatter_work *work, const pile *p, const crew *team);
 
 // Rounds after each update, and does not export. Returns false, having changed no bin, if an
 // integer would wrap on the way, since a later update may yet bring it back.

@@ -103,10 +103,7 @@ static bool add_in_turn(const scatter_work *work, const pile *p, bool undo) {
 }
 
 bool add_directly(scatter_work *work, const pile *p) {
-  if (!p->buffer && survey_ranks(p).greatest > p->highest) {
-    work->has_bad_index = true;
-    return true;
-  }
+  if (!has_good_indices(work, p)) return true;
   if (add_in_turn(work, p, work->undo) || work->undo) return true;
   add_in_turn(work, p, true);
   return false;

@@ -1,101 +1,126 @@
-// Exact scatter-add where most bins get no update: the updates are sorted, and only their bins get
-// cells.
+// Exact scatter-add where most bins get no update. There is a cell for each update, and a hash
+// table leads all of a bin's updates to the cell of its last one.
 #include "host/fetch.h"
-#include "host/leaf.h"
 #include "host/scatter.h"
 
-INLINE int64_t number_keys(const char *keys, int64_t count, int64_t base, uint32_t *cells,
-                           int64_t *bins, int size) {
-  int64_t last = -1, previous = -1;
+_Static_assert(HASHED_ENTRIES <= UINT16_MAX, "a slot holds an update's number");
+
+// All but `slots` have an item for each update.
+typedef struct {
+  char *keys;
+  uint32_t *cells;
+  uint16_t *collided, *slots;
+  int slot_bits;
+} hashing;
+
+static int slot_bits_for(int64_t count) {
+  return bit_length((uint64_t)(count * SLOTS_PER_UPDATE - 1));
+}
+
+int64_t hashing_bytes(int64_t count) {
+  return round_up(count, LINE_BYTES) * (8 + 4 + 2) +
+         round_up(INT64_C(2) << slot_bits_for(count), LINE_BYTES);
+}
+
+static hashing lay_out(char *memory, int64_t count) {
+  int64_t room = round_up(count, LINE_BYTES);
+  uint32_t *cells = (uint32_t *)(memory + 8 * room);
+  uint16_t *collided = (uint16_t *)(cells + room);
+  return (hashing){memory, cells, collided, collided + room, slot_bits_for(count)};
+}
+
+// Each update writes its number to its slot, and then reads the number that stayed. So slots need
+// no clearing, and nothing branches. Lists those that find another bin's, and returns their count.
+INLINE int64_t find_cells(hashing h, int64_t count, bool all, uint64_t multiplier, int size) {
+  int shift = 64 - h.slot_bits;
+  int64_t collided = 0;
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
-    int64_t bin = (int64_t)load_bits(keys + i * size, size) - base;
-    last += bin != previous;
-    bins[last] = previous = bin;
-    cells[i] = (uint32_t)last;
+  for (int64_t k = 0; k < count; k++) {
+    int64_t i = all ? k : h.collided[k];
+    h.slots[load_bits(h.keys + i * size, size) * multiplier >> shift] = (uint16_t)i;
   }
-  return last + 1;
-}
-
-// Numbers the distinct bins of a batch of sorted entries, and lists them. Returns how many they
-// are.
-static int64_t number_bins(const pile *sorted, uint32_t *cells, int64_t *bins) {
-  block_pair spare;
-  const char *keys = read_keys(sorted, &spare);
-  int64_t base = sorted->source->keys.base;
-  return sorted->source->word_size == 4 ? number_keys(keys, sorted->count, base, cells, bins, 4)
-                                        : number_keys(keys, sorted->count, base, cells, bins, 8);
-}
-
-// `bins` is a copy, which stores cannot alias.
-INLINE void put_back(sluice_array bins, const int64_t *list, const char *items, int64_t count,
-                     int64_t size) {
-  bins.item_size = size;
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++)
-    store_bits(item_address(&bins, list[i]), size, load_bits(items + i * size, size));
+  for (int64_t k = 0; k < count; k++) {
+    int64_t i = all ? k : h.collided[k];
+    uint64_t key = load_bits(h.keys + i * size, size);
+    int64_t last = h.slots[key * multiplier >> shift];
+    h.cells[i] = (uint32_t)last;
+    h.collided[collided] = (uint16_t)i;
+    collided += load_bits(h.keys + last * size, size) != key;
+  }
+  return collided;
 }
 
-static void add_to_listed_bins(scatter_work *work, const table *sums, const int64_t *list,
-                               int64_t count) {
+// Updates that collide try again with another hash.
+INLINE void find_all_cells(hashing h, int64_t count, int size) {
+  const uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  uint64_t multiplier = golden_ratio;
+  count = find_cells(h, count, true, multiplier, size);
+  while (count) count = find_cells(h, count, false, multiplier *= golden_ratio, size);
+}
+
+// In order, so that a bin's last update has the last word. The arguments are copies, which stores
+// cannot alias.
+INLINE void put_back(sluice_array bins, item_list list, const char *items, int64_t size,
+                     int64_t key_size) {
+  bins.item_size = size;
+  list.size = key_size;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < list.count; i++)
+    store_bits(item_address(&bins, number_at(&list, i)), size, load_bits(items + i * size, size));
+}
+
+// Adds at most a BATCH of cells, from `first` on.
+static void add_to_listed_bins(scatter_work *work, const table *sums, int64_t first,
+                               item_list list) {
   if (work->exported.count) {
-    for (int64_t i = 0; i < count; i++) export_cell(work, sums, i, list[i]);
+    for (int64_t i = 0; i < list.count; i++)
+      export_cell(work, sums, first + i, number_at(&list, i));
     return;
   }
   const sluice_array *bins = work->bins;
-  int64_t size = bins->item_size;
   block items;
-  fetch_items(items.bytes, bins, &(item_list){(const char *)list, 8, 0, count}, anywhere_in(bins));
-  int64_t wrapped = add_cells_to_bins(sums, 0, count, items.bytes, bins, work->undo);
-  switch (size) {
-  case 4: put_back(*bins, list, items.bytes, count, 4); break;
-  case 8: put_back(*bins, list, items.bytes, count, 8); break;
-  default: put_back(*bins, list, items.bytes, count, size); break;
-  }
-  if (wrapped < count) note_overflow(work, list[wrapped]);
-}
-
-// The first batch of sorted entries, less a bin that goes on after it; or else all of its one bin.
-static pile leading_bins(const pile *sorted) {
-  int64_t end = min64(BATCH, sorted->count);
-  if (end == sorted->count) return *sorted;
-  uint64_t next = index_at(sorted, end);
-  if (index_at(sorted, 0) == next)
-    while (end < sorted->count && index_at(sorted, end) == next) end++;
+  fetch_items(items.bytes, bins, &list, anywhere_in(bins));
+  int64_t wrapped = add_cells_to_bins(sums, first, list.count, items.bytes, bins, work->undo);
+  if (wrapped < list.count) note_overflow(work, number_at(&list, wrapped));
+  if (bins->item_size == 4 && list.size == 4)
+    put_back(*bins, list, items.bytes, 4, 4);
+  else if (bins->item_size == 8)
+    put_back(*bins, list, items.bytes, 8, list.size);
   else
-    while (index_at(sorted, end - 1) == next) end--;
-  return part_of(*sorted, 0, end);
+    put_back(*bins, list, items.bytes, bins->item_size, list.size);
 }
 
-static void add_sorted(scatter_work *work, const pile *sorted, char *memory) {
-  table sums = {work->kind, 0, memory};
-  sums.kind.format = format_for(range_of_pile(work->kind, sorted), sorted->count);
-  int64_t bins[BATCH];
-  for (int64_t done = 0; done < sorted->count; done += BATCH) {
-    pile batch = part_of(*sorted, done, BATCH);
-    block_pair spare;
-    alignas(LINE_BYTES) uint32_t cells[BATCH];
-    sums.count = number_bins(&batch, cells, bins);
-    if (!done) clear_cells(&sums);
-    update_batch updates = {cells, read_addends(&batch, &spare), batch.count,
-                            .ahead = look_beyond(&batch, true)};
-    updates.range = range_of_addends(sums.kind, updates.addends, batch.count);
-    add_to_table(&sums, &updates);
-  }
-  add_to_listed_bins(work, &sums, bins, sums.count);
-}
+bool add_by_hashing(scatter_work *work, const pile *p, const crew *team) {
+  if (!has_good_indices(work, p)) return true;
+  bit_range range = range_of_pile(work->kind, p);
+  table sums = {work->kind, p->count, team->desks + hashing_bytes(p->count)};
+  sums.kind.format = format_for(range, p->count);
+  if (!fits_table(sums.kind, p->count)) return false;
 
-void add_by_sorting(scatter_work *work, const pile *p, const crew *team) {
-  rank_survey ranks = survey_ranks(p);
-  if (ranks.greatest > p->highest) {
-    work->has_bad_index = true;
-    return;
+  hashing h = lay_out(team->desks, p->count);
+  int64_t size = p->source->word_size;
+  block_pair spare;
+  for (int64_t done = 0; done < p->count; done += BATCH) {
+    pile batch = part_of(*p, done, BATCH);
+    memcpy(h.keys + done * size, read_keys(&batch, &spare), (size_t)(batch.count * size));
   }
-  pile sorted = sort_leaf(p, ranks, team);
-  char *memory = team->desks + leaf_bytes(p->count, p->source->entry_size);
-  while (sorted.count) {
-    pile whole_bins = leading_bins(&sorted);
-    add_sorted(work, &whole_bins, memory);
-    sorted = part_of(sorted, whole_bins.count, sorted.count);
+  if (size == 4)
+    find_all_cells(h, p->count, 4);
+  else
+    find_all_cells(h, p->count, 8);
+
+  clear_cells(&sums);
+  for (int64_t done = 0; done < p->count; done += BATCH) {
+    pile batch = part_of(*p, done, BATCH);
+    add_to_table(&sums, &(update_batch){h.cells + done, read_addends(&batch, &spare), batch.count,
+                                        range.has_specials, look_beyond(&batch, true)});
   }
+  // Integers come here only if one may wrap, and the lowest such bin may be anywhere in the list.
+  int64_t step = is_integer(work->bins->type) ? 1 : BATCH;
+  for (int64_t first = 0; first < p->count; first += step)
+    add_to_listed_bins(work, &sums, first,
+                       (item_list){h.keys + first * size, size, -p->source->keys.base,
+                                   min64(step, p->count - first)});
+  return true;
 }

@@ -66,83 +66,75 @@ typedef struct {
   const sort_outputs *to;
   const pile *p;
   const crew *team;
-} tied_pile;
+} sort_work;
 
 static void write_tied_chunk(void *context, chunk part) {
-  const tied_pile *tied = context;
-  pile own = in_a_buffer(part_of(*tied->p, part.first, part.count), tied->team);
-  write_sorted(tied->to, own.first, &own);
+  const sort_work *work = context;
+  pile own = in_a_buffer(part_of(*work->p, part.first, part.count), work->team);
+  write_sorted(work->to, own.first, &own);
 }
 
-typedef struct {
-  const pile *p;
-  const crew *team;
-} survey_work;
-
-static rank_survey *survey_slot(const crew *team, int64_t stripe) {
-  return (rank_survey *)(team->desks + stripe / STRIPES_PER_THREAD * team->desk_bytes) +
-         stripe % STRIPES_PER_THREAD;
+static rank_survey *survey_at(const crew *team, int64_t desk) {
+  return (rank_survey *)(team->desks + desk * team->desk_bytes);
 }
 
-static void survey_stripe(void *context, chunk stripe) {
-  const survey_work *work = context;
-  pile own = part_of(*work->p, stripe.first, stripe.count);
-  *survey_slot(work->team, stripe.index) = survey_ranks(&own);
+static void survey_share(void *context, chunk share) {
+  const sort_work *work = context;
+  pile own = part_of(*work->p, share.first, share.count);
+  *survey_at(work->team, share.index) = survey_ranks(&own);
 }
 
-static rank_survey survey_together(const pile *p, const crew *team) {
-  if (team->threads == 1) return survey_ranks(p);
-  split stripes = split_into_stripes(p->count, team->threads);
-  visit_chunks(&stripes, survey_stripe, &(survey_work){p, team});
+static rank_survey survey_together(sort_work *work) {
+  int threads = work->team->threads;
+  split shares = split_work(work->p->count, ceil_div(work->p->count, threads), threads);
+  visit_chunks(&shares, survey_share, work);
   rank_survey ranks = no_ranks();
-  for (int64_t stripe = 0; stripe < stripes.chunk_count; stripe++)
-    ranks = merge_surveys(ranks, *survey_slot(team, stripe));
+  for (int64_t i = 0; i < shares.chunk_count; i++)
+    ranks = merge_surveys(ranks, *survey_at(work->team, i));
   return ranks;
 }
 
-static pile_visitor sort_pile;
-
-static void deal_by_leading_digit(sort_outputs *to, const pile *p, uint64_t least,
-                                  uint64_t greatest, const crew *team) {
-  int bits = bit_length((uint64_t)(p->count - 1) / BUCKET_ENTRIES);
+// Spends the digit on the ranks around the crowd, where a few far ones would waste most of it.
+static digit digit_for(const pile *p, digit crowd, const crew *team) {
+  int bits = bits_for_buckets(ceil_div(p->count, BUCKET_ENTRIES), team);
+  int reach_bits = (int)max64(bits, bit_length(crowd.greatest - crowd.least) + 1);
+  if (team->depth < SAMPLED_PASSES && reach_bits < bit_length(p->highest - p->lowest)) {
+    digit near = ranks_around(crowd, (UINT64_C(1) << reach_bits) - 1, whole_rank(p));
+    return (digit){near.least, near.greatest, reach_bits - bits, .clamps = true};
+  }
   if (!p->buffer && p->source->order.map.flip) bits += CROWDED_BITS;
-  deal_pile(p, leading_digit(least, greatest, (int)min64(MOST_DIGIT_BITS, bits)), team, sort_pile,
-            to);
+  return leading_digit(p->lowest, p->highest, (int)min64(MOST_DIGIT_BITS, bits));
 }
 
-static void sort_surveyed(sort_outputs *to, const pile *p, rank_survey ranks, const crew *team) {
-  if (p->count <= LEAF_ENTRIES) {
-    pile sorted = sort_leaf(p, ranks, team);
+static void sort_pile(void *to, const pile *p, const crew *team) {
+  sort_work work = {to, p, team};
+  if (p->count == 0 || p->first >= work.to->wanted) return;
+  if (p->count <= LEAF_ENTRIES && is_for_one_thread(p, team->threads)) {
+    pile sorted = sort_leaf(p, team);
     write_sorted(to, p->first, &sorted);
-  } else if (ranks.least == ranks.greatest) {
-    split parts = split_work(p->count, BUCKET_ENTRIES, team->threads);
-    visit_chunks(&parts, write_tied_chunk, &(tied_pile){to, p, team});
-  } else {
-    deal_by_leading_digit(to, p, ranks.least, ranks.greatest, team);
+    return;
   }
-}
-
-// Keys that fill the pile's range at the very start need no survey before they are dealt.
-static void sort_pile(void *context, const pile *p, const crew *team) {
-  sort_outputs *to = context;
-  if (p->count == 0 || p->first >= to->wanted) return;
-  if (p->count > LEAF_ENTRIES) {
-    pile start = part_of(*p, 0, BATCH);
-    rank_survey ranks = survey_ranks(&start);
-    if (ranks.greatest - ranks.least > (p->highest - p->lowest) / 4 * 3 + 3) {
-      deal_by_leading_digit(to, p, p->lowest, p->highest, team);
-      return;
-    }
+  // Keys that fill the pile's range need no survey.
+  pile narrowed = *p;
+  uint64_t reach = p->highest - p->lowest;
+  digit crowd = find_crowd(p, CROWD_HITS);
+  if (crowd.greatest - crowd.least < reach - reach / 3) {
+    rank_survey ranks = survey_together(&work);
+    narrowed.lowest = ranks.least, narrowed.highest = ranks.greatest;
   }
-  sort_surveyed(to, p, survey_together(p, team), team);
+  if (narrowed.lowest < narrowed.highest) {
+    deal_pile(&narrowed, digit_for(&narrowed, crowd, team), team, sort_pile, to);
+    return;
+  }
+  split parts = split_evenly(p->count, BUCKET_ENTRIES, LINE_BYTES, team->threads);
+  visit_chunks(&parts, write_tied_chunk, &work);
 }
 
 static crew_needs needs_of(const backend *host, int64_t count, int entry_size) {
-  bool deals = count > LEAF_ENTRIES;
-  return (crew_needs){.threads = deals ? threads_for(host, count, SORT_TRAFFIC) : 1,
-                      .desk_bytes = leaf_bytes(min64(count, LEAF_ENTRIES), entry_size),
-                      .buffer_bytes = count * entry_size,
-                      .deals = deals};
+  int threads = threads_for(host, count, ENTRY_TRAFFIC);
+  if (threads < DEALING_THREADS && count <= LEAF_ENTRIES) threads = 1;
+  return (crew_needs){threads, leaf_bytes(min64(count, LEAF_ENTRIES), entry_size),
+                      count * entry_size, .deals = threads > 1 || count > LEAF_ENTRIES};
 }
 
 // ---- The call ----

@@ -204,7 +204,7 @@ INLINE void add_one_by_one(const table *t, const update_batch *updates, int size
 
 static void add_exact_addends(const table *t, const update_batch *updates) {
   limb_format format = t->kind.format;
-  if (updates->range.has_specials || format.count > MOST_PLANES || !can_peel(format)) {
+  if (updates->has_specials || format.count > MOST_PLANES || !can_peel(format)) {
     if (t->kind.addends == SLUICE_F32)
       add_one_by_one(t, updates, 4);
     else
@@ -221,7 +221,9 @@ static void add_exact_addends(const table *t, const update_batch *updates) {
 
 void add_to_table(const table *t, const update_batch *updates) {
   cell_kind kind = t->kind;
-  if (kind.addends == SLUICE_UNUSED) {
+  if (kind.addends == SLUICE_UNUSED && is_one_run(updates->cells, updates->count)) {
+    ((any64 *)t->cells)[updates->cells[0]] += (uint64_t)updates->count;
+  } else if (kind.addends == SLUICE_UNUSED) {
     add_planes(t, updates, NULL, 0, 0);
   } else if (kind.float_size == 4) {
     add_planes(t, updates, updates->addends, 1, 4);

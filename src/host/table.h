@@ -37,6 +37,10 @@ INLINE int64_t table_bytes(cell_kind kind, int64_t count) {
   return (count + SPARE_CELLS) * (cell_size(kind) + notes_specials(kind));
 }
 
+INLINE bool fits_table(cell_kind kind, int64_t count) {
+  return count <= TABLE_BYTES && table_bytes(kind, count) <= table_bytes(kind, 0) + TABLE_BYTES;
+}
+
 INLINE uint8_t *specials_of(const table *t) {
   return (uint8_t *)t->cells + (t->count + SPARE_CELLS) * cell_size(t->kind);
 }
@@ -50,13 +54,14 @@ typedef struct {
   uint32_t *cells;
   const char *addends;
   int64_t count;
-  bit_range range; // which the table's format holds
+  bool has_specials;
   lookahead ahead;
 } update_batch;
 
 // Ones, and addends for cells that are floats, have the range of 1.
 bit_range range_of_addends(cell_kind kind, const char *addends, int64_t count);
 
+// The table's format has to hold the addends.
 void add_to_table(const table *t, const update_batch *updates);
 
 // Adds `count` cells of a like table, from `first` on.

@@ -13,13 +13,6 @@ INLINE void store_float(char *to, int size, double value) {
   store_bits(to, size, size == 4 ? bits_of_float((float)value) : bits_of_double(value));
 }
 
-INLINE void round_one_limb(char *restrict sums, const int64_t *limbs, int64_t count,
-                           limb_format format, int size) {
-  double unit = unit_of(format);
-  for (int64_t i = 0; i < count; i++)
-    store_float(sums + i * size, size, (size == 4 ? (float)limbs[i] : (double)limbs[i]) * unit);
-}
-
 // Of an integer below 2^51 in magnitude. Unlike a cast, this vectorizes on every instruction set.
 INLINE double exact_double(uint64_t integer) {
   return double_from_bits(integer + bits_of_double(0x1.8p52)) - 0x1.8p52;
@@ -39,7 +32,26 @@ INLINE double add_to_odd(double a, double b) {
   return double_from_bits(error != 0 ? toward_zero | 1 : bits);
 }
 
-// Cuts two limbs or three into three doubles, and adds those with one rounding, as Boldo and
+// Most sums of one limb or two fit as many doubles, which is quicker. Returns whether all did.
+INLINE bool round_short_sums(char *restrict sums, const int64_t *limbs, int64_t count,
+                             limb_format format, int limb_count, int size) {
+  uint64_t mask = (UINT64_C(1) << format.width) - 1, limit = UINT64_C(1) << 51, seen = 0;
+  double unit = unit_of(format), step = (double)(mask + 1);
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t low = (uint64_t)limbs[i * limb_count], high = 0;
+    if (limb_count == 2) {
+      high = (uint64_t)limbs[2 * i + 1] + (uint64_t)(limbs[2 * i] >> format.width);
+      low &= mask;
+    }
+    seen |= (low + limit) | (high + limit);
+    double sum = exact_double(low), upper = exact_double(high) * step;
+    if (limb_count == 2) sum = size == 4 ? add_to_odd(upper, sum) : upper + sum;
+    store_float(sums + i * size, size, sum * unit);
+  }
+  return seen < 2 * limit;
+}
+
+// Cuts up to three limbs into three doubles, and adds those with one rounding, as Boldo and
 // Melquiond do. Returns false if a third limb is too large for that.
 INLINE bool round_few_limbs(char *restrict sums, const int64_t *limbs, int64_t count,
                             limb_format format, int limb_count, int size) {
@@ -47,7 +59,7 @@ INLINE bool round_few_limbs(char *restrict sums, const int64_t *limbs, int64_t c
   uint64_t mask = (UINT64_C(1) << width) - 1, limit = UINT64_C(1) << (50 - 2 * excess), seen = 0;
   double unit = unit_of(format), step = (double)(mask + 1);
   for (int64_t i = 0; i < count; i++) {
-    int64_t first = limbs[i * limb_count], second = limbs[i * limb_count + 1];
+    int64_t first = limbs[i * limb_count], second = limb_count > 1 ? limbs[i * limb_count + 1] : 0;
     uint64_t third = limb_count == 3 ? (uint64_t)limbs[i * limb_count + 2] : 0;
     seen |= third + limit;
     double low = exact_double((uint64_t)first & mask);
@@ -62,6 +74,12 @@ INLINE bool round_few_limbs(char *restrict sums, const int64_t *limbs, int64_t c
   return seen < 2 * limit;
 }
 
+INLINE bool round_quickly(char *sums, const int64_t *limbs, int64_t count, limb_format format,
+                          int limb_count, int size) {
+  return round_short_sums(sums, limbs, count, format, limb_count, size) ||
+         round_few_limbs(sums, limbs, count, format, limb_count, size);
+}
+
 // Returns the cells as floats of `size` bytes.
 INLINE const char *round_cells(const table *t, int64_t first, int64_t count, int size, char *sums) {
   const char *cells = t->cells + first * cell_size(t->kind);
@@ -74,10 +92,10 @@ INLINE const char *round_cells(const table *t, int64_t first, int64_t count, int
 
   limb_format format = t->kind.format;
   const int64_t *limbs = (const int64_t *)cells;
-  bool is_rounded = format.count == 1;
-  if (format.count == 1) round_one_limb(sums, limbs, count, format, size);
-  if (format.count == 2) is_rounded = round_few_limbs(sums, limbs, count, format, 2, size);
-  if (format.count == 3) is_rounded = round_few_limbs(sums, limbs, count, format, 3, size);
+  bool is_rounded = format.count == 1 ? round_quickly(sums, limbs, count, format, 1, size)
+                    : format.count == 2
+                        ? round_quickly(sums, limbs, count, format, 2, size)
+                        : format.count == 3 && round_few_limbs(sums, limbs, count, format, 3, size);
   for (int64_t i = 0; !is_rounded && i < count; i++)
     store_bits(sums + i * size, size, round_limbs(limbs + i * format.count, format, size));
 

@@ -1,0 +1,163 @@
+// Scatter-add of many updates. They are summed in tables that fit the cache, one for each thread,
+// and then the sums are added to the bins.
+#include "host/ops.h"
+#include "host/processor.h"
+#include "host/scatter.h"
+
+typedef struct {
+  scatter_work *work;
+  const pile *p;
+  const crew *team;
+  cell_kind kind;
+  digit window; // the bins that have cells
+  int threads;
+  _Atomic bool has_misfit; // the format does not hold some addend, so only ranges matter now
+  _Atomic int64_t spilled; // updates outside the window, which are put in the other buffer
+} table_work;
+
+static table_header *header_at(const table_work *tables, int thread) {
+  return (table_header *)(tables->team->desks + thread * tables->team->desk_bytes);
+}
+
+static table table_after(const table_work *tables, table_header *header) {
+  return (table){tables->kind, values_of(tables->window), (char *)(header + 1)};
+}
+
+// Lists the updates outside the window, and sends them to the cell that is ignored.
+INLINE int64_t keep_strays(char *kept, const char *entries, uint32_t *cells, int64_t count,
+                           digit window, uint64_t base, int word_size, int64_t size) {
+  char *end = kept;
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t rank = load_bits(entries + i * size, word_size) - base;
+    bool is_stray = rank - window.least > window.greatest - window.least;
+    memmove(end, entries + i * size, (size_t)size);
+    end += is_stray * size;
+    cells[i] ^= (cells[i] ^ (uint32_t)values_of(window)) & -(uint32_t)is_stray;
+  }
+  return (end - kept) / size;
+}
+
+static void spill_strays(table_work *tables, const pile *batch, uint32_t *cells) {
+  alignas(LINE_BYTES) char kept[BATCH * 16];
+  if (!batch->buffer) pack_entries(batch, kept);
+  const char *entries = batch->buffer ? entries_of(batch) : kept;
+  int64_t size = batch->source->entry_size, count = batch->count;
+  int word_size = batch->source->word_size;
+  uint64_t base = (uint64_t)batch->source->keys.base;
+  digit window = tables->window;
+  pile strays = {.source = batch->source, .buffer = kept};
+  switch (size) {
+  case 4: strays.count = keep_strays(kept, entries, cells, count, window, base, 4, 4); break;
+  case 8:
+    strays.count = keep_strays(kept, entries, cells, count, window, base, word_size, 8);
+    break;
+  default: strays.count = keep_strays(kept, entries, cells, count, window, base, 8, 16); break;
+  }
+  if (survey_ranks(&strays).greatest > batch->highest) {
+    tables->work->has_bad_index = true;
+    return;
+  }
+  int64_t place = tables->p->first + atomic_fetch_add(&tables->spilled, strays.count);
+  memcpy(other_buffer(tables->team, batch) + place * size, kept, (size_t)(strays.count * size));
+}
+
+static void fill_table(void *context, chunk part) {
+  table_work *tables = context;
+  table_header *header = (table_header *)own_desk(tables->team, tables->threads);
+  table own = table_after(tables, header);
+  if (!header->is_used) clear_cells(&own);
+  header->is_used = true;
+
+  pile share = part_of(*tables->p, part.first, part.count);
+  for (int64_t done = 0; done < share.count && !tables->work->has_bad_index; done += BATCH) {
+    pile batch = part_of(share, done, BATCH);
+    block_pair spare;
+    alignas(LINE_BYTES) uint32_t cells[BATCH];
+    update_batch updates = {cells, read_addends(&batch, &spare), batch.count,
+                            .ahead = look_beyond(&batch, true)};
+    bit_range range = range_of_addends(own.kind, updates.addends, batch.count);
+    updates.has_specials = range.has_specials;
+    header->range = merge_ranges(header->range, range);
+    if (!holds(own.kind.format, range) && !tables->has_misfit) tables->has_misfit = true;
+    if (tables->has_misfit) continue;
+    if (!find_digits(&batch, tables->window, cells)) spill_strays(tables, &batch, cells);
+    add_to_table(&own, &updates);
+  }
+}
+
+static void add_to_adjacent_bins(scatter_work *work, const table *sums, int64_t first,
+                                 int64_t count, int64_t first_bin) {
+  if (work->exported.count) {
+    for (int64_t i = 0; i < count; i++) export_cell(work, sums, first + i, first_bin + i);
+    return;
+  }
+  const sluice_array *bins = work->bins;
+  int64_t offset = first_bin * bins->item_size, bytes = count * bins->item_size;
+  stretch row = stretch_at(bins, offset);
+  block spare;
+  char *items = bytes <= row.bytes ? row.start : spare.bytes;
+  if (items == spare.bytes) gather_bytes(items, bins, offset, bytes);
+  int64_t wrapped = add_cells_to_bins(sums, first, count, items, bins, work->undo);
+  if (items == spare.bytes) scatter_bytes(bins, offset, items, bytes);
+  if (wrapped < count) note_overflow(work, first_bin + wrapped);
+}
+
+static void empty_cells(void *context, chunk part) {
+  const table_work *tables = context;
+  int thread = 0;
+  while (!header_at(tables, thread)->is_used) thread++;
+  table sums = table_after(tables, header_at(tables, thread));
+  while (++thread < tables->threads) {
+    table more = table_after(tables, header_at(tables, thread));
+    if (header_at(tables, thread)->is_used) merge_cells(&sums, &more, part.first, part.count);
+  }
+  add_to_adjacent_bins(tables->work, &sums, part.first, part.count,
+                       (int64_t)tables->window.least + part.first);
+}
+
+int64_t add_through_tables(scatter_work *work, const pile *p, const crew *team, cell_kind *kind,
+                           digit window) {
+  int64_t cells = values_of(window);
+  int threads = (int)max64(1, min64(team->threads, p->count / cells));
+  split parts = split_evenly(p->count, items_per_chunk(8), BATCH, threads);
+  table_work tables = {work, p, team, *kind, window, .threads = parts.threads};
+  for (int thread = 0; thread < tables.threads; thread++)
+    *header_at(&tables, thread) = (table_header){.range = only_zeros()};
+  visit_chunks(&parts, fill_table, &tables);
+  if (work->has_bad_index) return 0;
+  if (tables.has_misfit) {
+    bit_range range = only_zeros();
+    for (int thread = 0; thread < tables.threads; thread++)
+      range = merge_ranges(range, header_at(&tables, thread)->range);
+    kind->format = format_for(range, p->count);
+    return MISFIT;
+  }
+
+  int64_t traffic = tables.threads * table_bytes(*kind, cells);
+  parts = split_evenly(cells, BATCH, LINE_BYTES, traffic > SMALL_TABLE_BYTES ? team->threads : 1);
+  visit_chunks(&parts, empty_cells, &tables);
+  return tables.spilled;
+}
+
+// ---- Sums that come as limbs ----
+
+typedef struct {
+  scatter_work work;
+  table sums;
+} limbs_work;
+
+static void add_limbs_to_bins(void *context, chunk part) {
+  limbs_work *limbs = context;
+  add_to_adjacent_bins(&limbs->work, &limbs->sums, part.first, part.count, part.first);
+}
+
+int64_t host_add_limbs(backend *host, const int64_t *limbs, limb_format format,
+                       const sluice_array *bins) {
+  limbs_work all = {{bins, .overflowed = INT64_MAX},
+                    {{.format = format}, bins->count, (char *)limbs}};
+  split parts = split_work(bins->count, BATCH, threads_for(host, bins->count, 32 * format.count));
+  float_mode saved = enter_default_float_mode();
+  visit_chunks(&parts, add_limbs_to_bins, &all);
+  restore_float_mode(saved);
+  return all.work.overflowed == INT64_MAX ? -1 : all.work.overflowed;
+}

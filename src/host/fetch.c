@@ -102,13 +102,23 @@ INLINE void fetch_sized(char *to, places items, int64_t first, int64_t end, int6
   }
 }
 
+// A constant stride saves a multiplication for each item.
+INLINE void fetch_numbers(char *to, places items, int64_t first, int64_t end, int64_t size) {
+  if (items.stride == size) {
+    items.stride = size;
+    fetch_sized(to, items, first, end, size, WHOLE);
+  } else {
+    fetch_sized(to, items, first, end, size, WHOLE);
+  }
+}
+
 static void fetch(char *to, const places *items, int64_t first, int64_t end) {
   int64_t size = items->size;
   switch (size) {
-  case 1: fetch_sized(to, *items, first, end, 1, WHOLE); return;
-  case 2: fetch_sized(to, *items, first, end, 2, WHOLE); return;
-  case 4: fetch_sized(to, *items, first, end, 4, WHOLE); return;
-  case 8: fetch_sized(to, *items, first, end, 8, WHOLE); return;
+  case 1: fetch_numbers(to, *items, first, end, 1); return;
+  case 2: fetch_numbers(to, *items, first, end, 2); return;
+  case 4: fetch_numbers(to, *items, first, end, 4); return;
+  case 8: fetch_numbers(to, *items, first, end, 8); return;
   default: break;
   }
   switch (end_bytes_for(size)) {

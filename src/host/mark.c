@@ -1,4 +1,4 @@
-// Mark: test a block into a mask, then spread its bits into flags.
+// Mark: test items into a word of a mask, then spread its bits into flags.
 #include "host/mask.h"
 #include "host/ops.h"
 #include "host/team.h"
@@ -12,54 +12,58 @@ typedef struct {
   _Atomic int64_t kept;
 } mark_work;
 
-// Flags as wide as the items go from lane to lane, with no mask between. The test is plain.
-INLINE int64_t mark_lanes(writer *out, const sluice_array *tested, key_test test, chunk part,
-                          int size) {
-  const int64_t line_items = LINE_BYTES / size;
-  vector_map map = splat_map(test.map, size);
-  vec last = splat_key(test.last, size), one = splat(1, size),
-      if_within = splat(!test.negate, size);
-  int64_t beyond = 0;
+INLINE void spread_word_to(char *to, uint64_t word, int size) {
+  UNROLLED
+  for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size))
+    store_vector(to + lane * size, ones_where(word >> lane, size));
+}
+
+INLINE void store_bytes(char *to, const word_marks *beyond, vec one_if_within, int size) {
+  UNROLLED
+  for (int64_t lane = 0; lane < WORD_ITEMS; lane += VECTOR_BYTES)
+    store_vector(to + lane, marked_bytes(beyond, lane, size) ^ one_if_within);
+}
+
+INLINE void spread_word(char *to, uint64_t word, int64_t size) {
+  if (size == 2)
+    spread_word_to(to, word, 2);
+  else if (size == 4)
+    spread_word_to(to, word, 4);
+  else
+    spread_word_to(to, word, 8);
+}
+
+INLINE int64_t write_flags_by(writer *out, const mark_job *job, key_test given, chunk part,
+                              bool plain, int size) {
+  vector_test test = splat_test(given, size);
+  int64_t flag_size = job->flags.item_size, kept = 0;
+  int64_t most = BLOCK_BYTES >> __builtin_ctzll((uint64_t)max64(size, flag_size));
+  uint64_t word = 0;
   block spare;
   for (int64_t done = 0, length; done < part.count; done += length) {
-    length = block_length(tested, part.first + done, min64(BLOCK_BYTES / size, part.count - done),
-                          line_items);
-    const char *items = read_block(tested, part.first + done, length, size, line_items, &spare);
+    length =
+        block_length(&job->tested, part.first + done, min64(most, part.count - done), WORD_ITEMS);
+    const char *items =
+        read_block(&job->tested, part.first + done, length, size, WORD_ITEMS, &spare);
     char *to = cursor_of(out);
-    for (int64_t line = 0; line < length * size; line += LINE_BYTES) {
-      prefetch_beyond(items + line);
-      UNROLLED
-      for (int64_t at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
-        vec keys = tested_keys(map, load_vector(items + line + at), true, size);
-        store_vector(to + line + at, (greater(keys, last, size) & one) ^ if_within);
-        beyond += __builtin_popcountll(greater_bits(keys, last, size));
-      }
+    for (int64_t i = 0; i < length; i += WORD_ITEMS) {
+      word_marks beyond = mark_beyond(&test, items + i * size, plain, size);
+      word = passing_bits(&test, &beyond, size);
+      kept += __builtin_popcountll(word);
+      if (__builtin_expect(flag_size == 1, true))
+        store_bytes(to + i, &beyond, splat(!given.negate, 1), size);
+      else
+        spread_word(to + i * flag_size, word, flag_size);
     }
-    advance_by(out, length * size);
+    advance_by(out, length * flag_size);
   }
-  if (key_of(test.map, 0, size) > test.last) beyond -= -part.count & (line_items - 1); // padding
-  return test.negate ? beyond : part.count - beyond;
+  return kept - clear_padding(&word, part.count);
 }
 
 INLINE int64_t write_flags(writer *out, const mark_job *job, chunk part, int size) {
   key_test test = simplified(job->test, size);
-  if (job->tested.item_size == size && is_plain(test.map, size))
-    return mark_lanes(out, &job->tested, test, part, size);
-  int64_t kept = 0;
-  for (int64_t done = 0; done < part.count; done += BLOCK_BYTES / size) {
-    int64_t length = min64(BLOCK_BYTES / size, part.count - done);
-    uint64_t words[BLOCK_BYTES / WORD_ITEMS];
-    kept += fill_mask(words, &job->tested, &job->test, part.first + done, length);
-    char *to = cursor_of(out);
-    for (int64_t i = 0; i < length; i += WORD_ITEMS) {
-      uint64_t word = words[i / WORD_ITEMS];
-      UNROLLED
-      for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size))
-        store_vector(to + (i + lane) * size, ones_where(word >> lane, size));
-    }
-    advance_by(out, length * size);
-  }
-  return kept;
+  return is_plain(test.map, size) ? write_flags_by(out, job, test, part, true, size)
+                                  : write_flags_by(out, job, test, part, false, size);
 }
 
 static void mark_chunk(void *context, chunk part) {
@@ -68,7 +72,7 @@ static void mark_chunk(void *context, chunk part) {
   writer out;
   open_writer(&out, &job->flags, part.first, part.count, work->mode);
   int64_t kept;
-  switch (job->flags.item_size) {
+  switch (job->tested.item_size) {
   case 1: kept = write_flags(&out, job, part, 1); break;
   case 2: kept = write_flags(&out, job, part, 2); break;
   case 4: kept = write_flags(&out, job, part, 4); break;

@@ -1,11 +1,8 @@
 #include "host/mask.h"
-#include "host/layout.h"
 
-INLINE int64_t fill_mask_by(uint64_t *words, const sluice_array *tested, key_test test,
+INLINE int64_t fill_mask_by(uint64_t *words, const sluice_array *tested, key_test given,
                             int64_t first, int64_t count, bool plain, int size) {
-  vector_map map = splat_map(test.map, size);
-  vec last = splat_key(test.last, size);
-  uint64_t passes_if_clear = test.negate ? 0 : UINT64_MAX;
+  vector_test test = splat_test(given, size);
   int64_t passed = 0;
   block spare;
   for (int64_t done = 0, length; done < count; done += length) {
@@ -13,14 +10,8 @@ INLINE int64_t fill_mask_by(uint64_t *words, const sluice_array *tested, key_tes
         block_length(tested, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
     const char *items = read_block(tested, first + done, length, size, WORD_ITEMS, &spare);
     for (int64_t i = 0; i < length; i += WORD_ITEMS) {
-      word_marks beyond = {0};
-      UNROLLED
-      for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
-        if (lane * size % LINE_BYTES == 0) prefetch_beyond(items + (i + lane) * size);
-        vec keys = tested_keys(map, load_vector(items + (i + lane) * size), plain, size);
-        mark_greater(&beyond, lane, keys, last, size);
-      }
-      *words = marked_bits(&beyond, size) ^ passes_if_clear;
+      word_marks beyond = mark_beyond(&test, items + i * size, plain, size);
+      *words = passing_bits(&test, &beyond, size);
       passed += __builtin_popcountll(*words++);
     }
   }

@@ -2,8 +2,7 @@
 // outcome, so that each side is specialised on its own width alone.
 #pragma once
 
-#include "common/array.h"
-#include "host/vector.h"
+#include "host/layout.h"
 
 #define fill_mask PER_SET(fill_mask)
 
@@ -33,10 +32,34 @@ INLINE key_test simplified(key_test test, int size) {
   return test;
 }
 
-// As keys_of, for the map of a test, which is never inverted.
-INLINE vec tested_keys(vector_map map, vec items, bool plain, int size) {
-  map.invert = (vec){0};
-  return plain ? add(items & ~map.flip, map.bias, size) : keys_of(&map, items, size);
+typedef struct {
+  vector_map map;
+  vec last;
+  uint64_t passes_if_within;
+} vector_test;
+
+INLINE vector_test splat_test(key_test test, int size) {
+  test.map.invert = 0; // as it always is
+  return (vector_test){splat_map(test.map, size), splat_key(test.last, size),
+                       test.negate ? 0 : UINT64_MAX};
+}
+
+// Marks those of WORD_ITEMS items that lie beyond the test's range.
+INLINE word_marks mark_beyond(const vector_test *test, const char *items, bool plain, int size) {
+  word_marks beyond = {0};
+  UNROLLED
+  for (int64_t lane = 0; lane < WORD_ITEMS; lane += lanes_of(size)) {
+    if (lane * size % LINE_BYTES == 0) prefetch_beyond(items + lane * size);
+    vec v = load_vector(items + lane * size);
+    vec keys =
+        plain ? add(v & ~test->map.flip, test->map.bias, size) : keys_of(&test->map, v, size);
+    mark_greater(&beyond, lane, keys, test->last, size);
+  }
+  return beyond;
+}
+
+INLINE uint64_t passing_bits(const vector_test *test, const word_marks *beyond, int size) {
+  return marked_bits(beyond, size) ^ test->passes_if_within;
 }
 
 // Sets a bit for each of `count` items from `first` on that passes, clears the rest of the last

@@ -6,7 +6,7 @@
 //   PER_SET(name)                    the name with the set's suffix, for symbols that are linked
 //   greater_bits(a, b, size)         bit i is set if lane i of a is greater than b's, as signed
 //   maximum(a, b, size)              of each lane, as signed
-//   ones_where(bits, size)           lane i is bit i
+//   ones_where(bits, size)           lane i is bit i, for lanes of 2 bytes or more
 //   append_lanes(to, v, bits, size)  stores the lanes whose bit is set side by side, and returns
 //                                    their end; may clobber a whole vector at `to`
 //   permute_words(v, sources)        4-byte lane i is lane sources[i] of v
@@ -19,7 +19,8 @@
 //   stream_vector(to, v)             an aligned store that may bypass the cache
 //   finish_streaming()               orders such stores before all later ones
 //
-// vector/defaults.h has a few more, which only NEON does in its own way.
+// vector/defaults.h has a few more, which only NEON does in its own way, and vector/marks.h
+// collects comparisons.
 //
 // An argument named `bits` may hold anything above the last lane's bit.
 #pragma once

@@ -3,7 +3,9 @@
 
 #define PER_SET(name) name##_avx2
 #define VECTOR_BYTES 32
+#define MARKS_IN_VECTORS
 #include "host/vector/defaults.h"
+#include "host/vector/marks.h"
 #include "host/vector/positions.h"
 
 #include <immintrin.h>
@@ -20,6 +22,31 @@ INLINE uint64_t greater_bits(vec a, vec b, int size) {
   }
 }
 
+// Packing keeps the two halves of a vector apart, so they are shuffled together at the end.
+INLINE vec narrow_masks(const vec *masks, int size) {
+  __m256i parts[8];
+  UNROLLED
+  for (int64_t i = 0; i < size; i++) parts[i] = (__m256i)masks[i];
+  UNROLLED
+  for (int level = 1; level <= __builtin_ctz((unsigned)size); level++) {
+    UNROLLED
+    for (int64_t i = 0; i < size >> level; i++)
+      parts[i] = _mm256_packs_epi16(parts[2 * i], parts[2 * i + 1]);
+  }
+  if (size == 1) return (vec)parts[0];
+  if (size == 4)
+    return (vec)_mm256_permutevar8x32_epi32(parts[0], _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  __m256i quarters = _mm256_permute4x64_epi64(parts[0], _MM_SHUFFLE(3, 1, 2, 0));
+  if (size == 2) return (vec)quarters;
+  return (vec)_mm256_unpacklo_epi16(quarters, _mm256_unpackhi_epi64(quarters, quarters));
+}
+
+INLINE uint64_t marked_bits(const word_marks *marks, int size) {
+  uint32_t low = (uint32_t)_mm256_movemask_epi8((__m256i)narrow_masks(marks->masks, size));
+  uint32_t high = (uint32_t)_mm256_movemask_epi8((__m256i)narrow_masks(marks->masks + size, size));
+  return low | (uint64_t)high << 32;
+}
+
 INLINE vec maximum(vec a, vec b, int size) {
   switch (size) {
   case 1: return (vec)_mm256_max_epi8((__m256i)a, (__m256i)b);
@@ -30,11 +57,6 @@ INLINE vec maximum(vec a, vec b, int size) {
 }
 
 INLINE vec ones_where(uint64_t bits, int size) {
-  if (size == 1) {
-    const vec byte_of_bits = {0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303};
-    vec spread = (vec)_mm256_shuffle_epi8((__m256i)splat(bits, 4), (__m256i)byte_of_bits);
-    return (vec)_mm256_min_epu8((__m256i)(spread & 0x8040201008040201), (__m256i)splat(1, 1));
-  }
   if (size == 2) {
     const vec weights = 0x0008000400020001 << (vec){0, 4, 8, 12};
     return (vec)_mm256_min_epu16((__m256i)(splat(bits, 2) & weights), (__m256i)splat(1, 2));

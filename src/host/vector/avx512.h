@@ -4,6 +4,7 @@
 #define PER_SET(name) name##_avx512
 #define VECTOR_BYTES 64
 #include "host/vector/defaults.h"
+#include "host/vector/marks.h"
 
 #include <immintrin.h>
 

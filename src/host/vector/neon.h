@@ -3,6 +3,8 @@
 
 #define PER_SET(name) name##_neon
 #define VECTOR_BYTES 16
+#define MARKS_IN_VECTORS
+#include "host/vector/marks.h"
 #include "host/vector/narrow.h"
 #include "host/vector/positions.h"
 
@@ -40,18 +42,7 @@ INLINE uint64_t greater_bits(vec a, vec b, int size) {
   }
 }
 
-// Comparisons stay in vectors until there are 64, since taking bits from many vectors costs little
-// more than from one.
-typedef struct {
-  vec masks[64 * 8 / VECTOR_BYTES];
-} word_marks;
-
-INLINE void mark_greater(word_marks *marks, int64_t first, vec a, vec b, int size) {
-  marks->masks[first / lanes_of(size)] |= greater(a, b, size);
-}
-
-// Sixteen lanes of all ones or all zeros, as a byte each.
-INLINE uint8x16_t narrow_masks(const vec *masks, int size) {
+INLINE vec narrow_masks(const vec *masks, int size) {
   uint8x16_t parts[8];
   UNROLLED
   for (int64_t i = 0; i < size; i++) parts[i] = (uint8x16_t)masks[i];
@@ -61,14 +52,14 @@ INLINE uint8x16_t narrow_masks(const vec *masks, int size) {
     for (int64_t i = 0; i < size >> level; i++)
       parts[i] = vuzp1q_u8(parts[2 * i], parts[2 * i + 1]);
   }
-  return parts[0];
+  return (vec)parts[0];
 }
 
 INLINE uint64_t marked_bits(const word_marks *marks, int size) {
   uint8x16_t weights[4];
   UNROLLED
   for (int64_t i = 0; i < 4; i++)
-    weights[i] = narrow_masks(marks->masks + i * size, size) & (uint8x16_t)lane_weights(1);
+    weights[i] = (uint8x16_t)(narrow_masks(marks->masks + i * size, size) & lane_weights(1));
   uint8x16_t fours =
       vpaddq_u8(vpaddq_u8(weights[0], weights[1]), vpaddq_u8(weights[2], weights[3]));
   return ((vec)vpaddq_u8(fours, fours))[0];
@@ -84,10 +75,6 @@ INLINE vec maximum(vec a, vec b, int size) {
 }
 
 INLINE vec ones_where(uint64_t bits, int size) {
-  if (size == 1) {
-    vec spread = permute_bytes(splat(bits, 2), (vec){0, 0x0101010101010101});
-    return (vec)vminq_u8((uint8x16_t)(spread & lane_weights(1)), vdupq_n_u8(1));
-  }
   return greater(splat(bits, size) & lane_weights(size), (vec){0}, size) & splat(1, size);
 }
 

@@ -4,6 +4,7 @@
 #define PER_SET(name) name##_portable
 #define VECTOR_BYTES 16
 #include "host/vector/defaults.h"
+#include "host/vector/marks.h"
 #include "host/vector/narrow.h"
 
 // Bit i of lane i, for the lanes of one 64-bit word.

@@ -22,6 +22,27 @@ typedef struct {
   alignas(LINE_BYTES) char saved_items[];
 } select_notes;
 
+// Few items are saved already packed. Many are better packed later, while their stores wait.
+static bool saves_packed(const select_notes *notes, chunk part) {
+  return notes->kept < part.count / PACKED_SAVING_ITEMS;
+}
+
+static sluice_array saved_items_of(const selection *job, select_notes *notes) {
+  return (sluice_array){notes->saved_items, notes->kept, .item_size = job->items.item_size};
+}
+
+static void save_items(const selection *job, chunk part, select_notes *notes) {
+  sluice_array saved = saved_items_of(job, notes);
+  if (saves_packed(notes, part)) {
+    writer out;
+    open_writer(&out, &saved, 0, saved.count, WRITE_FREELY);
+    pack_values(&out, notes->mask, &job->items, part.first, part.count);
+  } else {
+    gather_bytes(saved.data, &job->items, part.first * saved.item_size,
+                 part.count * saved.item_size);
+  }
+}
+
 static int64_t last_set_bit(const uint64_t *words, int64_t count) {
   int64_t at = (count - 1) / WORD_ITEMS;
   while (!words[at]) at--;
@@ -44,10 +65,7 @@ static summary test_chunk(void *context, chunk part, void *own_notes) {
   }
   summary tested = test_into(notes->mask, job, part);
   notes->kept = (int64_t)tested.words[KEPT_COUNT];
-  if (work->saves_items) {
-    int64_t size = job->items.item_size;
-    gather_bytes(notes->saved_items, &job->items, part.first * size, part.count * size);
-  }
+  if (work->saves_items && notes->kept) save_items(job, part, notes);
   return tested;
 }
 
@@ -73,12 +91,13 @@ static void pack_chunk(const select_work *work, chunk part, select_notes *notes,
     open_output(&out, work, &job->values, position, notes->kept,
                 is_cached ? dropped : job->items.count);
     read_ahead(&out, &job->items, next.first, next.count);
-    if (work->saves_items) {
-      sluice_array saved = {.data = notes->saved_items, .item_size = job->items.item_size};
-      pack_values(&out, notes->mask, &saved, 0, part.count);
-    } else {
+    sluice_array saved = saved_items_of(job, notes);
+    if (!work->saves_items)
       pack_values(&out, notes->mask, &job->items, part.first, part.count);
-    }
+    else if (saves_packed(notes, part))
+      write_items(&out, &saved, 0, saved.count);
+    else
+      pack_values(&out, notes->mask, &saved, 0, part.count);
     close_writer(&out);
   }
   if (is_wanted(&job->indices)) {

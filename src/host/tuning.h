@@ -39,6 +39,8 @@ enum {
   // Such a selection's chunks are longer by this factor, if each thread still gets so many.
   SPARSE_CHUNK_FACTOR = 4,
   SPARSE_CHUNKS_PER_THREAD = 4,
+  // In place, a chunk is packed as it is read if it keeps fewer than one of so many items.
+  PACKED_SAVING_ITEMS = 16,
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
   SCATTERED_AHEAD = 128,
   CACHED_BYTES = (1 << 20) / CACHE_SHRINKAGE,

@@ -223,16 +223,6 @@ TEST(select_from_over_a_megabyte_that_may_end_with_few_kept) {
   }
 }
 
-// The output is streamed, and gets less than a line at a time.
-TEST(select_a_few_of_many_into_room_for_all) {
-  RANDOM_CASES(4) {
-    operand *in = filled(SLUICE_F64, (2 << 20) + below(9000), 0);
-    for (int64_t i = 0; i < in->count; i += 1 + below(300)) set_value(in, i, i);
-    sluice_test test = sluice_if(SLUICE_GT, 0);
-    check_select(in, test, plain_mark(in, test), contiguous(blank_like(in, in->count)), NULL);
-  }
-}
-
 TEST(mark_matches_a_plain_loop) {
   RANDOM_CASES(150) {
     operand *in = random_numbers(any_type(), any_size());

@@ -16,6 +16,8 @@ enum {
   RANKING_TRAFFIC = ITEM_TRAFFIC,
   // Long segments have at most one piece for so many items, which gives each a place for its own.
   ITEMS_PER_PARTIAL = SEGMENT_CHUNK / 2,
+  // The most that a batch of several segments spans, so that their marks fit 32 bits.
+  BATCH_ITEMS = 1 << 20,
   NO_SEGMENT = -1,
 };
 
@@ -35,32 +37,50 @@ typedef struct {
 } segments_work;
 
 // Where a segment begins. An offset that is out of range gives something outside the input.
-static int64_t bound_at(const segments_job *job, int64_t segment) {
+INLINE int64_t bound_at(const segments_job *job, int64_t segment) {
   const sluice_array *offsets = &job->offsets;
   if (!is_wanted(offsets)) return min64(segment * job->length, job->in.count);
-  uint64_t bits = load_bits(item_address(offsets, segment), offsets->item_size);
-  if (is_signed_integer(offsets->type)) bits = (uint64_t)sign_extend(bits, offsets->item_size);
+  const char *offset = item_address(offsets, segment);
+  uint64_t bits = offsets->item_size == 8 ? load_bits(offset, 8) : load_bits(offset, 4);
+  if (offsets->type == SLUICE_I32) bits = (uint64_t)sign_extend(bits, 4);
   return max64(-1, min64((int64_t)(bits - (uint64_t)offsets->base), job->in.count + 1));
 }
 
-// Reads the count + 1 bounds of some segments, and returns whether they rise within the input.
-static bool read_bounds(const segments_job *job, int64_t first, int64_t count,
-                        int64_t *restrict bounds) {
+// The items of some neighbouring segments.
+typedef struct {
+  int64_t first, end;
+} extent;
+
+INLINE extent extent_of(const segments_job *job, int64_t segment, int64_t count) {
+  return (extent){bound_at(job, segment), bound_at(job, segment + count)};
+}
+
+static bool is_within_input(const segments_job *job, extent items) {
+  return items.first >= 0 && items.first <= items.end && items.end <= job->in.count;
+}
+
+INLINE bool mark_offsets(uint32_t *restrict marks, const char *offsets, int64_t count, int size) {
+  uint32_t first = (uint32_t)load_bits(offsets, size), steps_down = 0;
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t offset = load_bits(offsets + i * size, size);
+    marks[i] = (uint32_t)offset - first;
+    steps_down |= key_above(offset, load_bits(offsets + (i + 1) * size, size), size);
+  }
+  return !steps_down;
+}
+
+// Marks where each segment begins, counting from the first. Returns whether their offsets rise.
+static bool mark_segments(const segments_job *job, int64_t first, int64_t count, uint32_t *marks) {
   if (!is_wanted(&job->offsets)) {
-    for (int64_t i = 0; i < count; i++) bounds[i] = (first + i) * job->length;
-    bounds[count] = bound_at(job, first + count);
+    for (int64_t i = 0; i < count; i++) marks[i] = (uint32_t)i * (uint32_t)job->length;
     return true;
   }
-  block_pair spare;
-  const any64 *offsets = (const any64 *)read_widened(&job->offsets, first, count + 1, 8, 1, &spare);
-  uint64_t base = (uint64_t)job->offsets.base;
-  uint64_t signs = offsets[0] - base;
-  bounds[0] = (int64_t)signs;
-  for (int64_t i = 1; i <= count; i++) {
-    bounds[i] = (int64_t)(offsets[i] - base);
-    signs |= (offsets[i] - base) | (offsets[i] - offsets[i - 1]);
-  }
-  return !(signs & top_bit(8)) && bounds[count] <= job->in.count;
+  block spare;
+  int64_t size = job->offsets.item_size;
+  const char *offsets = read_block(&job->offsets, first, count + 1, size, 1, &spare);
+  for (int64_t at = 0; at < count * size; at += LINE_BYTES) prefetch_beyond(offsets + at);
+  return size == 4 ? mark_offsets(marks, offsets, count, 4)
+                   : mark_offsets(marks, offsets, count, 8);
 }
 
 // The first segment that begins at or after a step of the path. Even among bad offsets, a later
@@ -80,48 +100,49 @@ static int64_t segment_from(const segments_work *work, int64_t step) {
 }
 
 // Folds the pieces of a long segment that begin in a slice. Returns whether its last piece does.
-static bool fold_pieces(const segments_work *work, chunk slice, int64_t segment,
-                        const int64_t *bounds) {
-  int64_t length = bounds[1] - bounds[0];
-  int64_t skipped = slice.first - (bounds[0] - work->origin + segment);
-  partial *pieces = work->partials + bounds[0] / ITEMS_PER_PARTIAL;
+static bool fold_pieces(const segments_work *work, chunk slice, int64_t segment, extent items) {
+  int64_t length = items.end - items.first;
+  int64_t skipped = slice.first - (items.first - work->origin + segment);
+  partial *pieces = work->partials + items.first / ITEMS_PER_PARTIAL;
   int64_t at = round_up(max64(0, skipped), SEGMENT_CHUNK);
   for (; at < min64(length, skipped + slice.count); at += SEGMENT_CHUNK)
     pieces[at / SEGMENT_CHUNK] =
-        fold_piece(&work->how, bounds[0] + at, min64(SEGMENT_CHUNK, length - at));
+        fold_piece(&work->how, items.first + at, min64(SEGMENT_CHUNK, length - at));
   return at >= length;
 }
 
-static bool join_segment(const segments_work *work, const int64_t *bounds, uint64_t *result) {
-  return join_pieces(&work->how, work->partials + bounds[0] / ITEMS_PER_PARTIAL,
-                     ceil_div(bounds[1] - bounds[0], SEGMENT_CHUNK), result);
+static bool join_segment(const segments_work *work, extent items, uint64_t *result) {
+  return join_pieces(&work->how, work->partials + items.first / ITEMS_PER_PARTIAL,
+                     ceil_div(items.end - items.first, SEGMENT_CHUNK), result);
 }
 
 // How many of `count` segments to fold together: those that end in reach, but at least one.
-static int64_t segments_in_reach(const segments_job *job, const int64_t *bounds, int64_t count) {
-  int64_t reach = bounds[0] + block_length(&job->in, bounds[0], SEGMENT_CHUNK, 1);
-  if (bounds[count] <= reach) return count;
+static int64_t segments_in_reach(const segments_job *job, int64_t first_item, const uint32_t *marks,
+                                 int64_t count) {
+  int64_t reach = marks[0] + block_length(&job->in, first_item, SEGMENT_CHUNK, 1);
+  if (marks[count] <= reach) return count;
   int64_t found = 1;
-  for (; count > 1; count -= count / 2) found += bounds[found + count / 2] <= reach ? count / 2 : 0;
+  for (; count > 1; count -= count / 2) found += marks[found + count / 2] <= reach ? count / 2 : 0;
   // Whole vectors of segments leave no lanes idle.
   return found < lanes_of(4) ? found : found & -lanes_of(4);
 }
 
-static void reduce_batch(const segments_work *work, chunk slice, int64_t first,
-                         const int64_t *bounds, int64_t count, uint64_t *results) {
-  if (bounds[0] == bounds[count]) {
-    uint64_t empty = work->job->empty;
+static void reduce_batch(const segments_work *work, chunk slice, int64_t first, int64_t first_item,
+                         const uint32_t *marks, int64_t count, uint64_t *results) {
+  const segments_job *job = work->job;
+  if (marks[count] == 0) {
+    uint64_t empty = job->empty;
     for (int64_t i = 0; i < count; i++) results[i] = empty;
     return;
   }
   slice_report *report = &work->reports[slice.index];
   for (int64_t i = 0, taken; i < count; i += taken) {
-    int64_t fitting = taken = 1;
-    if (bounds[i + 1] - bounds[i] <= SEGMENT_CHUNK) {
-      taken = segments_in_reach(work->job, bounds + i, count - i);
-      fitting = fold_segments(&work->how, bounds + i, taken, results + i);
-    } else if (fold_pieces(work, slice, first + i, bounds + i)) {
-      fitting = join_segment(work, bounds + i, results + i);
+    int64_t fitting = taken = 1, item = first_item + marks[i];
+    if (marks[i + 1] - marks[i] <= SEGMENT_CHUNK) {
+      taken = segments_in_reach(job, item, marks + i, count - i);
+      fitting = fold_segments(&work->how, item, marks + i, taken, results + i);
+    } else if (fold_pieces(work, slice, first + i, extent_of(job, first + i, 1))) {
+      fitting = join_segment(work, extent_of(job, first + i, 1), results + i);
     } else {
       results[i] = 0;
       report->unjoined = first + i;
@@ -137,21 +158,25 @@ static void reduce_slice(void *context, chunk slice) {
   *report = (slice_report){.overflowed = INT64_MAX, .unjoined = NO_SEGMENT};
   int64_t first = segment_from(work, slice.first),
           end = segment_from(work, slice.first + slice.count);
-  alignas(LINE_BYTES) int64_t bounds[BATCH_SEGMENTS + 1];
-  if (first > 0 && read_bounds(job, first - 1, 1, bounds) && bounds[1] - bounds[0] > SEGMENT_CHUNK)
-    fold_pieces(work, slice, first - 1, bounds);
+  extent items = first > 0 ? extent_of(job, first - 1, 1) : (extent){0};
+  if (is_within_input(job, items) && items.end - items.first > SEGMENT_CHUNK)
+    fold_pieces(work, slice, first - 1, items);
 
+  alignas(LINE_BYTES) uint32_t marks[BATCH_SEGMENTS + 1];
   int size = (int)job->out.item_size;
   alignas(LINE_BYTES) uint64_t results[BATCH_SEGMENTS + VECTOR_BYTES / 8];
   writer out;
   open_writer(&out, &job->out, first, end - first, mode_for(&job->out, job->out.count));
-  for (; first < end; first += BATCH_SEGMENTS) {
-    int64_t count = min64(BATCH_SEGMENTS, end - first);
-    if (!read_bounds(job, first, count, bounds)) {
+  for (int64_t count; first < end; first += count) {
+    count = min64(BATCH_SEGMENTS, end - first);
+    for (items = extent_of(job, first, count); count > 1 && items.end - items.first > BATCH_ITEMS;)
+      items = extent_of(job, first, count /= 2);
+    if (!is_within_input(job, items) || !mark_segments(job, first, count, marks)) {
       report->met_bad_offset = true;
       break;
     }
-    reduce_batch(work, slice, first, bounds, count,
+    marks[count] = (uint32_t)min64(items.end - items.first, BATCH_ITEMS);
+    reduce_batch(work, slice, first, items.first, marks, count,
                  size == 8 ? (uint64_t *)cursor_of(&out) : results);
     if (size < 8) narrow_integers(cursor_of(&out), size, (const char *)results, 8, count);
     advance_by(&out, count * size);
@@ -168,9 +193,8 @@ static sluice_status conclude(const segments_work *work, int64_t *overflowed) {
     if (*overflowed != INT64_MAX) return SLUICE_OVERFLOW;
     int64_t segment = *overflowed = work->reports[i].unjoined;
     if (segment == NO_SEGMENT) continue;
-    int64_t bounds[] = {bound_at(job, segment), bound_at(job, segment + 1)};
     uint64_t result;
-    if (!join_segment(work, bounds, &result)) return SLUICE_OVERFLOW;
+    if (!join_segment(work, extent_of(job, segment, 1), &result)) return SLUICE_OVERFLOW;
     store_bits(item_address(&job->out, segment), job->out.item_size, result);
   }
   return SLUICE_OK;
@@ -185,10 +209,10 @@ static split split_path(const backend *host, const segments_job *job, int64_t it
 }
 
 sluice_status host_reduce_segments(backend *host, const segments_job *job, int64_t *overflowed) {
-  int64_t origin = bound_at(job, 0), end = bound_at(job, job->out.count);
-  if (origin < 0 || end < origin || end > job->in.count) return SLUICE_BAD_ELEMENT;
-  segments_work work = {job, make_folder(job), origin, split_path(host, job, end - origin), NULL,
-                        NULL};
+  extent items = extent_of(job, 0, job->out.count);
+  if (!is_within_input(job, items)) return SLUICE_BAD_ELEMENT;
+  segments_work work = {job, make_folder(job), items.first,
+                        .slices = split_path(host, job, items.end - items.first)};
   int64_t partial_count = job->in.count / ITEMS_PER_PARTIAL + 1;
   work.partials =
       reserve_scratch(host, partial_count * (int64_t)sizeof(partial) +

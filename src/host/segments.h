@@ -24,10 +24,11 @@ typedef struct {
 
 folder make_folder(const segments_job *job);
 
-// Reduces the segments between count + 1 bounds, which span at most SEGMENT_CHUNK items, to the
-// bits of their outputs. May clobber a vector
-// after them. Returns the first that overflows, or `count`.
-int64_t fold_segments(const folder *how, const int64_t *bounds, int64_t count, uint64_t *results);
+// Reduces the segments between count + 1 marks to the bits of their outputs. The first mark stands
+// for item `first`, and the last is at most SEGMENT_CHUNK above it. May clobber a vector after the
+// results. Returns the first that overflows, or `count`.
+int64_t fold_segments(const folder *how, int64_t first, const uint32_t *marks, int64_t count,
+                      uint64_t *results);
 
 // A longer segment is folded in pieces of SEGMENT_CHUNK items, to one of these each.
 typedef struct {

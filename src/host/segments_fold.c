@@ -285,11 +285,11 @@ INLINE int64_t finish_batch(const folder *how, const batch *folds, const char *i
 
 // ---- Batches and pieces ----
 
-INLINE void lay_out(batch *restrict folds, const int64_t *restrict bounds, int64_t count,
+INLINE void lay_out(batch *restrict folds, const uint32_t *restrict marks, int64_t count,
                     int size) {
-  for (int64_t i = 0; i < count; i++) folds->starts[i] = (uint32_t)((bounds[i] - bounds[0]) * size);
+  for (int64_t i = 0; i < count; i++) folds->starts[i] = (marks[i] - marks[0]) * (uint32_t)size;
   for (int64_t i = 0; i < count; i++)
-    store_bits(folds->lengths + i * size, size, (uint64_t)(bounds[i + 1] - bounds[i]));
+    store_bits(folds->lengths + i * size, size, marks[i + 1] - marks[i]);
   store_vector(folds->starts + count, (vec){0});
   store_vector(folds->lengths + count * size, (vec){0});
 }
@@ -302,16 +302,16 @@ INLINE vec longest_in_lane(vec lengths, fold_kind kind, int size) {
   return __builtin_popcountll(between) > lanes_of(size) / 2 ? most : usual;
 }
 
-INLINE int64_t fold_segments_of(const folder *how, const int64_t *bounds, int64_t count,
-                                uint64_t *results, fold_kind kind, int size) {
+INLINE int64_t fold_segments_of(const folder *how, int64_t first, const uint32_t *marks,
+                                int64_t count, uint64_t *results, fold_kind kind, int size) {
   window spare;
-  int64_t first = bounds[0], span = bounds[count] - first;
   // Every lane reads as far as the longest that is folded beside it.
-  int64_t reach = bounds[count - 1] + (kind == ADD_FLOATS ? SEGMENT_LANES : MOST_IN_LANE);
-  int64_t slack = max64(0, reach - bounds[count]);
-  const char *items = read_window(&how->job->in, first, span, slack, size, &spare);
+  int64_t reach = kind == ADD_FLOATS ? SEGMENT_LANES : MOST_IN_LANE;
+  int64_t slack = max64(0, reach - (marks[count] - marks[count - 1]));
+  const char *items =
+      read_window(&how->job->in, first, marks[count] - marks[0], slack, size, &spare);
   batch folds;
-  lay_out(&folds, bounds, count, size);
+  lay_out(&folds, marks, count, size);
   fold_constants with = constants_of(how, size);
   for (int64_t group = 0; group < count; group += lanes_of(size)) {
     vec lengths = load_vector(folds.lengths + group * size);
@@ -322,7 +322,7 @@ INLINE int64_t fold_segments_of(const folder *how, const int64_t *bounds, int64_
     store_vector(folds.extras + group * size, all.extra);
     for (uint64_t longer = greater_bits(lengths, most, size); longer; longer &= longer - 1) {
       int64_t i = group + __builtin_ctzll(longer);
-      fold one = fold_across(items + folds.starts[i], bounds[i + 1] - bounds[i], &with, kind, size);
+      fold one = fold_across(items + folds.starts[i], marks[i + 1] - marks[i], &with, kind, size);
       store_bits(folds.values + i * size, size, lane_at(one.value, 0, size));
       store_bits(folds.extras + i * size, size, lane_at(one.extra, 0, size));
     }
@@ -337,8 +337,9 @@ INLINE int64_t fold_segments_of(const folder *how, const int64_t *bounds, int64_
 #define FOR_SIZE(how, function, ...)                                                               \
   ((how)->lane_size == 4 ? function(how, __VA_ARGS__, 4) : function(how, __VA_ARGS__, 8))
 
-int64_t fold_segments(const folder *how, const int64_t *bounds, int64_t count, uint64_t *results) {
-  return FOR_KIND_AND_SIZE(how, fold_segments_of, bounds, count, results);
+int64_t fold_segments(const folder *how, int64_t first, const uint32_t *marks, int64_t count,
+                      uint64_t *results) {
+  return FOR_KIND_AND_SIZE(how, fold_segments_of, first, marks, count, results);
 }
 
 INLINE partial fold_piece_of(const folder *how, const char *items, int64_t first, int64_t count,

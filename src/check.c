@@ -60,11 +60,18 @@ static sluice_status check_layout(call *c, const operand *o) {
   return SLUICE_OK;
 }
 
+// A quick test, which most pairs of arrays that do not overlap pass.
+static bool lie_apart(const sluice_array *a, const sluice_array *b) {
+  uintptr_t from_a = (uintptr_t)b->data - (uintptr_t)a->data;
+  return is_contiguous(a) && is_contiguous(b) && from_a >= (uintptr_t)(a->count * a->item_size) &&
+         -from_a >= (uintptr_t)(b->count * b->item_size);
+}
+
 static sluice_status check_overlaps(call *c, const operand *output) {
   bool in_place = output->may_be && is_in_place(output->may_be, output->array);
   c->in_place |= in_place;
   for (const operand *o = c->operands; o < c->operands + c->operand_count; o++) {
-    if (o == output || !is_wanted(o->array)) continue;
+    if (lie_apart(output->array, o->array) || o == output || !is_wanted(o->array)) continue;
     bool is_source = o->array == output->may_be || (o->use & FLAGS);
     if (in_place && is_source && same_layout(o->array, output->may_be)) continue;
     if (arrays_overlap(output->array, o->array))

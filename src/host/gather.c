@@ -1,6 +1,5 @@
 // Gather: check a block of indices, then fetch its items.
 #include "host/fetch.h"
-#include "host/mask.h"
 #include "host/ops.h"
 #include "host/team.h"
 #include "host/writer.h"
@@ -9,10 +8,24 @@
 
 typedef struct {
   const gather_job *job;
-  key_test in_range;
+  uint64_t last; // the highest index that is in range, less the base
   bool is_large;
   atomic_bool met_bad_index;
 } gather_work;
+
+INLINE bool leaves_range(const item_list *list, uint64_t last, int size) {
+  vec shift = splat_key((uint64_t)list->shift, size), limit = splat_key(last, size);
+  uint64_t beyond = 0;
+  int64_t at = 0, bytes = list->count * size;
+#pragma GCC unroll 2
+  for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES) {
+    prefetch_beyond(list->numbers + at);
+    beyond |= greater_bits(add(load_vector(list->numbers + at), shift, size), limit, size);
+  }
+  vec rest = load_first_words(list->numbers + at, (int32_t)(bytes - at) / 4);
+  uint64_t rest_lanes = (UINT64_C(1) << (bytes - at) / size) - 1;
+  return beyond | (greater_bits(add(rest, shift, size), limit, size) & rest_lanes);
+}
 
 // In a large array, judged by three of the items.
 static item_spread spread_of(const item_list *list, int64_t item_size) {
@@ -28,7 +41,6 @@ static void gather_chunk(void *context, chunk part) {
   const gather_job *job = work->job;
   int64_t size = job->in.item_size, index_size = job->indices.item_size;
   int64_t most = index_size == 4 ? LIST_ITEMS : LIST_ITEMS / 2;
-  uint64_t mask[LIST_ITEMS / WORD_ITEMS];
   block spare;
   writer out;
   open_writer(&out, &job->out, part.first, part.count,
@@ -37,12 +49,11 @@ static void gather_chunk(void *context, chunk part) {
     int64_t length = min64(most, part.count - done);
     const char *numbers =
         read_block(&job->indices, part.first + done, length, index_size, 1, &spare);
-    sluice_array indices = {.data = (void *)numbers, .item_size = index_size};
-    if (fill_mask(mask, &indices, &work->in_range, 0, length) < length) {
+    item_list list = {numbers, index_size, -job->indices.base, length};
+    if (index_size == 4 ? leaves_range(&list, work->last, 4) : leaves_range(&list, work->last, 8)) {
       atomic_store_explicit(&work->met_bad_index, true, memory_order_relaxed);
       break;
     }
-    item_list list = {numbers, index_size, -job->indices.base, length};
     write_listed(&out, &job->in, &list, work->is_large ? spread_of(&list, size) : ITEMS_CACHED);
   }
   close_writer(&out);
@@ -55,7 +66,7 @@ sluice_status host_gather(backend *host, const gather_job *job) {
   uint64_t last = (uint64_t)job->in.count - 1;
   gather_work work = {
       .job = job,
-      .in_range = {.map.bias = -base, .last = last < last_held ? last : last_held},
+      .last = last < last_held ? last : last_held,
       .is_large = job->in.count * size > NEAR_CACHE_BYTES,
   };
   int64_t fetched = job->in.count * size > CACHED_BYTES ? max64(size, LINE_BYTES) : size;

@@ -28,7 +28,7 @@ static bool saves_packed(const select_notes *notes, chunk part) {
 }
 
 static sluice_array saved_items_of(const selection *job, select_notes *notes) {
-  return (sluice_array){notes->saved_items, notes->kept, .item_size = job->items.item_size};
+  return (sluice_array){notes->saved_items, notes->kept, .item_size = job->items->item_size};
 }
 
 static void save_items(const selection *job, chunk part, select_notes *notes) {
@@ -36,9 +36,9 @@ static void save_items(const selection *job, chunk part, select_notes *notes) {
   if (saves_packed(notes, part)) {
     writer out;
     open_writer(&out, &saved, 0, saved.count, WRITE_FREELY);
-    pack_values(&out, notes->mask, &job->items, part.first, part.count);
+    pack_values(&out, notes->mask, job->items, part.first, part.count);
   } else {
-    gather_bytes(saved.data, &job->items, part.first * saved.item_size,
+    gather_bytes(saved.data, job->items, part.first * saved.item_size,
                  part.count * saved.item_size);
   }
 }
@@ -49,9 +49,9 @@ static int64_t last_set_bit(const uint64_t *words, int64_t count) {
   return at * WORD_ITEMS + 63 - __builtin_clzll(words[at]);
 }
 
-static summary test_into(uint64_t *mask, const selection *job, chunk part) {
+INLINE summary test_into(uint64_t *mask, const selection *job, chunk part) {
   int64_t kept = job->fill(mask, job->rule, part.first, part.count);
-  int64_t last = kept && is_wanted(&job->gaps) ? part.first + last_set_bit(mask, part.count) : -1;
+  int64_t last = kept && is_wanted(job->gaps) ? part.first + last_set_bit(mask, part.count) : -1;
   return (summary){{[KEPT_COUNT] = (uint64_t)kept, [LAST_KEPT] = (uint64_t)last}};
 }
 
@@ -82,35 +82,35 @@ static void pack_chunk(const select_work *work, chunk part, select_notes *notes,
                        int64_t previous, chunk next) {
   const selection *job = work->job;
   writer out;
-  if (is_wanted(&job->values)) {
+  if (is_wanted(job->values)) {
     // In place, the lines to be written are still in this thread's cache, unless the output has
     // fallen far behind, or into another thread's chunk. Packing clobbers nothing beyond the vector
     // that it has just read.
     int64_t dropped = part.first - position;
     bool is_cached = job->in_place && !(work->saves_items && dropped > part.count / 2);
-    open_output(&out, work, &job->values, position, notes->kept,
-                is_cached ? dropped : job->items.count);
-    read_ahead(&out, &job->items, next.first, next.count);
+    open_output(&out, work, job->values, position, notes->kept,
+                is_cached ? dropped : job->items->count);
+    read_ahead(&out, job->items, next.first, next.count);
     sluice_array saved = saved_items_of(job, notes);
     if (!work->saves_items)
-      pack_values(&out, notes->mask, &job->items, part.first, part.count);
+      pack_values(&out, notes->mask, job->items, part.first, part.count);
     else if (saves_packed(notes, part))
       write_items(&out, &saved, 0, saved.count);
     else
       pack_values(&out, notes->mask, &saved, 0, part.count);
     close_writer(&out);
   }
-  if (is_wanted(&job->indices)) {
-    open_output(&out, work, &job->indices, position, notes->kept, job->tested->count);
+  if (is_wanted(job->indices)) {
+    open_output(&out, work, job->indices, position, notes->kept, job->tested->count);
     read_ahead(&out, job->tested, next.first, next.count);
-    pack_indices(&out, notes->mask, part.first + job->indices.base, part.count);
+    pack_indices(&out, notes->mask, part.first + job->indices->base, part.count);
     close_writer(&out);
   }
-  if (is_wanted(&job->gaps)) {
+  if (is_wanted(job->gaps)) {
     int64_t skipped = part.first == 0; // no gap ends at the first item
     notes->mask[0] &= ~(uint64_t)skipped;
-    open_output(&out, work, &job->gaps, position + skipped - 1, notes->kept - skipped,
-                job->items.count);
+    open_output(&out, work, job->gaps, position + skipped - 1, notes->kept - skipped,
+                job->items->count);
     read_ahead(&out, job->tested, next.first, next.count);
     pack_gaps(&out, notes->mask, part.first, part.count, previous);
     close_writer(&out);
@@ -129,7 +129,7 @@ static void finish_chunk(void *context, chunk part, uint64_t kept_before, void *
   const select_work *work = context;
   select_notes *notes = own_notes;
   if (!notes->kept) return;
-  int64_t previous = is_wanted(&work->job->gaps) ? last_kept_before(work, part.index) : 0;
+  int64_t previous = is_wanted(work->job->gaps) ? last_kept_before(work, part.index) : 0;
   pack_chunk(work, part, notes, (int64_t)kept_before, previous, next);
 }
 
@@ -137,10 +137,10 @@ static void finish_chunk(void *context, chunk part, uint64_t kept_before, void *
 // they come from far and can be written freely. Returns where they end: before the last few items
 // if enough of those are kept, or else at 0.
 static int64_t end_of_short_chunks(const selection *job, uint64_t *mask) {
-  int64_t count = job->tested->count, size = job->values.item_size;
-  bool packs_tested = job->tested->data == job->items.data && job->tested->item_size == size;
+  int64_t count = job->tested->count, size = job->values->item_size;
+  bool packs_tested = job->tested->data == job->items->data && job->tested->item_size == size;
   if (!packs_tested || count * size <= CACHED_BYTES ||
-      mode_for(&job->values, count) == WRITE_STREAMING)
+      mode_for(job->values, count) == WRITE_STREAMING)
     return 0;
   int64_t first = (count - LAST_FEW_ITEMS) & -WORD_ITEMS;
   int64_t kept = job->fill(mask, job->rule, first, count - first);
@@ -154,10 +154,11 @@ static selected select_alone(const selection *job, const split *parts) {
   int64_t short_end = end_of_short_chunks(job, notes.mask);
   for (int64_t first = 0, count; first < parts->count; first += count) {
     work.more_follows = first < short_end;
-    count = work.more_follows ? min64(SHORT_CHUNK_BYTES / job->values.item_size, short_end - first)
+    count = work.more_follows ? min64(SHORT_CHUNK_BYTES / job->values->item_size, short_end - first)
                               : min64(parts->chunk_items, parts->count - first);
     chunk part = {.first = first, .count = count};
-    summary tested = test_chunk(&work, part, &notes);
+    summary tested = test_into(notes.mask, job, part);
+    notes.kept = (int64_t)tested.words[KEPT_COUNT];
     if (!notes.kept) continue;
     chunk next = {.first = first + count, .count = min64(count, parts->count - first - count)};
     pack_chunk(&work, part, &notes, kept.count, kept.last, next);
@@ -169,7 +170,7 @@ static selected select_alone(const selection *job, const split *parts) {
 // If the outputs have room for few items, little is read twice. Longer chunks then save handovers.
 static int64_t chunk_items_for(const selection *job, int64_t size, int threads) {
   int64_t count = job->tested->count, longer = items_per_chunk(ceil_div(size, SPARSE_CHUNK_FACTOR));
-  int64_t room = max64(job->values.count, max64(job->indices.count, job->gaps.count));
+  int64_t room = max64(job->values->count, max64(job->indices->count, job->gaps->count));
   bool pays = !job->in_place && room < count / SPARSE_ITEMS &&
               count / longer >= (int64_t)threads * SPARSE_CHUNKS_PER_THREAD;
   return pays ? longer : items_per_chunk(size);
@@ -177,12 +178,12 @@ static int64_t chunk_items_for(const selection *job, int64_t size, int threads) 
 
 selected select_by_rule(backend *host, const selection *job) {
   int64_t count = job->tested->count;
-  int64_t value_size = is_wanted(&job->values) ? job->items.item_size : 0;
+  int64_t value_size = is_wanted(job->values) ? job->items->item_size : 0;
   int64_t size = max64(job->tested->item_size, value_size);
-  int64_t value_traffic = value_size ? traffic_of(&job->items) + 2 : 0;
+  int64_t value_traffic = value_size ? traffic_of(job->items) + 2 : 0;
   int threads = threads_for(host, count,
-                            traffic_of(job->tested) + value_traffic + job->indices.item_size +
-                                job->gaps.item_size);
+                            traffic_of(job->tested) + value_traffic + job->indices->item_size +
+                                job->gaps->item_size);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
   split parts = split_evenly(count, chunk_items_for(job, size, threads), WORD_ITEMS, threads);
   select_work work = {host, job, .saves_items = job->in_place};
@@ -196,7 +197,7 @@ selected select_by_rule(backend *host, const selection *job) {
   uint64_t total = 0;
   if (parts.threads == 1 || relay_chunks(host, &parts, &plan, &work, &total) != SLUICE_OK)
     return select_alone(job, &parts);
-  bool has_gaps = total && is_wanted(&job->gaps);
+  bool has_gaps = total && is_wanted(job->gaps);
   return (selected){(int64_t)total, has_gaps ? last_kept_before(&work, parts.chunk_count) : 0};
 }
 
@@ -206,13 +207,8 @@ static int64_t fill_by_test(uint64_t *words, const void *rule, int64_t first, in
 }
 
 sluice_status host_select(backend *host, const select_job *job, int64_t *kept) {
-  selection by_test = {fill_by_test,
-                       job,
-                       &job->tested,
-                       job->items,
-                       job->values,
-                       job->indices,
-                       .in_place = job->in_place};
+  selection by_test = {fill_by_test, job,           &job->tested, &job->items,
+                       &job->values, &job->indices, &NO_ARRAY,    job->in_place};
   *kept = select_by_rule(host, &by_test).count;
   return SLUICE_OK;
 }

@@ -10,13 +10,15 @@
 // numbers.
 typedef int64_t mask_filler(uint64_t *words, const void *rule, int64_t first, int64_t count);
 
+static const sluice_array NO_ARRAY;
+
 // As select_job, with `tested` being what the rule reads.
 typedef struct {
   mask_filler *fill;
   const void *rule;
-  const sluice_array *tested;
-  sluice_array items, values, indices;
-  sluice_array gaps; // from each kept item to the next; the rule has to keep the first of all
+  const sluice_array *tested, *items, *values, *indices;
+  const sluice_array
+      *gaps; // from each kept item to the next; the rule has to keep the first of all
   bool in_place;
 } selection;
 

@@ -44,8 +44,8 @@ typedef struct {
 INLINE int threads_for(const backend *host, int64_t count, int64_t traffic) {
   int64_t bytes;
   if (__builtin_mul_overflow(count, traffic, &bytes)) bytes = INT64_MAX;
+  if (bytes <= (int64_t)SHARES_PER_TEAM * THREAD_BYTES) return 1;
   int64_t shares = bytes / THREAD_BYTES;
-  if (shares <= SHARES_PER_TEAM) return 1;
   int threads = (int)min64(shares, size_teams(((const host_state *)host)->threads));
   return shares - shares / threads >= SHARES_PER_TEAM ? threads : 1;
 }
@@ -58,9 +58,7 @@ INLINE int64_t traffic_of(const sluice_array *array) {
 
 // The most items of `size` bytes in a chunk: a power of two.
 INLINE int64_t items_per_chunk(int64_t size) {
-  int64_t items = CHUNK_BYTES;
-  for (int64_t bound = 1; bound < size && items > 1; bound *= 2) items /= 2;
-  return items;
+  return max64(1, (int64_t)CHUNK_BYTES >> bit_length((uint64_t)size - 1));
 }
 
 INLINE split split_work(int64_t count, int64_t chunk_items, int threads) {

@@ -58,16 +58,14 @@ typedef struct {
 // Writes the candidates that make a cut, as far as `to` has room, and counts them. `to` may be
 // `from`.
 static int64_t keep(backend *host, const candidates *from, const cut *bar, const candidates *to) {
-  selection job = {fill_by_cut, bar, &from->items, .in_place = from == to};
-  if (!is_wanted(&from->indices)) {
-    job.indices = to->indices;
-  } else if (is_wanted(&to->indices)) {
-    job.items = from->indices;
-    job.values = to->indices;
+  selection job = {fill_by_cut,  bar,       &from->items, &from->indices,
+                   &to->indices, &NO_ARRAY, &NO_ARRAY,    from == to};
+  if (!is_wanted(&from->indices))
+    job.indices = &to->indices;
+  else if (is_wanted(&to->indices))
     select_by_rule(host, &job);
-  }
-  job.items = from->items;
-  job.values = to->items;
+  job.items = &from->items;
+  job.values = &to->items;
   return select_by_rule(host, &job).count;
 }
 

@@ -94,12 +94,22 @@ INLINE void expand_lanes(writer *out, const repeat_job *job, repeat_output what,
     expand_lanes_by(out, job, what, runs, size, 8);
 }
 
-// Stores each copy of a record as `span` bytes, of which the next copy overwrites the excess.
-// Copies go in bursts, so that most runs take one turn of the loop.
-INLINE void expand_records_by(writer *out, const repeat_job *job, run_range runs, int span) {
+enum { SMALL_RECORD_BYTES = 16 }; // as repeat_record takes
+
+// Stores a record of up to `bound` bytes as a pattern of one or more copies, of which the next
+// store overwrites the excess. Stores go in bursts, so that most runs take one turn of the loop.
+INLINE void expand_records_by(writer *out, const repeat_job *job, run_range runs, int bound) {
   const int64_t size = job->in.item_size, count_size = job->counts.item_size == 4 ? 4 : 8;
-  const int64_t most = min64(BLOCK_RUNS, (BLOCK_BYTES - span) / size);
-  const int64_t burst = span == LINE_BYTES ? 4 : 8, room = BLOCK_BYTES - burst * span;
+  const int64_t most = min64(BLOCK_RUNS, (BLOCK_BYTES - bound) / size);
+  const bool is_small = bound == SMALL_RECORD_BYTES;
+  const int64_t span = is_small ? VECTOR_BYTES : bound,
+                stores = (is_small ? 2 : 4) * LINE_BYTES / span;
+  const int64_t copies = is_small ? max64(1, REPEATED_BYTES / size) : 1;
+  const int64_t step = copies * size, burst = copies * stores;
+  const int64_t room = BLOCK_BYTES - stores * span;
+  uint8_t cycle[VECTOR_BYTES];
+  for (int i = 0, at = 0; i < VECTOR_BYTES; i++, at = at + 1 < size ? at + 1 : 0)
+    cycle[i] = (uint8_t)at;
   block spare_counts;
   block records;
   char *to = cursor_of(out), *limit = to + room;
@@ -108,13 +118,17 @@ INLINE void expand_records_by(writer *out, const repeat_job *job, run_range runs
     const char *counts = read_block(&job->counts, first, length, count_size, 1, &spare_counts);
     gather_bytes(records.bytes, &job->in, first * size, length * size);
     for (int64_t i = 0; i < length; i++) {
-      char record[LINE_BYTES];
-      memcpy(record, records.bytes + i * size, (size_t)span);
+      char pattern[LINE_BYTES];
+      if (is_small)
+        store_vector(pattern, repeat_record(records.bytes + i * size, load_vector(cycle)));
+      else
+        memcpy(pattern, records.bytes + i * size, (size_t)span);
       int64_t left = (int64_t)load_bits(counts + i * count_size, count_size) - runs.skipped;
       runs.skipped = 0;
       do {
         UNROLLED
-        for (int64_t copy = 0; copy < burst; copy++) memcpy(to + copy * size, record, (size_t)span);
+        for (int64_t store = 0; store < stores; store++)
+          memcpy(to + store * step, pattern, (size_t)span);
         to += min64(left, burst) * size;
         if (__builtin_expect(to < limit, true)) continue;
         advance_to(out, to);
@@ -141,8 +155,8 @@ static void expand_records(writer *out, const repeat_job *job, run_range runs) {
   int64_t size = job->in.item_size;
   if (size > LINE_BYTES || room_of(out) / size < (runs.end - runs.first) / 16)
     expand_one_by_one(out, job, runs);
-  else if (size <= 16)
-    expand_records_by(out, job, runs, 16);
+  else if (size <= SMALL_RECORD_BYTES)
+    expand_records_by(out, job, runs, SMALL_RECORD_BYTES);
   else if (size <= 32)
     expand_records_by(out, job, runs, 32);
   else

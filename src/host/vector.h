@@ -14,6 +14,8 @@
 //   load_first_words(from, count)    zeros after `count` 4-byte lanes, and reads only those; the
 //                                    count may be negative or too large
 //   load_pieces(from, starts, step)  16-byte piece i is from from + starts[i * step]
+//   repeat_record(from, cycle)       a record of up to 16 bytes, and copies of it up to
+//                                    REPEATED_BYTES; byte i of `cycle` is i modulo its size
 //   interleave(a, b, half, size)     in each piece, the lanes of its low (0) or high (1) half,
 //                                    from a and b in turn
 //   stream_vector(to, v)             an aligned store that may bypass the cache

@@ -114,6 +114,13 @@ INLINE vec load_pieces(const char *from, const uint32_t *starts, int64_t step) {
                                   (const void *)(from + starts[0]));
 }
 
+enum { REPEATED_BYTES = VECTOR_BYTES };
+
+INLINE vec repeat_record(const char *from, vec cycle) {
+  __m256i pieces = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)from));
+  return (vec)_mm256_shuffle_epi8(pieces, (__m256i)cycle);
+}
+
 INLINE vec interleave(vec a, vec b, int half, int size) {
   __m256i x = (__m256i)a, y = (__m256i)b;
   if (size == 4) return (vec)(half ? _mm256_unpackhi_epi32(x, y) : _mm256_unpacklo_epi32(x, y));

@@ -93,6 +93,13 @@ INLINE vec load_pieces(const char *from, const uint32_t *starts, int64_t step) {
   return (vec)_mm512_inserti32x4(v, _mm_loadu_si128((const void *)(from + starts[3 * step])), 3);
 }
 
+enum { REPEATED_BYTES = VECTOR_BYTES };
+
+INLINE vec repeat_record(const char *from, vec cycle) {
+  __m512i pieces = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)from));
+  return (vec)_mm512_shuffle_epi8(pieces, (__m512i)cycle);
+}
+
 INLINE vec interleave(vec a, vec b, int half, int size) {
   __m512i x = (__m512i)a, y = (__m512i)b;
   if (size == 4) return (vec)(half ? _mm512_unpackhi_epi32(x, y) : _mm512_unpacklo_epi32(x, y));

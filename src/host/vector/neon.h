@@ -25,6 +25,12 @@ INLINE vec permute_bytes(vec v, vec sources) {
   return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)sources);
 }
 
+enum { REPEATED_BYTES = VECTOR_BYTES };
+
+INLINE vec repeat_record(const char *from, vec cycle) {
+  return permute_bytes(load_vector(from), cycle);
+}
+
 INLINE vec interleave(vec a, vec b, int half, int size) {
   if (size == 8) return (vec){a[half], b[half]};
   uint32x4_t x = (uint32x4_t)a, y = (uint32x4_t)b;

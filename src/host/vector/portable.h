@@ -54,6 +54,13 @@ INLINE vec add_float_pairs(vec a, vec b, int size) {
   return (vec)((vec_f32){x[0], x[2], y[0], y[2]} + (vec_f32){x[1], x[3], y[1], y[3]});
 }
 
+enum { REPEATED_BYTES = 0 }; // moving bytes one by one would cost more than the copies save
+
+INLINE vec repeat_record(const char *from, vec cycle) {
+  (void)cycle;
+  return load_vector(from);
+}
+
 INLINE vec interleave(vec a, vec b, int half, int size) {
   if (size == 8) return (vec){a[half], b[half]};
   vec_u32 x = (vec_u32)a, y = (vec_u32)b;

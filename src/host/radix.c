@@ -264,27 +264,28 @@ static split split_into_stripes(int64_t count, int64_t buckets, int threads) {
   return split_work(count, round_up(ceil_div(count, stripes), LINE_BYTES), threads);
 }
 
-// Completes a pass that has its pile, digit, crew and destination, and makes it.
-static bool make_pass(pass *deal, int64_t stacked) {
+// Completes a pass that has its pile, digit, crew and destination, and finds its buckets' bounds.
+static bool plan_pass(pass *deal, int64_t stacked) {
   deal->stripes = split_into_stripes(deal->from->count, values_of(deal->d), deal->team->threads);
   deal->buckets = split_work(values_of(deal->d), 1, deal->team->threads);
   deal->streams = deal->from->count * deal->size >= STREAMING_BYTES;
   deal->bounds = ledger_at(deal->team, 0)->bounds + stacked;
   visit_chunks(&deal->stripes, count_stripe, deal);
-  if (deal->has_strays) return false;
-  find_bounds(deal);
-  if (deal->to) visit_chunks(&deal->stripes, move_stripe, deal);
-  return true;
+  if (!deal->has_strays) find_bounds(deal);
+  return !deal->has_strays;
+}
+
+static bool fills_one_bucket(const pass *deal) {
+  const int64_t *bound = deal->bounds;
+  while (bound < deal->bounds + deal->buckets.count && *bound == deal->from->first) bound++;
+  return *bound == deal->from->first + deal->from->count;
 }
 
 const int64_t *deal_loads(const pile *p, const crew *team, const sluice_array *to) {
-  pass deal = {p,
-               whole_rank(p),
-               team,
-               .to = to->count ? to->data : NULL,
-               .size = to->item_size,
-               .only_loads = true};
-  return make_pass(&deal, team->stacked) ? deal.bounds : NULL;
+  pass deal = {p, whole_rank(p), team, .to = to->data, .size = to->item_size, .only_loads = true};
+  if (!plan_pass(&deal, team->stacked)) return NULL;
+  if (to->count) visit_chunks(&deal.stripes, move_stripe, &deal);
+  return deal.bounds;
 }
 
 bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, void *work) {
@@ -298,7 +299,11 @@ bool deal_pile(const pile *p, digit d, const crew *team, pile_visitor *visit, vo
                .size = p->source->entry_size,
                .visit = visit,
                .work = work};
-  if (!make_pass(&deal, team->stacked)) return false;
+  if (!plan_pass(&deal, team->stacked)) return false;
+  if (fills_one_bucket(&deal))
+    deal.to = p->buffer;
+  else
+    visit_chunks(&deal.stripes, move_stripe, &deal);
   visit_chunks(&deal.buckets, visit_bucket_alone, &deal);
   for (int64_t index = 0; index < deal.buckets.count; index++) {
     pile bucket = bucket_at(&deal, index);

@@ -42,10 +42,12 @@ enum {
   // The largest table that scatter-add sums in, and the size that a radix pass aims for.
   TABLE_BYTES = 2 << 20,
   BUCKET_TABLE_BYTES = 128 << 10,
+  // A table's limbs are guessed from the first addends: one for so many, and at most so many.
+  GUESSED_SHARE = 128,
+  MOST_GUESSED = 8 << 10,
   // So many bytes of tables are soon cleared and merged, even by one thread.
   SMALL_TABLE_BYTES = 32 << 10,
-  // With more limbs than this, hashing the updates is quicker than going through a cell for each
-  // bin.
+  // Hashing is quicker than a table of all the bins that has more limbs than this for each update.
   SPARSE_LIMBS_PER_UPDATE = 8,
   // The most updates that are hashed at once, and the least slots for each.
   HASHED_ENTRIES = 32 << 10,

@@ -8,16 +8,18 @@
 #include "host/processor.h"
 #include "host/scatter.h"
 
-// From the first batch, which saves reading the pile twice. Where more addends show finer bits than
-// a few do, the bottom will go on sinking, by about a bit each time that their number doubles.
+// From the first addends, which saves reading the pile twice. Where those show finer bits than a
+// few of them do, the bottom will go on sinking, by about a bit each time that their number
+// doubles.
 static limb_format guess_format(cell_kind kind, const pile *p) {
-  enum { FEW = 16, HEADROOM = 3 };
-  pile few = part_of(*p, 0, FEW), more = part_of(*p, 0, BATCH);
-  bit_range range = range_of_pile(kind, &more);
-  if (!notes_specials(kind) || p->count <= BATCH || range.top <= range.bottom)
+  enum { HEADROOM = 3 };
+  pile first = part_of(*p, 0, max64(BATCH, min64(p->count / GUESSED_SHARE, MOST_GUESSED)));
+  bit_range range = range_of_pile(kind, &first);
+  if (!notes_specials(kind) || first.count == p->count || range.top <= range.bottom)
     return format_for(range, p->count);
+  pile few = part_of(first, 0, first.count / 32);
   if (range.bottom < range_of_pile(kind, &few).bottom - 1)
-    range.bottom -= bit_length((uint64_t)p->count / BATCH);
+    range.bottom -= bit_length((uint64_t)(p->count / first.count));
   range.top += HEADROOM;
   return with_slack_shared(format_for(range, p->count), range);
 }
@@ -138,9 +140,9 @@ static crew_needs needs_of(const backend *host, const pile *all, const scatter_w
       !goes_directly(work, all, threads))
     return (crew_needs){threads, (int64_t)sizeof(table_header) + table_bytes(kind, span_of(all)), 0,
                         false};
-  int64_t table = min64(table_bytes(kind, SPARSE_LIMBS_PER_UPDATE * min64(count, TABLE_BYTES)),
-                        table_bytes(kind, 0) + TABLE_BYTES);
-  return (crew_needs){threads, hashing_bytes(min64(count, HASHED_ENTRIES)) + table,
+  int64_t cells = SPARSE_LIMBS_PER_UPDATE * min64(count, TABLE_BYTES);
+  int64_t cell_bytes = min64(table_bytes(kind, cells), table_bytes(kind, 0) + TABLE_BYTES);
+  return (crew_needs){threads, hashing_bytes(min64(count, HASHED_ENTRIES)) + cell_bytes,
                       count * all->source->entry_size,
                       .deals = threads > 1 || count > HASHED_ENTRIES || !fits_table(kind, count)};
 }

@@ -99,7 +99,7 @@ static digit digit_for(const pile *p, digit crowd, const crew *team) {
   int bits = bits_for_buckets(ceil_div(p->count, BUCKET_ENTRIES), team);
   int reach_bits = (int)max64(bits, bit_length(crowd.greatest - crowd.least) + 1);
   if (team->depth < SAMPLED_PASSES && reach_bits < bit_length(p->highest - p->lowest)) {
-    digit near = ranks_around(crowd, (UINT64_C(1) << reach_bits) - 1, whole_rank(p));
+    digit near = ranks_around(crowd, (UINT64_C(1) << (unsigned)reach_bits) - 1, whole_rank(p));
     return (digit){near.least, near.greatest, reach_bits - bits, .clamps = true};
   }
   if (!p->buffer && p->source->order.map.flip) bits += CROWDED_BITS;
@@ -215,7 +215,10 @@ static sluice_status sort_by_counting(backend *host, const sort_job *job, int64_
 
 sluice_status host_sort(backend *host, const sort_job *job) {
   int64_t values = job->keys.item_size == 1 ? 1 << 8 : 1 << 16;
-  if (job->keys.item_size <= 2 && job->keys.count >= 2 * max64(values, BATCH) &&
+  // Going through the values is one thread's work.
+  int64_t least_counted =
+      max64(2 * BATCH, values * max64(2, threads_for(host, job->keys.count, ENTRY_TRAFFIC)));
+  if (job->keys.item_size <= 2 && job->keys.count >= least_counted &&
       !is_wanted(&job->sorted_values) && !is_wanted(&job->permutation))
     return sort_by_counting(host, job, values);
   void *memory = reserve_scratch(host, sort_bytes(host, job));

@@ -167,11 +167,21 @@ static selected select_alone(const selection *job, const split *parts) {
   return kept;
 }
 
+static int64_t room_in_outputs(const selection *job) {
+  return max64(job->values->count, max64(job->indices->count, job->gaps->count));
+}
+
+// Of the whole selection, if it fills its room.
+static int64_t traffic_of_all(const selection *job) {
+  int64_t value = is_wanted(job->values) ? traffic_of(job->items) + 2 : 0; // packing costs too
+  return job->tested->count * traffic_of(job->tested) +
+         room_in_outputs(job) * (value + job->indices->item_size + job->gaps->item_size);
+}
+
 // If the outputs have room for few items, little is read twice. Longer chunks then save handovers.
 static int64_t chunk_items_for(const selection *job, int64_t size, int threads) {
   int64_t count = job->tested->count, longer = items_per_chunk(ceil_div(size, SPARSE_CHUNK_FACTOR));
-  int64_t room = max64(job->values->count, max64(job->indices->count, job->gaps->count));
-  bool pays = !job->in_place && room < count / SPARSE_ITEMS &&
+  bool pays = !job->in_place && room_in_outputs(job) < count / SPARSE_ITEMS &&
               count / longer >= (int64_t)threads * SPARSE_CHUNKS_PER_THREAD;
   return pays ? longer : items_per_chunk(size);
 }
@@ -180,10 +190,7 @@ selected select_by_rule(backend *host, const selection *job) {
   int64_t count = job->tested->count;
   int64_t value_size = is_wanted(job->values) ? job->items->item_size : 0;
   int64_t size = max64(job->tested->item_size, value_size);
-  int64_t value_traffic = value_size ? traffic_of(job->items) + 2 : 0;
-  int threads = threads_for(host, count,
-                            traffic_of(job->tested) + value_traffic + job->indices->item_size +
-                                job->gaps->item_size);
+  int threads = threads_for(host, traffic_of_all(job), 1);
   if (job->in_place && size > CHUNK_BYTES) threads = 1; // too large to save
   split parts = split_evenly(count, chunk_items_for(job, size, threads), WORD_ITEMS, threads);
   select_work work = {host, job, .saves_items = job->in_place};

@@ -1,4 +1,4 @@
-// Segmented repeat, and fill, which is a repeat of one item.
+// Segmented repeat, and fill.
 #include "call.h"
 
 sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_array counts,
@@ -31,21 +31,15 @@ sluice_status sluice_repeat(sluice_context *context, sluice_array in, sluice_arr
 }
 
 sluice_status sluice_fill(sluice_context *context, sluice_number value, sluice_array out) {
-  repeat_job job = {.values = out};
-  operand operands[] = {OPERAND("out", &job.values, NUMBERS, WRITTEN),
-                        OPERAND("value", &job.in, NUMBERS, READ | OPTIONAL),
-                        OPERAND("count", &job.counts, INDICES, READ | OPTIONAL)};
+  operand operands[] = {OPERAND("out", &out, NUMBERS, WRITTEN)};
   LOGGED_CALL c = CALL(context, __func__, operands);
-  uint64_t bits, item;
+  uint64_t bits;
   TRY(check_operands(&c));
   TRY(check_number(&c, "value", value, out.type, &bits));
-  store_bits(&item, out.item_size, bits);
-  job.in = sluice_numbers(&item, 1, out.type, SLUICE_HOST);
-  job.counts = sluice_host(&out.count, 1);
   TRY(place_operands(&c));
-
-  int64_t total = 0;
-  if (c.backend->ops->repeat(c.backend, &job, &total) != SLUICE_OK) return fail_no_memory(&c);
-  deliver_all(&c, total);
+  if (out.count > 0 &&
+      c.backend->ops->fill(c.backend, &out, bits & all_bits(out.item_size)) != SLUICE_OK)
+    return fail_no_memory(&c);
+  deliver_all(&c, out.count);
   return SLUICE_OK;
 }

@@ -149,6 +149,7 @@ typedef struct {
   // Copies `count` items of one size, from from[from_first] on to to[to_first] on.
   void (*copy)(backend *, const sluice_array *from, int64_t from_first, const sluice_array *to,
                int64_t to_first, int64_t count);
+  sluice_status (*fill)(backend *, const sluice_array *numbers, uint64_t bits);
   sluice_status (*select)(backend *, const select_job *, int64_t *kept);
   sluice_status (*mark)(backend *, const mark_job *, int64_t *kept);
   sluice_status (*scan)(backend *, const scan_job *, scan_result *);

@@ -32,7 +32,6 @@ typedef struct {
   uint32_t tiles;
   uint16_t epoch;
   bool in_place; // tiles write where earlier tiles read, so a link has to order those accesses
-
 } chain;
 
 typedef struct {
@@ -44,9 +43,12 @@ typedef uint32_t ticket_memory;
 
 INLINE int links_per_tile(sum_kind kind) { return kind == SUM_U64 || kind == SUM_F64 ? 2 : 1; }
 
+INLINE uint64_t link_of(chain c, link_state state, uint64_t bits) {
+  return (uint64_t)(c.epoch * 2 + state) << LINK_BITS | (bits & all_bits(LINK_BITS / 8));
+}
+
 INLINE void write_link(chain c, int64_t link, link_state state, uint64_t bits) {
-  store_relaxed(c.links + link,
-                (uint64_t)(c.epoch * 2 + state) << LINK_BITS | (bits & all_bits(LINK_BITS / 8)));
+  store_relaxed(c.links + link, link_of(c, state, bits));
 }
 
 INLINE void publish(chain c, int64_t tile, link_state state, uint64_t sum, sum_kind kind) {
@@ -126,15 +128,36 @@ INLINE bool draw_tile(sluice_team *team, chain c, ticket_memory *ticket, int64_t
   return *tile < c.tiles;
 }
 
-// Tells the last of `arrivals` teams so, which then sees all that the others wrote before they
+// Tells the last of `arrivals` threads so, which then sees all that the others saw before they
 // arrived. The counter starts and ends as zero.
+INLINE bool count_arrival(uint32_t *counter, uint32_t arrivals) {
+  fence_device();
+  bool is_last = count_around(in_global(counter), arrivals - 1) == arrivals - 1;
+  if (is_last) fence_device();
+  return is_last;
+}
+
+// The same for whole teams.
 INLINE bool arrives_last(sluice_team *team, uint32_t *counter, uint32_t arrivals) {
   sluice_team_barrier();
-  sluice_team_slot mine = {0};
-  if (team->thread == WARP - 1) {
-    fence_device();
-    mine.value = count_around(in_global(counter), arrivals - 1) == arrivals - 1;
+  if (arrivals == 1) return true;
+  sluice_team_slot mine = {.value = team->thread == WARP - 1 && count_arrival(counter, arrivals)};
+  return sluice_team_share(team, 0, mine)->value;
+}
+
+// One launch can do the work of two, if the tickets of its second stage follow those of its first.
+// A thread of the last team to finish the first announces that, with up to LINK_BITS of news.
+INLINE void announce(chain c, int64_t link, uint64_t news) {
+  fence_device();
+  write_link(c, link, OWN_SUM, news);
+}
+
+// The team then sees all that the first stage wrote.
+INLINE uint64_t await_news(sluice_team *team, chain c, int64_t link) {
+  sluice_team_slot news = {0};
+  if (this_warp() == 0) {
+    while (ballot(read_link(c, link, &news.value, SUM_COUNT) == NO_SUM)) pause_for(PAUSE_NS);
     fence_device();
   }
-  return sluice_team_share(team, 0, mine)->value;
+  return sluice_team_share(team, 0, news)->value;
 }

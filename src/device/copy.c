@@ -1,4 +1,4 @@
-// Copying between any two layouts, clearing, and shifting indices.
+// Copying between any two layouts, filling, and shifting indices.
 #include "device/gpu.h"
 #include "device/strip.h"
 
@@ -31,21 +31,31 @@ void gpu_copy(backend *b, const sluice_array *from, int64_t from_first, const sl
 }
 
 typedef struct {
-  vector *memory;
+  view to;
   int64_t count;
-} clear_arguments;
+  uint64_t pattern; // the item, as often as it fits
+} fill_arguments;
 
-INLINE void clear_vectors(sluice_team *team, clear_arguments a, no_shared *shared, int variant) {
-  vector *memory = in_global(a.memory);
-  for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP)
-    memory[i] = (vector){0};
+INLINE void fill_strips(sluice_team *team, fill_arguments a, strip *shared, int variant) {
+  ((vector *)shared->bytes)[team->thread] = (vector_items){.pairs = {a.pattern, a.pattern}}.whole;
+  sluice_team_barrier();
+  int capacity = items_per_strip(a.to.size);
+  for (int64_t at = warp_in_grid() * capacity; at < a.count; at += grid_warps() * capacity)
+    store_strip(a.to, at, shared->bytes, a.to.size, items_from(at, a.count, capacity));
 }
-KERNEL(clear_kernel, clear_vectors, 0, clear_arguments, no_shared, STREAMING_TEAMS_PER_SM)
+_Static_assert(TEAM_THREADS * sizeof(vector) == STRIP_BYTES, "each thread fills a vector");
+KERNEL(fill_kernel, fill_strips, 0, fill_arguments, strip, STREAMING_TEAMS_PER_SM)
 
-// Clears whole vectors.
+sluice_status gpu_fill(backend *b, const sluice_array *to, uint64_t bits) {
+  gpu *g = gpu_of(b);
+  fill_kernel(
+      g->shown.device, teams_for(g, ceil_div(to->count * to->item_size, TILE_BYTES), MOST_TEAMS),
+      &(fill_arguments){view_of(*to), to->count, UINT64_MAX / all_bits(to->item_size) * bits});
+  return SLUICE_OK;
+}
+
 void gpu_clear(gpu *g, void *memory, int64_t bytes) {
-  clear_kernel(g->shown.device, teams_for(g, ceil_div(bytes, TILE_BYTES), STREAMING_TEAMS_PER_SM),
-               &(clear_arguments){memory, ceil_div(bytes, sizeof(vector))});
+  gpu_fill(&g->shown.base, &(sluice_array){.data = memory, .count = bytes, .item_size = 1}, 0);
 }
 
 typedef struct {

@@ -1,55 +1,65 @@
-// Gather.
+// Gather. Records move as their words, a lane to a word, so that the writes lie together.
 #include "device/gpu.h"
 #include "device/records.h"
 
 typedef struct {
   view in, indices, out; // `in` and `out` in words of a record
-  int64_t count, record_words;
+  int64_t count;         // of those words
+  record_shape records;
   uint64_t limit;
   bool *bad;
 } gather_arguments;
 
-enum { GATHER_BATCH = 4 };
+enum { BATCH = LOADS_IN_FLIGHT, WARP_WORDS = BATCH * WARP };
 
-// The position that an index names, or -1 past the end or if it is bad.
-INLINE int64_t read_index(gather_arguments a, int64_t i) {
-  if (i >= a.count) return -1;
-  uint64_t index =
-      WITH_INDEX_SIZE(a.indices.size, load_bits, address_of(a.indices, i)) - a.indices.base;
-  if (index < a.limit) return (int64_t)index;
-  *a.bad = true;
-  return -1;
+// A lane past the end repeats the last word, and a bad index names the first record, so that no
+// branch lies between the loads.
+INLINE void gather_rows(gather_arguments a, int64_t first, int rows, int size) {
+  int last = items_from(first, a.count, rows * WARP) - 1, lane = this_lane();
+  record_cursor at = records_at(a.records, first);
+  cursor indices = cursor_at(a.indices, at.record);
+  uint64_t words[BATCH], highest = 0;
+  UNROLL()
+  for (int i = 0; i < rows; i++) {
+    int record = records_passed(at, min32(i * WARP + lane, last));
+    words[i] = load_bits(cursor_item(indices, record, a.indices.size), a.indices.size);
+  }
+  lane = this_lane();
+  UNROLL()
+  for (int i = 0; i < rows; i++) {
+    uint64_t index = (words[i] - a.indices.base) & all_bits(a.indices.size);
+    highest = higher_key(highest, index, a.indices.size);
+    index = lower_key(index, a.limit - 1, a.indices.size);
+    int64_t word = same_word_of((int64_t)index, a.records, at, min32(i * WARP + lane, last));
+    words[i] = load_bits(address_of(a.in, word), size);
+  }
+  cursor out = cursor_at(a.out, first + this_lane());
+  last -= this_lane();
+  UNROLL()
+  for (int i = 0; i < rows; i++)
+    if (i * WARP <= last) store_bits(cursor_item(out, i * WARP, size), size, words[i]);
+  if (highest >= a.limit) *a.bad = true;
 }
 
+INLINE void gather_all(gather_arguments a, int rows, int index_size) {
+  a.indices.size = (uint8_t)index_size;
+  for (int64_t first = warp_in_grid() * rows * WARP; first < a.count;
+       first += grid_warps() * rows * WARP)
+    gather_rows(a, first, rows, a.in.size);
+}
+
+// Rows take registers, and so leave room for fewer loads.
 INLINE void gather_words(sluice_team *team, gather_arguments a, no_shared *shared, int size) {
   a.in.size = a.out.size = (uint8_t)size;
-  for (int64_t first = warp_in_grid() * WARP * GATHER_BATCH + this_lane(); first < a.count;
-       first += grid_warps() * WARP * GATHER_BATCH) {
-    int64_t sources[GATHER_BATCH];
-    uint64_t items[GATHER_BATCH];
-    UNROLL()
-    for (int i = 0; i < GATHER_BATCH; i++) sources[i] = read_index(a, first + i * WARP);
-    UNROLL()
-    for (int i = 0; i < GATHER_BATCH; i++)
-      items[i] = sources[i] < 0 ? 0 : load_bits(address_of(a.in, sources[i]), size);
-    UNROLL()
-    for (int i = 0; i < GATHER_BATCH; i++)
-      if (sources[i] >= 0) store_bits(address_of(a.out, first + i * WARP), size, items[i]);
+  if (a.in.width | a.indices.width | a.out.width) {
+    WITH_INDEX_SIZE(a.indices.size, gather_all, a, BATCH / 2);
+    return;
   }
+  a.in.width = a.indices.width = a.out.width = 0; // as constants
+  WITH_INDEX_SIZE(a.indices.size, gather_all, a, BATCH);
 }
 KERNEL_FOR_EACH_SIZE(gather_kernels, gather_words, gather_arguments, no_shared,
                      STREAMING_TEAMS_PER_SM)
-
-INLINE void gather_records(sluice_team *team, gather_arguments a, no_shared *shared, int variant) {
-  for (int64_t first = warp_in_grid() * WARP; first < a.count; first += grid_warps() * WARP) {
-    int64_t i = first + this_lane(), source = read_index(a, i);
-    move_records(source < 0 ? NULL : address_of(a.out, i * a.record_words),
-                 address_of(a.in, max64(source, 0) * a.record_words),
-                 (record_shape){a.record_words, a.in.size});
-  }
-}
-KERNEL(gather_records_kernel, gather_records, 0, gather_arguments, no_shared,
-       STREAMING_TEAMS_PER_SM)
 
 sluice_status gpu_gather(backend *b, const gather_job *job) {
   gpu *g = gpu_of(b);
@@ -57,12 +67,13 @@ sluice_status gpu_gather(backend *b, const gather_job *job) {
   gather_arguments a = {.in = view_of(as_words(job->in, word)),
                         .indices = view_of(job->indices),
                         .out = view_of(as_words(job->out, word)),
-                        .count = job->out.count,
-                        .record_words = job->in.item_size / word,
+                        .count = as_words(job->out, word).count,
+                        .records = shape_of(job->in.item_size / word),
                         .limit = index_limit(&job->indices, job->in.count),
                         .bad = g->mailbox};
   *a.bad = false;
-  (a.record_words == 1 ? gather_kernels(word) : gather_records_kernel)(
-      g->shown.device, teams_for(g, ceil_div(a.count, TEAM_THREADS), STREAMING_TEAMS_PER_SM), &a);
+  gather_kernels(word)(
+      g->shown.device,
+      teams_for(g, ceil_div(a.count, TEAM_WARPS * WARP_WORDS), STREAMING_TEAMS_PER_SM), &a);
   return *a.bad ? SLUICE_BAD_ELEMENT : SLUICE_OK;
 }

@@ -16,11 +16,13 @@ typedef struct {
 // alone.
 typedef enum {
   STAGING, // the front's
-  LISTS,   // of the outermost operation
-  SORTING, // between radix passes
-  WORK,    // of an innermost one
-  LINKS,   // of a chain; starts as zeros
-  ZEROS,   // counters and tables that every launch leaves zero again
+  BIN_COUNTS,
+  NEW_INDICES, // of a scatter-add that renumbers its bins
+  LISTS,       // of an operation that sorts
+  SORTING,     // between radix passes, or after a deal
+  WORK,        // of an innermost one
+  LINKS,       // of a chain; starts as zeros
+  ZEROS,       // counters and tables that every launch leaves zero again
   BUFFER_COUNT
 } buffer_name;
 
@@ -47,6 +49,11 @@ static inline sluice_array array_like(sluice_array model, int64_t count) {
   return model;
 }
 
+// Room for `count` things of `size` bytes, to be reserved.
+static inline sluice_array room_for(int64_t count, size_t size) {
+  return (sluice_array){.count = count, .item_size = (int64_t)size};
+}
+
 // An array of `count` positions or counts, from 0 to `highest`, to be reserved.
 static inline sluice_array index_array(int64_t count, int64_t highest) {
   bool wide = highest > UINT32_MAX;
@@ -68,6 +75,7 @@ static inline int reporting_teams(const gpu *g, int64_t tiles) {
   return teams_for(g, tiles, STREAMING_TEAMS_PER_SM / (tiles < REPORTING_TILES ? 2 : 1));
 }
 
+sluice_status gpu_fill(backend *, const sluice_array *to, uint64_t bits);
 void gpu_clear(gpu *, void *memory, int64_t bytes);
 void gpu_copy(backend *, const sluice_array *from, int64_t from_first, const sluice_array *to,
               int64_t to_first, int64_t count);

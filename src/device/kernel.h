@@ -68,6 +68,12 @@ INLINE int count_bits(uint32_t bits) { return __builtin_popcount(bits); }
 
 INLINE int last_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }
 
+// Bits that look random, so that no period in the data lines up with them.
+INLINE uint64_t scramble(uint64_t n) {
+  n *= 0x9E3779B97F4A7C15;
+  return (n ^ n >> 32) * 0x9E3779B97F4A7C15;
+}
+
 INLINE int this_lane(void) { return this_thread() & (WARP - 1); }
 INLINE int this_warp(void) { return (int)((unsigned)this_thread() / WARP); }
 INLINE int64_t warp_in_grid(void) { return (int64_t)this_team() * TEAM_WARPS + this_warp(); }

@@ -112,6 +112,7 @@ __attribute__((visibility("default"))) module_open sluice_offload_open;
 
 verdict sluice_offload_open(gpu_backend **opened, int device) {
   static const backend_ops ops = {.copy = gpu_copy,
+                                  .fill = gpu_fill,
                                   .select = gpu_select,
                                   .mark = gpu_mark,
                                   .scan = gpu_scan,

@@ -152,6 +152,8 @@ INLINE uint32_t mark_if_at_most(uint32_t marks, uint32_t bit, uint64_t key, uint
 
 #define ATOMIC_MAX(target, value) __atomic_fetch_max(target, value, __ATOMIC_RELAXED)
 #define ATOMIC_TAKE(target) __atomic_exchange_n(target, 0, __ATOMIC_RELAXED)
+#define ATOMIC_SWAP_IF(target, expected, value)                                                    \
+  __atomic_compare_exchange_n(target, expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
 #define ATOMIC_OR(target, bits) __atomic_fetch_or(target, bits, __ATOMIC_RELAXED)
 #define ATOMIC_ADD(target, amount) __atomic_fetch_add(target, amount, __ATOMIC_RELAXED)
 

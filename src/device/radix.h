@@ -50,6 +50,5 @@ typedef struct {
 // Follows the survey, with no other operation between. Each output gets as many as its count.
 sluice_status radix_sort(gpu *, const radix_plan *, sluice_array sorted_keys, cargo);
 
-// Sorts a few keys in one launch and needs no survey. With `ties_by_cargo`, equal keys go in the
-// order of their cargo, which is below 2^32, and not of their positions.
-void rank_sort(gpu *, const radix_plan *, sluice_array sorted_keys, cargo, bool ties_by_cargo);
+// The survey and the passes, or for a few keys one launch that does as much.
+sluice_status sort_by_plan(gpu *, radix_plan *, sluice_array sorted_keys, cargo);

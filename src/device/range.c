@@ -1,5 +1,5 @@
 // The least and greatest exponent of an array of floats.
-#include "device/accumulate.h"
+#include "device/gpu.h"
 
 typedef struct {
   int32_t low, high;
@@ -12,8 +12,7 @@ typedef struct {
   bool *has_specials;
 } span_arguments;
 
-INLINE void span_strips(sluice_team *team, span_arguments a, team_strips *shared, int size,
-                        bool notes_specials) {
+INLINE void span_strips(sluice_team *team, span_arguments a, team_strips *shared, int size) {
   enum { BIAS = 1 << 11 }; // makes keys of the exponents and of their negatives
   a.values.size = (uint8_t)size;
   int capacity = items_per_strip(size);
@@ -34,45 +33,27 @@ INLINE void span_strips(sluice_team *team, span_arguments a, team_strips *shared
         low = min32(low, parts.exponent), high = max32(high, parts.exponent);
     }
   }
-  if (notes_specials && has_specials) *a.has_specials = true;
+  if (has_specials) *a.has_specials = true;
   low = BIAS -
         (int)sluice_team_best(team, (sluice_team_slot){(uint64_t)(BIAS - low), 0}, false).value;
   high = (int)sluice_team_best(team, (sluice_team_slot){(uint64_t)(BIAS + high), 0}, false).value -
          BIAS;
   if (team->thread == 0) a.spans[this_team()] = (exponent_span){low, high};
 }
+KERNEL(range_f32, span_strips, 4, span_arguments, team_strips, STREAMING_TEAMS_PER_SM)
+KERNEL(range_f64, span_strips, 8, span_arguments, team_strips, STREAMING_TEAMS_PER_SM)
 
-INLINE void span_finite(sluice_team *team, span_arguments a, team_strips *shared, int size) {
-  span_strips(team, a, shared, size, false);
-}
-KERNEL(span_kernel, span_finite, 8, span_arguments, team_strips, STREAMING_TEAMS_PER_SM)
-
-INLINE void span_all(sluice_team *team, span_arguments a, team_strips *shared, int size) {
-  span_strips(team, a, shared, size, true);
-}
-KERNEL(range_f32, span_all, 4, span_arguments, team_strips, STREAMING_TEAMS_PER_SM)
-KERNEL(range_f64, span_all, 8, span_arguments, team_strips, STREAMING_TEAMS_PER_SM)
-
-static bit_range find_range(gpu *g, const sluice_array *floats, __typeof__(&span_kernel) kernel) {
+sluice_status gpu_find_range(backend *b, const sluice_array *floats, bit_range *range) {
+  gpu *g = gpu_of(b);
   int size = (int)floats->item_size;
   int teams = teams_for(g, ceil_div(floats->count * size, TILE_BYTES), STREAMING_TEAMS_PER_SM);
   exponent_span *spans = g->mailbox;
   span_arguments a = {view_of(*floats), floats->count, spans, (bool *)&spans[teams]};
   *a.has_specials = false;
-  kernel(g->shown.device, teams, &a);
+  (size == 4 ? range_f32 : range_f64)(g->shown.device, teams, &a);
   exponent_span all = spans[0];
   for (int i = 1; i < teams; i++)
     all = (exponent_span){min32(all.low, spans[i].low), max32(all.high, spans[i].high)};
-  return (bit_range){all.low, all.high + fraction_width(size) + 1, *a.has_specials};
-}
-
-table_range range_of_doubles(gpu *g, const sluice_array *values) {
-  bit_range range = find_range(g, values, span_kernel);
-  return range_for(min32(range.bottom, range.top - fraction_width(8) - 1), range.top,
-                   values->count);
-}
-
-sluice_status gpu_find_range(backend *b, const sluice_array *floats, bit_range *range) {
-  *range = find_range(gpu_of(b), floats, floats->item_size == 4 ? range_f32 : range_f64);
+  *range = (bit_range){all.low, all.high + fraction_width(size) + 1, *a.has_specials};
   return SLUICE_OK;
 }

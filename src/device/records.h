@@ -1,28 +1,33 @@
-// Moving records whose sources are scattered.
+// Records as their words.
 #pragma once
 
-#include "device/kernel.h"
+#include "device/view.h"
 
 typedef struct {
   int64_t words; // in a record
-  int word_size;
+  uint64_t reciprocal;
 } record_shape;
 
-// Each lane names one record's two addresses, or a null `to`. The warp copies them together, with
-// neighbouring lanes on neighbouring words.
-INLINE void move_records(char *to, const char *from, record_shape shape) {
-  bool small = shape.words <= WARP;
-  int words = small ? (int)shape.words : WARP + 1;
-  int record = this_lane() / words, record_step = WARP / words, word_step = WARP % words;
-  int64_t word = this_lane() % words;
-  for (int64_t round = 0; round < shape.words; round++) {
-    char *target = (char *)shuffle((uintptr_t)to, record, 8);
-    const char *source = (const char *)shuffle((uintptr_t)from, record, 8);
-    int64_t at = word * shape.word_size;
-    if (target)
-      store_bits(in_global(target + at), shape.word_size,
-                 load_bits(in_global(source + at), shape.word_size));
-    record += record_step, word += word_step;
-    if (word >= shape.words) record++, word -= shape.words;
-  }
+static inline record_shape shape_of(int64_t words) {
+  return (record_shape){words, reciprocal_of(words)};
+}
+
+// Pays for one long division, and then finds the records of the NEARBY words that follow cheaply.
+typedef struct {
+  int64_t record, word; // within it
+  divider records;
+} record_cursor;
+
+INLINE record_cursor records_at(record_shape shape, int64_t word) {
+  int64_t record = quotient(word, shape.words, shape.reciprocal);
+  word -= record * shape.words;
+  return (record_cursor){record, word, divider_of(word, shape.words, shape.reciprocal)};
+}
+
+// How many records after the cursor's the k-th word from it lies.
+INLINE int records_passed(record_cursor at, int k) { return divide(at.records, k); }
+
+// The word of another record that is to it what the k-th from the cursor is to its own.
+INLINE int64_t same_word_of(int64_t record, record_shape shape, record_cursor at, int k) {
+  return (record - records_passed(at, k)) * shape.words + at.word + k;
 }

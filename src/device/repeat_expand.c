@@ -5,13 +5,13 @@
 
 typedef struct {
   view in, counts, values, sources, ranks; // `in` and `values` in words of a record
-  int64_t count, room, record_words;
+  int64_t count, room;
+  record_shape records;
   const int64_t *offsets;
-  int64_t groups;
   uint32_t *tickets;
   uint32_t shares;
-  int share;
-  int skew; // of the first value from a multiple of 32 values in memory
+  uint16_t share;
+  uint16_t skew; // of the first value from a multiple of 32 values in memory
 } expand_arguments;
 
 // The part of one group's output that falls to one warp. Positions count from `origin`, which
@@ -167,13 +167,28 @@ INLINE void write_ranks(view to, const expand_strip *s, piece p, int64_t skipped
   }
 }
 
-INLINE void write_records(expand_arguments a, const expand_strip *s, piece p) {
-  for (int first = p.begin; first < p.end; first += WARP) {
-    int k = first + this_lane();
-    int64_t item = p.first_item + (k < p.end ? s->sources[k] : 0);
-    char *to = address_of(a.values, (p.origin + k) * a.record_words);
-    move_records(k < p.end ? to : NULL, address_of(a.in, item * a.record_words),
-                 (record_shape){a.record_words, a.in.size});
+INLINE void write_records(expand_arguments a, const expand_strip *s, piece p, int size) {
+  enum { BATCH = 4 };
+  a.in.size = a.values.size = (uint8_t)size;
+  int64_t words = (p.end - p.begin) * a.records.words;
+  for (int64_t first = 0; first < words; first += NEARBY) {
+    record_cursor at = records_at(a.records, first);
+    cursor to = cursor_at(a.values, (p.origin + p.begin) * a.records.words + first);
+    const uint8_t *sources = s->sources + p.begin + at.record;
+    int count = items_from(first, words, NEARBY);
+    for (int row = this_lane(); row < count; row += BATCH * WARP) {
+      uint64_t loaded[BATCH];
+      UNROLL()
+      for (int i = 0; i < BATCH; i++) {
+        int k = min32(row + i * WARP, count - 1);
+        int64_t source = p.first_item + sources[records_passed(at, k)];
+        loaded[i] = load_bits(address_of(a.in, same_word_of(source, a.records, at, k)), size);
+      }
+      UNROLL()
+      for (int i = 0; i < BATCH; i++)
+        if (row + i * WARP < count)
+          store_bits(cursor_item(to, row + i * WARP, size), size, loaded[i]);
+    }
   }
 }
 
@@ -181,7 +196,7 @@ INLINE void write_records(expand_arguments a, const expand_strip *s, piece p) {
 // that of plain values, or 0 for a call that wants anything else.
 INLINE void expand_group(expand_arguments a, expand_strip *s, int64_t first_item, int64_t first,
                          int length, int64_t skipped, int size) {
-  bool moves_words = size || (a.values.data && a.record_words == 1);
+  bool moves_words = size || (a.values.data && a.records.words == 1);
   int count = items_from(first_item, a.count, REPEAT_GROUP);
   fetch_strip((char *)s->ends, a.counts, first_item, count);
   if (moves_words) fetch_strip(s->values, a.in, first_item, count);
@@ -205,7 +220,7 @@ INLINE void expand_group(expand_arguments a, expand_strip *s, int64_t first_item
     spread_runs(s, p.end);
     if (moves_words) WITH_SIZE(a.values.size, write_values, a.values, s, -1, p);
     if (size) continue;
-    if (a.values.data && !moves_words) write_records(a, s, p);
+    if (a.values.data && !moves_words) WITH_SIZE(a.in.size, write_records, a, s, p);
     if (a.sources.data) write_sources(a.sources, s, p);
     if (a.ranks.data) write_ranks(a.ranks, s, p, skipped - taken);
   }
@@ -218,6 +233,7 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
     a.in.width = a.counts.width = a.values.width = 0;
   }
   const int64_t *offsets = in_global(a.offsets);
+  int64_t groups = ceil_div(a.count, REPEAT_GROUP);
   for (uint32_t share = (uint32_t)warp_in_grid(), drawn = 0; share < a.shares;
        share = (uint32_t)(grid_warps() + (int64_t)shuffle(drawn, 0, 4))) {
     // A warp's first share is given, and it draws each next one early. There is a draw for each
@@ -225,10 +241,10 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
     if (this_lane() == 0) drawn = count_around(in_global(a.tickets), a.shares - 1);
     int64_t work = (int64_t)share * a.share;
     // Each lane works out the piece of one group.
-    int64_t first_group = find_last(offsets, 1, REPEAT_GROUP, a.groups, work),
+    int64_t first_group = find_last(offsets, 1, REPEAT_GROUP, groups, work),
             group = first_group + this_lane();
-    int64_t offset = offsets[min64(group, a.groups)], from = work - (group + 1) * REPEAT_GROUP;
-    int64_t end = min64(offsets[min64(group + 1, a.groups)], min64(from + a.share, a.room));
+    int64_t offset = offsets[min64(group, groups)], from = work - (group + 1) * REPEAT_GROUP;
+    int64_t end = min64(offsets[min64(group + 1, groups)], min64(from + a.share, a.room));
     int64_t begin = max64(offset, from), skipped = begin - offset;
     int length = (int)max64(end - begin, 0);
     for (uint32_t pieces = ballot(length); pieces; pieces &= pieces - 1) {
@@ -257,20 +273,20 @@ void expand_counts(gpu *g, const repeat_job *job, const int64_t *offsets, int64_
                         .ranks = view_of(job->ranks),
                         .count = job->counts.count,
                         .room = room,
-                        .record_words = job->values.item_size / word,
+                        .records = shape_of(job->values.item_size / word),
                         .offsets = offsets,
-                        .skew = is_contiguous(&job->values)
-                                    ? (int)((uintptr_t)job->values.data / (unsigned)word % WARP)
-                                    : 0,
-                        .groups = ceil_div(job->counts.count, REPEAT_GROUP)};
-  int64_t work = room + a.groups * REPEAT_GROUP;
+                        .skew =
+                            is_contiguous(&job->values)
+                                ? (uint16_t)((uintptr_t)job->values.data / (unsigned)word % WARP)
+                                : 0};
+  int64_t work = room + round_up(a.count, REPEAT_GROUP);
   a.tickets = (uint32_t *)g->buffers[LINKS].data;
   // Equal rounds for all warps, in shares that keep rows aligned.
   int teams = teams_for(g, ceil_div(work, TEAM_WARPS * REPEAT_GROUP), STREAMING_TEAMS_PER_SM);
   int64_t per_warp = ceil_div(work, teams * TEAM_WARPS);
-  a.share = (int)round_up(ceil_div(per_warp, ceil_div(per_warp, REPEAT_SHARE)), WARP);
+  a.share = (uint16_t)round_up(ceil_div(per_warp, ceil_div(per_warp, REPEAT_SHARE)), WARP);
   a.shares = (uint32_t)ceil_div(work, a.share);
-  bool plain = a.record_words == 1 && !a.sources.data && !a.ranks.data &&
+  bool plain = a.records.words == 1 && !a.sources.data && !a.ranks.data &&
                !(a.in.width | a.counts.width | a.values.width);
   (plain ? expand_plain(word) : expand_any)(g->shown.device, teams, &a);
 }

@@ -13,8 +13,8 @@ typedef struct {
   int64_t count;
   chain chain;
   scan_result *result;
+  uint64_t start; // of an integer scan
   sluice_scan_kind kind;
-  int8_t start;
   bool untotalled;
 } scan_arguments;
 
@@ -168,8 +168,7 @@ INLINE void finish_scan(scan_arguments a, const scan_shared *shared, uint64_t su
                sum + last_item);
 }
 
-INLINE void scan_from(sluice_team *team, scan_arguments a, scan_shared *shared, uint64_t start,
-                      sum_kind kind) {
+INLINE void scan_tiles(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
   for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
     scan_part p = part_of(a, shared, tile, kind);
     read_part(a, shared, p, kind);
@@ -177,7 +176,7 @@ INLINE void scan_from(sluice_team *team, scan_arguments a, scan_shared *shared, 
         sluice_team_share(team, 0, (sluice_team_slot){.value = scan_strip(p.items, kind)});
     uint64_t tile_sum = fold_strips(strips, TEAM_WARPS, kind);
     uint64_t tile_carry = tile_prefix(a.chain, &shared->chain, tile, tile_sum, kind);
-    if (!sum_is_float(kind)) tile_carry = add(tile_carry, start, kind);
+    if (!sum_is_float(kind)) tile_carry = add(tile_carry, a.start, kind);
 
     p = part_of(a, shared, tile, kind); // cheaper than registers held across the look-back
     if (finish_strip(p.items, tile_carry, fold_strips(strips, this_warp(), kind), a, kind))
@@ -188,22 +187,6 @@ INLINE void scan_from(sluice_team *team, scan_arguments a, scan_shared *shared, 
       finish_scan(a, shared, canonical(add(tile_carry, tile_sum, kind), kind), kind);
   }
 }
-
-INLINE void scan_tiles(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
-  scan_from(team, a, shared, (uint64_t)a.start, kind);
-}
-
-// For a scan that goes on from another rank's sum.
-typedef struct {
-  scan_arguments scan;
-  uint64_t start;
-} onward_arguments;
-
-INLINE void scan_on(sluice_team *team, onward_arguments a, scan_shared *shared, sum_kind kind) {
-  scan_from(team, a.scan, shared, a.start, kind);
-}
-KERNEL(scan_on_u32, scan_on, SUM_U32, onward_arguments, scan_shared, ROOMY_TEAMS_PER_SM)
-KERNEL(scan_on_u64, scan_on, SUM_U64, onward_arguments, scan_shared, ROOMY_TEAMS_PER_SM)
 
 INLINE void scan_alike(sluice_team *team, scan_arguments a, scan_shared *shared, sum_kind kind) {
   a.in.size = a.out.size = (uint8_t)sum_size(kind);
@@ -224,7 +207,7 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
                       .count = job->in.count,
                       .result = g->mailbox,
                       .kind = job->kind,
-                      .start = (int8_t)job->start,
+                      .start = (uint64_t)job->start,
                       .untotalled = job->untotalled};
   int size = a.in.size == 8 || a.out.size == 8 ? 8 : 4;
   int64_t tiles = ceil_div(a.count, TILE_BYTES / size);
@@ -236,13 +219,8 @@ sluice_status gpu_scan(backend *b, const scan_job *job, scan_result *result) {
                                 {{scan_f32, scan_f32}, {scan_f64, scan_as_f64}}};
   bool converts = (int)a.in.size != size || (int)a.out.size != size;
   *a.result = (scan_result){0};
-  if (job->start == a.start)
-    kernels[is_float(job->out.type)][size == 8][converts](
-        g->shown.device, teams_for(g, tiles, converts ? ROOMY_TEAMS_PER_SM : TEAMS_PER_SM), &a);
-  else
-    (size == 8 ? scan_on_u64 : scan_on_u32)(g->shown.device,
-                                            teams_for(g, tiles, ROOMY_TEAMS_PER_SM),
-                                            &(onward_arguments){a, (uint64_t)job->start});
+  kernels[is_float(job->out.type)][size == 8][converts](
+      g->shown.device, teams_for(g, tiles, converts ? ROOMY_TEAMS_PER_SM : TEAMS_PER_SM), &a);
   *result = *a.result;
   return SLUICE_OK;
 }

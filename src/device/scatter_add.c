@@ -1,95 +1,113 @@
-// Scatter-add: choosing how the updates reach the tables of accumulate.c.
+// Scatter-add: choosing how the updates reach the bins.
 //
-// - Bins that fit one table take a single launch.
+// - Few or sparse updates take an atomic each, if that gives the right bits and no bin is hot.
+// - Bins that fit one table take one launch, and those of one group a deal before it.
 // - More are grouped by the high bits of their index first, by radix passes.
-// - With far more bins than updates, the updates are sorted and their bins renumbered.
-// - In any order, floats that are few or sparse, and not hot, are added by atomics.
-#include "device/accumulate.h"
+// - Far more bins than updates are renumbered before that, by their place in a hash table.
 #include "device/radix.h"
+#include "device/scatter.h"
 
-// ---- Atomics ----
+// ---- Renumbering ----
 
 typedef struct {
-  view values, indices, bins;
+  view indices, numbers, names;
   int64_t count;
-} atomic_arguments;
+  uint64_t bin_count, places;
+  chain table; // its links are the places, so it needs no clearing
+  bool *bad;
+} renumber_arguments;
 
-INLINE void add_atomically(sluice_team *team, atomic_arguments a, no_shared *shared, int variant) {
-  for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP) {
-    uint64_t index =
-        WITH_INDEX_SIZE(a.indices.size, load_bits, address_of(a.indices, i)) - a.indices.base;
-    const void *value = address_of(a.values, i);
-    void *bin = address_of(a.bins, (int64_t)index);
-    if (a.bins.size == 4)
-      ATOMIC_ADD((float *)bin, *(const float *)value);
-    else
-      ATOMIC_ADD((double *)bin,
-                 a.values.size == 4 ? (double)*(const float *)value : *(const double *)value);
+INLINE uint64_t claim_place(renumber_arguments a, uint64_t index) {
+  uint64_t *table = in_global(a.table.links), claim = link_of(a.table, OWN_SUM, index);
+  for (uint64_t place = multiply_high(scramble(index), a.places);;
+       place = place + 1 < a.places ? place + 1 : 0) {
+    uint64_t holder = load_relaxed(table + place);
+    if (state_of_link(a.table, holder) == NO_SUM && ATOMIC_SWAP_IF(table + place, &holder, claim)) {
+      WITH_INDEX_SIZE(a.names.size, store_index, address_of(a.names, (int64_t)place),
+                      (int64_t)index);
+      return place;
+    }
+    if (holder == claim) return place;
   }
 }
-KERNEL(atomic_kernel, add_atomically, 0, atomic_arguments, no_shared, LIGHT_TEAMS_PER_SM)
+
+INLINE void renumber_bins(sluice_team *team, renumber_arguments a, no_shared *shared, int variant) {
+  for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP) {
+    uint64_t index = load_index(a.indices, i);
+    if (index >= a.bin_count)
+      *a.bad = true;
+    else
+      WITH_INDEX_SIZE(a.numbers.size, store_index, address_of(a.numbers, i),
+                      (int64_t)claim_place(a, index));
+  }
+}
+KERNEL(renumber_kernel, renumber_bins, 0, renumber_arguments, no_shared, LIGHT_TEAMS_PER_SM)
+
+static sluice_status renumber(gpu *g, updates *u) {
+  int64_t count = u->indices.count, places = count + count / 2 + 1;
+  sluice_array numbers = index_array(count, places), names = index_array(places, u->bin_count);
+  chain table;
+  if (!reserve_arrays(g, NEW_INDICES, (sluice_array *[]){&numbers, &names}, 2) ||
+      !begin_chain(g, 0, places, &table))
+    return SLUICE_NO_MEMORY;
+  bool *bad = g->mailbox;
+  *bad = false;
+  renumber_kernel(g->shown.device, teams_for(g, ceil_div(count, TEAM_THREADS), LIGHT_TEAMS_PER_SM),
+                  &(renumber_arguments){view_of(u->indices), view_of(numbers), view_of(names),
+                                        count, (uint64_t)u->bin_count, (uint64_t)places, table,
+                                        bad});
+  u->indices = numbers, u->names = names, u->bin_count = places;
+  return *bad ? SLUICE_BAD_ELEMENT : SLUICE_OK;
+}
 
 // ---- Grouping ----
 
-static bool is_sparse(const grouped_updates *u) {
-  int64_t words = u->bin_count * column_words(u->range, addend_of(&u->values));
-  return words > max64(TABLE_FREE_WORDS, TABLE_SPARSENESS * u->indices.count);
+// Replaces the updates with grouped copies. One radix pass takes half of the bits that name a part,
+// if it can, since short runs slow both it and the deal.
+static sluice_status group(gpu *g, updates *u) {
+  int bits = bit_length((uint64_t)part_count(u) - 1);
+  u->group_bits = (int)min64(max64(bits / 2, bits - DIGIT_BITS), DEAL_BITS);
+  radix_plan plan = plan_index_sort(u->indices, u->bin_count);
+  plan.low_bit = u->part_bits + u->group_bits;
+  sluice_array values = array_like(u->values, u->indices.count),
+               indices = array_like(u->indices, u->indices.count);
+  if (!reserve_arrays(g, LISTS, (sluice_array *[]){&values, &indices}, 2)) return SLUICE_NO_MEMORY;
+  TRY(radix_survey(g, &plan));
+  TRY(radix_sort(g, &plan, indices, (cargo){u->values, values}));
+  u->values = values, u->indices = indices;
+  return SLUICE_OK;
 }
 
-// Replaces the updates with grouped copies. Renumbering sorts them fully, and makes each index the
-// number of its run.
-static sluice_status group_updates(gpu *g, const radix_plan *plan, grouped_updates *u,
-                                   bool renumber) {
-  int64_t count = u->indices.count, most_runs = renumber ? count : 0;
-  sluice_array values = array_like(u->values, count), indices = array_like(u->indices, count);
-  sluice_array names = array_like(u->indices, most_runs), lengths = index_array(most_runs, count),
-               numbers = lengths;
-  if (!reserve_arrays(g, LISTS, (sluice_array *[]){&values, &indices, &names, &lengths, &numbers},
-                      5))
-    return SLUICE_NO_MEMORY;
-  TRY(radix_sort(g, plan, indices, (cargo){u->values, values}));
-  u->values = values;
-  u->indices = indices;
-  if (!renumber) return SLUICE_OK;
-
-  backend *b = &g->shown.base;
-  TRY(gpu_run_lengths(
-      b, &(run_lengths_job){.in = indices, .room = count, .values = names, .counts = lengths},
-      &lengths.count));
-  u->names = names;
-  u->indices = numbers;
-  u->bin_count = lengths.count;
-  return gpu_repeat(b, &(repeat_job){.counts = lengths, .sources = numbers}, &count);
+static bool atomics_suit(const scatter_add_job *job, const updates *u) {
+  bool may_round = job->any_order && is_float(job->values.type),
+       is_exact = is_integer(job->bins.type) && job->bins.item_size >= 4;
+  int64_t count = u->indices.count,
+          few = u->bin_count <= table_capacity(u) ? HOT_ATOMICS : DIRECT_ATOMICS;
+  return !job->format.count && (may_round || is_exact) && count <= max64(few, u->bin_count / 2);
 }
 
 sluice_status gpu_scatter_add(backend *b, const scatter_add_job *job, int64_t *overflowed) {
   gpu *g = gpu_of(b);
-  int64_t count = job->indices.count;
-  grouped_updates u = {job->values,
-                       job->indices,
-                       job->bins,
-                       .bin_count = (int64_t)index_limit(&job->indices, job->bins.count),
-                       .range = whole_range(&job->values, count),
-                       .exported = job->format};
-  bool atomics_suit = job->any_order && is_float(job->values.type) &&
-                      (count <= DIRECT_ATOMICS || u.bin_count > 4 * count);
-  // The whole range of doubles would leave room for few bins.
-  if (job->values.type == SLUICE_F64 && u.bin_count > table_capacity(u.range, &u.values))
-    u.range = range_of_doubles(g, &job->values);
-  int capacity = table_capacity(u.range, &u.values);
-  if (u.bin_count <= capacity) return accumulate(g, &u, overflowed);
+  updates u = {job->values,
+               job->indices,
+               job->bins,
+               .bin_count = (int64_t)index_limit(&job->indices, job->bins.count),
+               .range = whole_range(&job->values, job->indices.count),
+               .group_bits = DEAL_BITS,
+               .exported = job->format};
+  bool done = false;
+  if (atomics_suit(job, &u)) TRY(add_directly(g, &u, &done));
+  if (done) return SLUICE_OK;
 
-  u.table_bits = bit_length((uint64_t)capacity) - 1;
-  radix_plan plan = plan_index_sort(job->indices, u.bin_count);
-  bool renumber = is_sparse(&u);
-  plan.low_bit = renumber ? 0 : u.table_bits;
-  TRY(radix_survey(g, &plan));
-  if (atomics_suit && plan.largest[digit_count(&plan) - 1] <= max64(count / 64, HOT_ATOMICS)) {
-    atomic_kernel(g->shown.device, teams_for(g, ceil_div(count, TEAM_THREADS), LIGHT_TEAMS_PER_SM),
-                  &(atomic_arguments){view_of(job->values), view_of(job->indices),
-                                      view_of(job->bins), count});
-    return SLUICE_OK;
+  // The whole range of doubles would leave room for few bins.
+  if (job->values.type == SLUICE_F64 && u.bin_count > table_capacity(&u)) {
+    bit_range range;
+    TRY(gpu_find_range(b, &job->values, &range));
+    u.range = range_for((int)min64(range.bottom, range.top - fraction_width(8) - 1), range.top,
+                        job->values.count);
   }
-  TRY(group_updates(g, &plan, &u, renumber));
+  u.part_bits = bit_length((uint64_t)table_capacity(&u)) - 1;
+  if (group_count(&u) > 1 && u.bin_count / SPARSE_BINS > u.indices.count) TRY(renumber(g, &u));
+  if (group_count(&u) > 1) TRY(group(g, &u));
   return accumulate(g, &u, overflowed);
 }

@@ -1,67 +1,127 @@
-// Binary search, a thread for each query. Every search takes the same steps, without a branch.
+// Binary search, with a few queries for each thread, which all take the same steps. The first steps
+// go down a tree of ranks in team-shared memory, whose levels lie together as in a heap.
 #include "device/gpu.h"
 
 typedef struct {
   view sorted, queries, positions; // without queries, the i-th has the rank i << shift
   line_ranking order;
   int64_t sorted_count, count;
-  int shift;
+  int64_t spacing; // of the tree's items
+  int levels, shift;
   bool right;
 } search_arguments;
 
-// How many items rank below `query`.
-INLINE int64_t count_below(search_arguments a, uint64_t query, int size) {
-  int64_t low = 0, span = a.sorted_count + 1;
-  for (int64_t near = a.sorted.width ? 1 : INT32_MAX / size; span > near; span -= span >> 1)
-    if (key_above(
-            query,
-            line_rank(a.order, load_bits(address_of(a.sorted, low + (span >> 1) - 1), size), size),
-            size))
-      low += span >> 1;
+typedef struct {
+  _Alignas(uint64_t) char nodes[SEARCH_TREE_BYTES];
+} search_tree;
 
-  // The same steps in 32 bits.
-  const char *items = in_global(a.sorted.data + (low - 1) * size);
-  uint32_t passed = 0;
-  for (uint32_t rest = (uint32_t)span; rest > 1; rest -= rest >> 1) {
-    uint32_t probe = passed + (rest >> 1);
-    if (key_above(
-            query,
-            line_rank(a.order, load_bits(items + (uint64_t)probe * (unsigned)size, size), size),
-            size))
-      passed = probe;
-  }
-  return low + passed;
+enum { BATCH = QUERIES_IN_FLIGHT, SEARCH_TILE = BATCH * TEAM_THREADS };
+
+INLINE int node_size(int size) { return max32(size, 4); }
+
+INLINE uint64_t rank_at(search_arguments a, int64_t i, int size) {
+  return line_rank(a.order, load_bits(address_of(a.sorted, i), size), size);
 }
 
-INLINE void search_queries(sluice_team *team, search_arguments a, no_shared *shared, int size) {
+// No query passes a node that lies beyond the array.
+INLINE void plant_tree(search_arguments a, search_tree *tree, int size) {
+  for (int first = this_thread(); first < 1 << a.levels; first += BATCH * TEAM_THREADS) {
+    uint64_t ranks[BATCH];
+    UNROLL()
+    for (int i = 0; i < BATCH; i++) {
+      int node = max32(first + i * TEAM_THREADS, 1), depth = last_bit((uint32_t)node);
+      int64_t item =
+          ((2 * node + 1 - (2 << depth)) << max32(a.levels - 1 - depth, 0)) * a.spacing - 1;
+      ranks[i] =
+          depth < a.levels && item < a.sorted_count ? rank_at(a, item, size) : all_bits(size);
+    }
+    UNROLL()
+    for (int i = 0; i < BATCH; i++)
+      store_bits(tree->nodes + (first + i * TEAM_THREADS) * node_size(size), node_size(size),
+                 ranks[i]);
+  }
+  sluice_team_barrier();
+}
+
+// How many items rank below each query.
+INLINE void count_below(search_arguments a, const search_tree *tree, const uint64_t *queries,
+                        int64_t *below, int size) {
+  int nodes[BATCH];
+  for (int i = 0; i < BATCH; i++) nodes[i] = 1;
+  for (int level = 0; level < a.levels; level++) {
+    UNROLL()
+    for (int i = 0; i < BATCH; i++) {
+      uint64_t rank = load_bits(tree->nodes + nodes[i] * node_size(size), node_size(size));
+      nodes[i] = 2 * nodes[i] + key_above(queries[i], rank, size);
+    }
+  }
+  UNROLL()
+  for (int i = 0; i < BATCH; i++)
+    below[i] = min64((nodes[i] - (1 << a.levels)) * a.spacing, a.sorted_count + 1 - a.spacing);
+  for (int64_t span = a.spacing; span > 1; span -= span >> 1) {
+    uint64_t ranks[BATCH];
+    UNROLL()
+    for (int i = 0; i < BATCH; i++) ranks[i] = rank_at(a, below[i] + (span >> 1) - 1, size);
+    UNROLL()
+    for (int i = 0; i < BATCH; i++)
+      below[i] += key_above(queries[i], ranks[i], size) ? span >> 1 : 0;
+  }
+}
+
+INLINE void search_tile(search_arguments a, const search_tree *tree, int64_t first, int size) {
+  int left = items_from(first, a.count, SEARCH_TILE);
+  uint64_t queries[BATCH];
+  int64_t below[BATCH];
+  bool past_all[BATCH];
+  if (a.queries.data) load_spaced(queries, BATCH, WARP, a.queries, first, left, size);
+  UNROLL()
+  for (int i = 0; i < BATCH; i++) {
+    uint64_t rank = a.queries.data ? line_rank(a.order, queries[i], size)
+                                   : (uint64_t)(first + i * WARP) << a.shift;
+    past_all[i] = rank > all_bits(size) - a.right;
+    queries[i] = rank + a.right;
+  }
+  count_below(a, tree, queries, below, size);
+  UNROLL()
+  for (int i = 0; i < BATCH; i++)
+    if (i * WARP < left)
+      WITH_INDEX_SIZE(a.positions.size, store_index, address_of(a.positions, first + i * WARP),
+                      (past_all[i] ? a.sorted_count : below[i]) + a.positions.base);
+}
+
+INLINE void search_tiles(search_arguments a, const search_tree *tree, int size) {
+  int64_t step = grid_warps() * BATCH * WARP;
+  for (int64_t first = warp_in_grid() * BATCH * WARP; first < a.count; first += step) {
+    if (a.queries.data) prefetch_strip(a.queries, first + step, a.count, BATCH * WARP);
+    search_tile(a, tree, first + this_lane(), size);
+  }
+}
+
+INLINE void search_queries(sluice_team *team, search_arguments a, search_tree *tree, int size) {
   a.sorted.size = a.queries.size = (uint8_t)size;
-  for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP) {
-    if (a.queries.data && i + grid_warps() * WARP < a.count)
-      prefetch_to_l2(address_of(a.queries, i + grid_warps() * WARP));
-    uint64_t query = a.queries.data
-                         ? line_rank(a.order, load_bits(address_of(a.queries, i), size), size)
-                         : (uint64_t)i << a.shift;
-    bool past_all = query > all_bits(size) - a.right;
-    int64_t position = past_all ? a.sorted_count : count_below(a, query + a.right, size);
-    WITH_INDEX_SIZE(a.positions.size, store_index, address_of(a.positions, i),
-                    position + a.positions.base);
+  plant_tree(a, tree, size);
+  if (a.sorted.width | a.queries.width | a.positions.width) {
+    search_tiles(a, tree, size);
+    return;
   }
+  a.sorted.width = a.queries.width = a.positions.width = 0; // as constants
+  search_tiles(a, tree, size);
 }
-KERNEL_FOR_EACH_SIZE(search_kernels, search_queries, search_arguments, no_shared,
-                     LIGHT_TEAMS_PER_SM)
+KERNEL_FOR_EACH_SIZE(search_kernels, search_queries, search_arguments, search_tree,
+                     STREAMING_TEAMS_PER_SM)
 
 static void search(gpu *g, const search_job *job, int shift) {
   int size = (int)job->sorted.item_size;
-  search_arguments a = {view_of(job->sorted),
-                        view_of(job->queries),
-                        view_of(job->positions),
-                        line_ranking_of(job->order, size),
-                        job->sorted.count,
-                        job->positions.count,
-                        shift,
-                        job->side == SLUICE_RIGHT};
-  search_kernels(size)(g->shown.device,
-                       teams_for(g, ceil_div(a.count, TEAM_THREADS), LIGHT_TEAMS_PER_SM), &a);
+  int64_t count = job->positions.count, items = job->sorted.count;
+  int teams = teams_for(g, ceil_div(count, SEARCH_TILE), STREAMING_TEAMS_PER_SM);
+  // A tree costs a team as much as one probe for each of as many queries.
+  int64_t nodes = min64(SEARCH_TREE_BYTES / node_size(size), max64(count / teams, SEARCH_TILE));
+  int levels = min32(bit_length((uint64_t)items), bit_length((uint64_t)nodes) - 1);
+  search_kernels(size)(
+      g->shown.device, teams,
+      &(search_arguments){view_of(job->sorted), view_of(job->queries), view_of(job->positions),
+                          line_ranking_of(job->order, size), items, count, (items >> levels) + 1,
+                          levels, shift, job->side == SLUICE_RIGHT});
 }
 
 sluice_status gpu_search(backend *b, const search_job *job) {

@@ -1,32 +1,32 @@
 // Segmented reductions, in the order of common/segment_order.h. A warp takes a batch of segments:
-// each lane reduces a short one, and the warp the middling ones in turn. Long ones go on a list. A
-// second launch reduces their chunks, and the chunks' results are the segments of the next level.
+// each lane reduces a short one, and the warp the middling ones in turn. Long ones are found by
+// probing the items a chunk apart, and the warp that ends a segment's last chunk folds them all.
 #include "common/segment_order.h"
 #include "device/gpu.h"
 #include "device/table.h"
 
-_Static_assert((int)SEGMENT_LANES == WARP && (int)SEGMENT_ALONE <= SEGMENT_CHUNK,
-               "a warp is the order's lanes");
+_Static_assert((int)SEGMENT_LANES == WARP, "a warp is the order's lanes");
 
 // What is known of some items: a float's bits, an integer's low and high words, or the best rank
 // and its position.
 typedef sluice_team_slot state;
 typedef enum { FOLD_F32, FOLD_F64, FOLD_INTEGERS, FOLD_BEST } fold_kind;
-enum { STATES = sizeof(state) }; // the item size of the levels above the first
 
 typedef struct {
   int64_t first, length, target;
-  int64_t first_chunk; // on a list
 } segment;
 
+// Chunks' states are folded a chunk of them at a time, level by level.
+enum { MOST_LEVELS = 3 };
+
 typedef struct {
-  uint64_t listed;         // segments in the high half, and their chunks in the low
   uint64_t first_overflow; // its complement, so that zero is none
   uint32_t arrivals;
+  uint32_t finished[][MOST_LEVELS]; // how many states are there, of those from each slot on
 } segment_counters;
 
 typedef struct {
-  uint64_t listed, first_overflow;
+  int64_t overflowed; // or -1
   bool bad;
 } segment_report;
 
@@ -35,14 +35,11 @@ typedef struct {
   line_ranking ranking;
   uint64_t floor, empty;
   int64_t count, length; // of the items, and of each segment if there are no offsets
-  int64_t segments;
-  const segment *below; // the list that an upper level's segments come from, with their `states`
-  state *states;
-  segment *list;
-  state *results; // of the list's chunks
+  uint64_t length_reciprocal;
+  int64_t segments, probes;
+  state *states; // two slots for each probe, which is at least one for each chunk
   segment_counters *counters;
   segment_report *report;
-  uint32_t chunks; // to reduce, in the second launch of a level
   uint8_t batch;
   bool wants_index;
 } segment_arguments;
@@ -99,25 +96,14 @@ INLINE state fold_items(segment_arguments a, cursor c, int64_t first, int count,
 
 INLINE state fold(segment_arguments a, int64_t first, int count, int step, fold_kind kind,
                   int size) {
-  if (size == STATES) {
-    const state *states = (const state *)in_global(a.states) + first;
-    state s = {0, kind == FOLD_BEST ? -1 : 0};
-    UNROLL(8)
-    for (int k = 0; k < count; k += step) s = combine(s, states[k], kind);
-    return s;
-  }
   cursor c = cursor_at(a.in, first);
   if (is_unbroken(c, max32(count, 1)))
     return fold_items(a, unbroken(c), first, count, step, kind, size);
   return fold_items(a, c, first, count, step, kind, size);
 }
 
-// Up to a chunk, by the whole warp.
-INLINE state fold_in_lanes(segment_arguments a, int64_t first, int count, fold_kind kind,
-                           int size) {
-  int lane = this_lane();
-  state s = fold(a, first + lane, count - lane, WARP, kind, size);
-  for (int step = WARP / 2; step > 0; step /= 2) {
+INLINE state fold_lanes(state s, fold_kind kind) {
+  for (int lane = this_lane(), step = WARP / 2; step > 0; step /= 2) {
     state other = {shuffle(s.value, lane ^ step, kind == FOLD_F32 ? 4 : 8), 0};
     if (kind == FOLD_INTEGERS || kind == FOLD_BEST)
       other.index = (int64_t)shuffle((uint64_t)s.index, lane ^ step, 8);
@@ -126,9 +112,16 @@ INLINE state fold_in_lanes(segment_arguments a, int64_t first, int count, fold_k
   return s;
 }
 
+// By the whole warp.
+INLINE state fold_chunk(segment_arguments a, int64_t first, int count, fold_kind kind, int size) {
+  return fold_lanes(fold(a, first + this_lane(), count - this_lane(), WARP, kind, size), kind);
+}
+
 INLINE void write_result(segment_arguments a, segment of, state s, fold_kind kind) {
   uint64_t bits = s.value;
-  if (of.length == 0 || (kind == FOLD_BEST && s.value < a.floor))
+  // Bad offsets can leave a stale state, with any index.
+  if (of.length == 0 ||
+      (kind == FOLD_BEST && (s.value < a.floor || (uint64_t)s.index >= (uint64_t)a.count)))
     bits = a.empty;
   else if (kind == FOLD_BEST)
     bits = a.wants_index ? (uint64_t)s.index + a.out.base
@@ -140,37 +133,23 @@ INLINE void write_result(segment_arguments a, segment of, state s, fold_kind kin
   store_bits(address_of(a.out, of.target), a.out.size, bits);
 }
 
-// ---- The two launches of a level ----
+// ---- Segments of up to a chunk ----
 
 enum { NO_SEGMENT = -1 }; // as a length
 
-INLINE segment read_segment(segment_arguments a, int64_t i, int size) {
-  if (i >= a.segments || this_lane() >= a.batch) return (segment){.length = NO_SEGMENT};
-  if (size == STATES) { // a segment of one chunk is finished already
-    segment s = ((const segment *)in_global(a.below))[i];
-    return (segment){s.first_chunk,
-                     s.length > SEGMENT_CHUNK ? ceil_div(s.length, SEGMENT_CHUNK) : NO_SEGMENT,
-                     s.target, 0};
-  }
-  if (!a.offsets.data)
-    return (segment){i * a.length, min64(a.length, a.count - i * a.length), i, 0};
-  uint64_t ends[2];
-  for (int j = 0; j < 2; j++)
-    ends[j] = extend(WITH_INDEX_SIZE(a.offsets.size, load_bits, address_of(a.offsets, i + j)),
-                     a.offsets.size, a.offsets.is_signed) -
-              a.offsets.base;
-  if (ends[0] <= ends[1] && ends[1] <= (uint64_t)a.count)
-    return (segment){(int64_t)ends[0], (int64_t)(ends[1] - ends[0]), i, 0};
-  a.report->bad = true;
-  return (segment){.length = NO_SEGMENT};
+INLINE uint64_t offset_at(segment_arguments a, int64_t i) {
+  return extend(WITH_INDEX_SIZE(a.offsets.size, load_bits, address_of(a.offsets, i)),
+                a.offsets.size, a.offsets.is_signed) -
+         a.offsets.base;
 }
 
-INLINE void list_segment(segment_arguments a, segment s) {
-  uint64_t before = ATOMIC_ADD(&a.counters->listed,
-                               (uint64_t)1 << 32 | (uint64_t)ceil_div(s.length, SEGMENT_CHUNK));
-  s.first_chunk = (uint32_t)before;
-  if ((int64_t)(before >> 32) < a.count / SEGMENT_ALONE) // bad offsets could list more
-    ((segment *)in_global(a.list))[before >> 32] = s;
+INLINE segment read_segment(segment_arguments a, int64_t i) {
+  if (!a.offsets.data) return (segment){i * a.length, min64(a.length, a.count - i * a.length), i};
+  uint64_t begin = offset_at(a, i), end = offset_at(a, i + 1);
+  if (begin <= end && end <= (uint64_t)a.count)
+    return (segment){(int64_t)begin, (int64_t)(end - begin), i};
+  a.report->bad = true;
+  return (segment){.length = NO_SEGMENT};
 }
 
 // Asks for the start of a segment that takes more than one round of loads.
@@ -181,134 +160,172 @@ INLINE void prefetch_segment(segment_arguments a, segment s, int size) {
     prefetch_to_l2(address_of(a.in, s.first + k));
 }
 
-INLINE void reduce_batches(segment_arguments a, fold_kind kind, int size) {
-  int64_t step = grid_warps() * a.batch;
-  for (int64_t first = warp_in_grid() * a.batch; first < a.segments; first += step) {
-    int lane = this_lane();
-    segment s = read_segment(a, first + lane, size);
-    if (size != STATES && a.offsets.data)
-      prefetch_strip(a.offsets, first + step, a.segments, WARP + 1);
-    bool is_long = s.length > (size == STATES ? SEGMENT_CHUNK : SEGMENT_ALONE),
-         is_middling = s.length > WARP && !is_long;
-    if (is_long) list_segment(a, s);
-    if (size != STATES && !is_long) prefetch_segment(a, s, size);
+INLINE void reduce_batch(segment_arguments a, int64_t first, fold_kind kind, int size) {
+  int lane = this_lane();
+  segment s = {.length = NO_SEGMENT};
+  if (lane < a.batch && first + lane < a.segments) s = read_segment(a, first + lane);
+  if (a.offsets.data)
+    prefetch_strip(a.offsets, first + grid_warps() * a.batch, a.segments, WARP + 1);
+  if (s.length > SEGMENT_CHUNK) s.length = NO_SEGMENT;
+  prefetch_segment(a, s, size);
 
-    state mine = fold(a, s.first, s.length <= WARP ? (int)s.length : 0, 1, kind, size);
-    for (uint32_t others = ballot(is_middling); others; others &= others - 1) {
-      int owner = __builtin_ctz(others);
-      state folded = fold_in_lanes(a, (int64_t)shuffle((uint64_t)s.first, owner, 8),
-                                   (int)shuffle((uint64_t)s.length, owner, 4), kind, size);
-      if (lane == owner) mine = folded;
+  state mine = fold(a, s.first, s.length <= WARP ? (int)s.length : 0, 1, kind, size);
+  for (uint32_t others = ballot(s.length > WARP); others; others &= others - 1) {
+    int owner = __builtin_ctz(others);
+    state folded = fold_chunk(a, (int64_t)shuffle((uint64_t)s.first, owner, 8),
+                              (int)shuffle((uint64_t)s.length, owner, 4), kind, size);
+    if (lane == owner) mine = folded;
+  }
+  if (s.length != NO_SEGMENT) write_result(a, s, mine, kind);
+}
+
+// ---- Longer ones ----
+
+// The segment that holds an item, if that may be long. The lanes try 32 stretches of segments.
+INLINE segment segment_around(segment_arguments a, int64_t item) {
+  if (!a.offsets.data) return read_segment(a, quotient(item, a.length, a.length_reciprocal));
+  int64_t low = 0;
+  for (int64_t span = a.segments; span > 1;) {
+    span = (span + WARP - 1) / WARP;
+    int64_t mine = min64(low + this_lane() * span, a.segments);
+    uint64_t begin = offset_at(a, mine), end = offset_at(a, min64(mine + span, a.segments));
+    uint32_t found =
+        ballot(begin <= (uint64_t)item && (uint64_t)item < end && end - begin > SEGMENT_CHUNK);
+    if (!found) return (segment){.length = NO_SEGMENT};
+    low += __builtin_ctz(found) * span;
+  }
+  return read_segment(a, low);
+}
+
+// By the whole warp, as a segment of its own unless it is one of several chunks.
+INLINE state fold_states(const state *states, int count, int64_t spacing, bool in_lanes,
+                         fold_kind kind) {
+  state s = {0, kind == FOLD_BEST ? -1 : 0};
+  UNROLL(8)
+  for (int k = in_lanes ? this_lane() : 0; k < count; k += in_lanes ? WARP : 1)
+    s = combine(s, states[k * spacing], kind);
+  return in_lanes ? fold_lanes(s, kind) : s;
+}
+
+// Stores the state of chunk `i`. A chunk of states leaves its own in the slot of its first.
+INLINE void pass_up(segment_arguments a, segment of, int64_t i, state s, fold_kind kind) {
+  int64_t slot = 2 * ceil_div(of.first, SEGMENT_CHUNK), count = ceil_div(of.length, SEGMENT_CHUNK);
+  state *states = (state *)in_global(a.states) + slot;
+  for (int64_t level = 0, spacing = 1; count > 1; level++, spacing *= SEGMENT_CHUNK) {
+    int64_t first = i & -SEGMENT_CHUNK;
+    int members = items_from(first, count, SEGMENT_CHUNK);
+    bool is_last = false;
+    sync_warp();
+    if (this_lane() == 0) {
+      states[i * spacing] = s;
+      is_last =
+          count_arrival(&a.counters->finished[slot + first * spacing][level], (uint32_t)members);
     }
-    if (s.length != NO_SEGMENT && !is_long) write_result(a, s, mine, kind);
+    sync_warp();
+    if (!ballot(is_last)) return;
+    s = fold_states(states + first * spacing, members, spacing, count > WARP, kind);
+    i /= SEGMENT_CHUNK, count = ceil_div(count, SEGMENT_CHUNK);
   }
+  if (this_lane() == 0) write_result(a, of, s, kind);
 }
 
-INLINE void reduce_chunks(segment_arguments a, fold_kind kind, int size) {
-  const segment *list = in_global(a.list);
-  for (int64_t chunk = warp_in_grid(); chunk < a.chunks; chunk += grid_warps()) {
-    segment s =
-        list[find_last(&list->first_chunk, sizeof s / sizeof s.first_chunk, 0, a.segments, chunk)];
-    int64_t skipped = (chunk - s.first_chunk) * SEGMENT_CHUNK;
-    state folded = fold_in_lanes(a, s.first + skipped, items_from(skipped, s.length, SEGMENT_CHUNK),
-                                 kind, size);
-    if (this_lane() != 0) continue;
-    if (s.length <= SEGMENT_CHUNK)
-      write_result(a, s, folded, kind);
-    else
-      ((state *)in_global(a.results))[chunk] = folded;
-  }
+// Each chunk holds one probe, but for a segment's last, which else goes with the one before.
+INLINE void reduce_around(segment_arguments a, int64_t probe, fold_kind kind, int size) {
+  int64_t item = probe * SEGMENT_CHUNK;
+  segment s = segment_around(a, item);
+  int64_t end = s.first + s.length;
+  if (s.length <= SEGMENT_CHUNK || item < s.first || item >= end) return;
+  int64_t skipped = (item - s.first) & -SEGMENT_CHUNK;
+  do {
+    state folded =
+        fold_chunk(a, s.first + skipped, items_from(skipped, s.length, SEGMENT_CHUNK), kind, size);
+    pass_up(a, s, skipped / SEGMENT_CHUNK, folded, kind);
+    skipped += SEGMENT_CHUNK;
+  } while (skipped < s.length && item + SEGMENT_CHUNK >= end);
 }
 
-#define VARIANT(kind, size) ((size) * 4 + (kind))
+// ---- The launch ----
 
-INLINE void reduce_level(sluice_team *team, segment_arguments a, no_shared *shared, int variant) {
-  fold_kind kind = (fold_kind)(variant % 4);
-  int size = variant / 4;
-  if (size != STATES) a.in.size = (uint8_t)size;
+INLINE void reduce_segments(sluice_team *team, segment_arguments a, fold_kind kind, int size) {
+  a.in.size = (uint8_t)size;
   if (kind == FOLD_F32 || kind == FOLD_F64) a.out.size = kind == FOLD_F32 ? 4 : 8;
   a.counters = in_global(a.counters);
-  if (a.chunks)
-    reduce_chunks(a, kind, size);
-  else
-    reduce_batches(a, kind, size);
-  if (!arrives_last(team, &a.counters->arrivals, (uint32_t)grid_teams()) || team->thread != 0)
-    return;
-  a.report->listed = ATOMIC_TAKE(&a.counters->listed);
-  a.report->first_overflow = ATOMIC_TAKE(&a.counters->first_overflow);
+  int64_t task = warp_in_grid();
+  for (; task < a.probes; task += grid_warps()) reduce_around(a, task, kind, size);
+  for (int64_t first = (task - a.probes) * a.batch; first < a.segments;
+       first += grid_warps() * a.batch)
+    reduce_batch(a, first, kind, size);
+  if (kind == FOLD_INTEGERS && arrives_last(team, &a.counters->arrivals, (uint32_t)grid_teams()) &&
+      team->thread == 0)
+    a.report->overflowed = (int64_t)~ATOMIC_TAKE(&a.counters->first_overflow);
 }
 
-#define EACH_VARIANT(X)                                                                            \
-  X(FOLD_F32, 4)                                                                                   \
-  X(FOLD_F32, 16)                                                                                  \
-  X(FOLD_F64, 4)                                                                                   \
-  X(FOLD_F64, 8)                                                                                   \
-  X(FOLD_F64, 16)                                                                                  \
-  X(FOLD_INTEGERS, 1)                                                                              \
-  X(FOLD_INTEGERS, 2)                                                                              \
-  X(FOLD_INTEGERS, 4)                                                                              \
-  X(FOLD_INTEGERS, 8)                                                                              \
-  X(FOLD_INTEGERS, 16)                                                                             \
-  X(FOLD_BEST, 1) X(FOLD_BEST, 2) X(FOLD_BEST, 4) X(FOLD_BEST, 8) X(FOLD_BEST, 16)
-#define DEFINE_VARIANT(kind, size)                                                                 \
-  KERNEL(segments_##kind##_##size, reduce_level, VARIANT(kind, size), segment_arguments,           \
-         no_shared, STREAMING_TEAMS_PER_SM)
-#define LIST_VARIANT(kind, size) [VARIANT(kind, size)] = segments_##kind##_##size,
-EACH_VARIANT(DEFINE_VARIANT)
-
-static void launch(gpu *g, const segment_arguments *a, int64_t warps, fold_kind kind,
-                   uint64_t *first_overflow) {
-  static __typeof__(&segments_FOLD_F32_4) const kernels[] = {EACH_VARIANT(LIST_VARIANT)};
-  kernels[VARIANT((int)kind, a->below ? STATES : a->in.size)](
-      g->shown.device, teams_for(g, ceil_div(warps, TEAM_WARPS), SEGMENT_TEAMS_PER_SM), a);
-  if (a->report->first_overflow > *first_overflow) *first_overflow = a->report->first_overflow;
+INLINE void sum_integers(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_INTEGERS, size);
 }
+KERNEL_FOR_EACH_SIZE(integer_segments, sum_integers, segment_arguments, no_shared,
+                     STREAMING_TEAMS_PER_SM)
 
-// A level of `count` items lists at most this many segments, and has at most twice as many chunks.
-static int64_t level_bytes(int64_t count) {
-  return count / SEGMENT_ALONE * (int64_t)(sizeof(segment) + 2 * sizeof(state));
+INLINE void find_best(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_BEST, size);
+}
+KERNEL_FOR_EACH_SIZE(best_segments, find_best, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
+
+INLINE void sum_floats(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_F32, size);
+}
+KERNEL(float_segments, sum_floats, 4, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
+
+INLINE void sum_as_doubles(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_F64, size);
+}
+KERNEL(widened_segments, sum_as_doubles, 4, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
+KERNEL(double_segments, sum_as_doubles, 8, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
+
+static __typeof__(&float_segments) kernel_for(const segments_job *job) {
+  int size = (int)job->in.item_size;
+  if (job->result != SEGMENT_SUM) return best_segments(size);
+  if (is_integer(job->out.type)) return integer_segments(size);
+  return job->out.type == SLUICE_F32 ? float_segments
+         : size == 4                 ? widened_segments
+                                     : double_segments;
 }
 
 sluice_status gpu_reduce_segments(backend *b, const segments_job *job, int64_t *overflowed) {
   gpu *g = gpu_of(b);
-  fold_kind kind = job->result != SEGMENT_SUM    ? FOLD_BEST
-                   : is_integer(job->out.type)   ? FOLD_INTEGERS
-                   : job->out.type == SLUICE_F32 ? FOLD_F32
-                                                 : FOLD_F64;
+  int64_t count = job->in.count, longest = is_wanted(&job->offsets) ? count : job->length;
+  int64_t probes = longest > SEGMENT_CHUNK ? ceil_div(count, SEGMENT_CHUNK) : 0;
+  int64_t counter_bytes =
+      (int64_t)sizeof(segment_counters) + 2 * probes * (int64_t)sizeof(uint32_t[MOST_LEVELS]);
   segment_arguments a = {.in = view_of(job->in),
                          .offsets = view_of(job->offsets),
                          .out = view_of(job->out),
                          .ranking = line_ranking_of(job->ranking, (int)job->in.item_size),
                          .floor = job->ranking.floor,
                          .empty = job->empty,
-                         .count = job->in.count,
+                         .count = count,
                          .length = job->length,
+                         .length_reciprocal = reciprocal_of(job->length),
                          .segments = job->out.count,
-                         .counters = reserve(g, ZEROS, sizeof *a.counters),
+                         .probes = probes,
+                         .states = reserve(g, WORK, 2 * probes * (int64_t)sizeof(state)),
+                         .counters = reserve(g, ZEROS, counter_bytes),
                          .report = g->mailbox,
                          .wants_index = job->result == SEGMENT_BEST_INDEX};
-  char *scratch = reserve(g, WORK, level_bytes(a.count + a.count / 256));
-  if (!a.counters || !scratch) return SLUICE_NO_MEMORY;
-  int64_t warps = teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM) * TEAM_WARPS;
-  uint64_t first_overflow = 0;
-  a.report->bad = false;
-  for (;;) {
-    a.list = (segment *)scratch;
-    a.results = (state *)(a.list + a.count / SEGMENT_ALONE);
-    scratch += level_bytes(a.count);
-    // Batches are small where segments are long or few, so that all warps get a like share.
-    int64_t fitting = SEGMENT_CHUNK / max64(a.count / a.segments, 1);
-    a.batch = (uint8_t)max64(min64(min64(fitting, ceil_div(a.segments, warps)), WARP), 1);
-    a.chunks = 0;
-    launch(g, &a, ceil_div(a.segments, a.batch), kind, &first_overflow);
-    if (a.report->bad) return SLUICE_BAD_ELEMENT;
-
-    a.segments = (int64_t)(a.report->listed >> 32);
-    a.chunks = (uint32_t)a.report->listed;
-    if (a.chunks) launch(g, &a, a.chunks, kind, &first_overflow);
-    if (a.chunks == a.segments) break;
-    a.below = a.list, a.states = a.results, a.count = a.chunks;
+  if (!a.counters || !a.states) return SLUICE_NO_MEMORY;
+  // Batches are small where segments are long or few, so that all warps get a like share.
+  int64_t resident = teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM) * TEAM_WARPS,
+          fitting = SEGMENT_CHUNK / max64(count / a.segments, 1);
+  a.batch = (uint8_t)max64(min64(min64(fitting, ceil_div(a.segments, resident)), WARP), 1);
+  // With an odd grid, lengths that recur at a power of two fall to many warps.
+  int64_t teams = min64(ceil_div(probes + ceil_div(a.segments, a.batch), TEAM_WARPS),
+                        (teams_for(g, INT64_MAX, SEGMENT_TEAMS_PER_SM) - 1) | 1);
+  *a.report = (segment_report){.overflowed = -1};
+  kernel_for(job)(g->shown.device, (int)teams, &a);
+  if (a.report->bad) {
+    gpu_clear(g, a.counters, counter_bytes); // some chunks may never have arrived
+    return SLUICE_BAD_ELEMENT;
   }
-  *overflowed = (int64_t)~first_overflow;
-  return first_overflow ? SLUICE_OVERFLOW : SLUICE_OK;
+  *overflowed = a.report->overflowed;
+  return *overflowed < 0 ? SLUICE_OK : SLUICE_OVERFLOW;
 }

@@ -1,7 +1,8 @@
-// Select, compact and mark. A strip is up to 32 rows of 32 items. Each lane marks a row, a scan
+// Select and compact. A strip is up to 32 rows of 32 items. Each lane marks a row, a scan
 // of the rows' counts places them, and the warp sends each row's kept items straight to their
 // place.
 #include "device/gpu.h"
+#include "device/records.h"
 #include "device/rows.h"
 
 typedef struct {
@@ -11,15 +12,12 @@ typedef struct {
 
 enum { ROW_BATCH = 4 };
 
-// ---- Select and compact ----
-
 typedef struct {
   view tested, items, values, indices;
   line_test test;
   tightening later;
   int64_t count, room; // in words of a record
-  int64_t record_words;
-  uint64_t record_reciprocal;
+  record_shape records;
   chain chain;
   int64_t *kept;
 } select_arguments;
@@ -33,14 +31,12 @@ typedef struct {
 
 // A record is compacted as its words, which share its flag.
 INLINE uint32_t test_record_row(char *flags, select_arguments a, int64_t first, int count) {
-  int64_t record = quotient(first, a.record_words, a.record_reciprocal);
-  divider records =
-      divider_of(first - record * a.record_words, a.record_words, a.record_reciprocal);
-  fetch_strip(flags, a.tested, record, count ? divide(records, count - 1) + 1 : 0);
+  record_cursor at = records_at(a.records, first);
+  fetch_strip(flags, a.tested, at.record, count ? records_passed(at, count - 1) + 1 : 0);
   await_strip();
   uint32_t marks = 0;
   for (int r = 0, lane = this_lane(); r * WARP < count; r++) {
-    const char *flag = flags + divide(records, r * WARP + lane) * (int)a.tested.size;
+    const char *flag = flags + records_passed(at, r * WARP + lane) * (int)a.tested.size;
     uint32_t kept = ballot(load_bits(flag, a.tested.size) != 0);
     if (lane == r) marks = kept;
   }
@@ -101,7 +97,7 @@ INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *s
     int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
     int count = items_from(first, a.count, capacity);
     uint32_t kept;
-    if (flagged && a.record_words > 1) {
+    if (flagged && a.records.words > 1) {
       kept = test_record_row(items, a, first, count);
     } else {
       stream_strip(items, a.tested, first, a.count, capacity);
@@ -155,8 +151,7 @@ sluice_status select_tightening(gpu *g, const select_job *job, tightening later,
                         .later = later,
                         .count = items->count * words,
                         .room = max64(job->values.count, job->indices.count) * words,
-                        .record_words = words,
-                        .record_reciprocal = reciprocal_of(words),
+                        .records = shape_of(words),
                         .kept = g->mailbox};
   if (words > 1 && a.indices.data) { // indices count records, so they take a pass of their own
     select_job indices_only = {.tested = job->tested, .test = job->test, .indices = job->indices};
@@ -180,62 +175,4 @@ sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {
   if (job->values.count == 0 && job->indices.count == 0) // a count needs no chain
     return gpu_mark(b, &(mark_job){.tested = job->tested, .test = job->test}, kept);
   return select_tightening(gpu_of(b), job, (tightening){.from = INT64_MAX}, kept);
-}
-
-// ---- Mark ----
-
-typedef struct {
-  view tested, flags;
-  line_test test;
-  int64_t count;
-  int64_t *kept; // by each team
-} mark_arguments;
-
-// A lane spreads the marks for a vector of flags at a time.
-INLINE void spread_marks(char *flags, uint32_t row_marks, int count, int size) {
-  int per_vector = (int)sizeof(vector) / size;
-  for (int first = 0; first < count; first += WARP * per_vector) {
-    int k = first + this_lane() * per_vector;
-    uint32_t marks = (uint32_t)shuffle(row_marks, k / WARP, 4) >> k % WARP;
-    vector spread = {0};
-    UNROLL()
-    for (int i = 0; i < per_vector; i++)
-      spread[i * size / 4] |= (marks >> i & 1) << i * size % 4 * 8;
-    *(vector *)(flags + k * size) = spread;
-  }
-}
-
-INLINE void mark_strips(sluice_team *team, mark_arguments a, team_strips *shared, int size) {
-  a.tested.size = (uint8_t)size;
-  char *items = shared->strips[this_warp()].bytes;
-  int capacity = row_capacity(max32(a.tested.size, a.flags.size));
-  int64_t kept = 0;
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.tested, first, count);
-    await_strip();
-    uint32_t marks = test_row(items, a.test, count, size);
-    kept += count_bits(marks);
-    if (!a.flags.data) continue;
-    sync_warp();
-    WITH_SIZE(a.flags.size, spread_marks, items, marks, count);
-    store_strip(a.flags, first, items, a.flags.size, count);
-  }
-  sluice_team_scan(team, kept, &kept);
-  if (this_thread() == 0) a.kept[this_team()] = kept;
-}
-KERNEL_FOR_EACH_SIZE(mark_kernels, mark_strips, mark_arguments, team_strips, STREAMING_TEAMS_PER_SM)
-
-sluice_status gpu_mark(backend *b, const mark_job *job, int64_t *kept) {
-  gpu *g = gpu_of(b);
-  mark_arguments a = {view_of(job->tested), view_of(job->flags),
-                      line_test_of(job->test, (int)job->tested.item_size), job->tested.count,
-                      g->mailbox};
-  int capacity = row_capacity(max32(a.tested.size, a.flags.size));
-  int teams = reporting_teams(g, ceil_div(a.count, TEAM_WARPS * capacity));
-  mark_kernels(a.tested.size)(g->shown.device, teams, &a);
-  *kept = 0;
-  for (int team = 0; team < teams; team++) *kept += a.kept[team];
-  return SLUICE_OK;
 }

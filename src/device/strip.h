@@ -37,9 +37,35 @@ INLINE bool moves_as_vectors(cursor c, int count, int size) {
          is_unbroken(c, count);
 }
 
-INLINE void fetch_items(char *to, cursor from, int count, int size) {
+// The word that starts `skew` bytes into an aligned one.
+INLINE uint32_t skewed_word(const any32 *words, int skew) {
+  return (uint32_t)(((uint64_t)words[skew > 0] << 32 | words[0]) >> 8 * skew);
+}
+
+// Narrow items that lie together come as aligned words, and are then shifted into place. Returns
+// how many bytes came.
+INLINE int fetch_words(char *to, const char *from, int bytes) {
+  int skew = (int)((uintptr_t)from % 4), words = (bytes + skew) / 4;
   UNROLL(4)
-  for (int k = this_lane(); k < count; k += WARP)
+  for (int k = this_lane(); k < words; k += WARP) fetch_async(to + 4 * k, from - skew + 4 * k, 4);
+  if (skew == 0) return 4 * words;
+  await_fetches();
+  sync_warp();
+  for (int row = 0; row < words - 1; row += WARP) {
+    int k = row + this_lane();
+    uint32_t word = k < words - 1 ? skewed_word((any32 *)to + k, skew) : 0;
+    sync_warp();
+    if (k < words - 1) ((any32 *)to)[k] = word;
+  }
+  return 4 * max32(words - 1, 0);
+}
+
+INLINE void fetch_items(char *to, cursor from, int count, int size) {
+  int done = size < 4 && is_unbroken(from, count)
+                 ? fetch_words(to, in_global(from.first), count * size) / size
+                 : 0;
+  UNROLL(4)
+  for (int k = done + this_lane(); k < count; k += WARP)
     fetch_async(to + k * size, cursor_item(from, k, size), size);
 }
 
@@ -73,9 +99,23 @@ INLINE void pad_strip(char *items, int count, uint64_t bits, int size) {
   sync_warp();
 }
 
-INLINE void store_items(cursor to, const char *from, int from_size, int count, int size) {
+// Writes the aligned words of narrow items that lie together, and the bytes before them. Returns
+// how many bytes that makes.
+INLINE int store_words(char *to, const char *from, int bytes) {
+  int skew = min32((int)(-(uintptr_t)to % 4), bytes), words = (bytes - skew) / 4,
+      lane = this_lane();
+  if (lane < skew) to[lane] = from[lane];
   UNROLL(4)
-  for (int k = this_lane(); k < count; k += WARP)
+  for (int k = lane; k < words; k += WARP)
+    ((any32 *)(to + skew))[k] = skewed_word((const any32 *)from + k, skew);
+  return skew + 4 * words;
+}
+
+INLINE void store_items(cursor to, const char *from, int from_size, int count, int size) {
+  bool together = size < 4 && from_size == size && is_unbroken(to, count);
+  int done = together ? store_words(in_global(to.first), from, count * size) / size : 0;
+  UNROLL(4)
+  for (int k = done + this_lane(); k < count; k += WARP)
     store_bits(cursor_item(to, k, size), size, load_bits(from + k * from_size, size));
 }
 

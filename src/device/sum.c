@@ -1,5 +1,5 @@
 // The exact sum. A thread adds its rows in registers while that loses nothing, and else item by
-// item into its lane's column of the team's table. The last team rounds the sum of all tables.
+// item into its lane's column of the team's table. The last team hands on the sum of all tables.
 #include "device/gpu.h"
 #include "device/table.h"
 
@@ -15,8 +15,7 @@ typedef struct {
   int64_t count;
   table_range range;
   sum_totals *totals;
-  sum_result *result;
-  int32_t *column; // for the sum unrounded
+  int32_t *column; // of the whole sum
 } sum_arguments;
 
 typedef struct {
@@ -30,11 +29,16 @@ INLINE void add_strip(column own, partial *sum, const vector *mine, bool is_sign
   int per_vector = (int)sizeof(vector) / size;
   partial tried = *sum;
   bool exact = true;
+  int32_t narrow = 0;
   UNROLL(2)
   for (int v = 0; v < VECTORS; v++)
     for (int i = 0; i < per_vector; i++)
-      exact &= add_to_partial(&tried, extend(vector_item(mine[v * WARP], i, size), size, is_signed),
-                              is_signed, kind);
+      if (size < 4)
+        narrow += (int32_t)extend(vector_item(mine[v * WARP], i, size), size, is_signed);
+      else
+        exact &= add_to_partial(
+            &tried, extend(vector_item(mine[v * WARP], i, size), size, is_signed), is_signed, kind);
+  if (size < 4) add_to_partial(&tried, (uint64_t)narrow, true, kind);
   if (exact) {
     *sum = tried;
     return;
@@ -46,7 +50,7 @@ INLINE void add_strip(column own, partial *sum, const vector *mine, bool is_sign
 }
 
 INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, addend kind,
-                       int size, bool rounds) {
+                       int size) {
   a.in.size = (uint8_t)size;
   int capacity = items_per_strip(size), words = column_words(a.range, kind);
   char *items = shared->strips[this_warp()].bytes;
@@ -76,58 +80,48 @@ INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, a
   }
   merge_word((column){totals->words, 1, a.range}, word, amount);
   if (!arrives_last(team, &totals->arrivals, (uint32_t)grid_teams())) return;
-  if (word < words) (rounds ? shared->table : a.column)[word] = ATOMIC_TAKE(&totals->words[word]);
-  if (!rounds) return;
-  sluice_team_barrier();
-  if (team->thread != 0) return;
-  column all = {shared->table, 1, a.range};
-  int128 total =
-      adds_floats(kind) ? (int128)take_float(all, 0, a.range.digits - 1, size) : take_integer(all);
-  *a.result = (sum_result){(uint64_t)total, (uint64_t)(total >> 64)};
+  if (word < words) a.column[word] = ATOMIC_TAKE(&totals->words[word]);
 }
 
 INLINE void sum_integers(sluice_team *team, sum_arguments a, sum_shared *shared, int size) {
-  sum_strips(team, a, shared, ADD_INTEGERS, size, true);
+  sum_strips(team, a, shared, ADD_INTEGERS, size);
 }
 KERNEL_FOR_EACH_SIZE(integer_sums, sum_integers, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
 
 INLINE void sum_floats(sluice_team *team, sum_arguments a, sum_shared *shared, addend kind) {
-  sum_strips(team, a, shared, kind, float_size(kind), true);
+  sum_strips(team, a, shared, kind, float_size(kind));
 }
 KERNEL(sum_f32, sum_floats, ADD_FLOATS, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
 KERNEL(sum_f64, sum_floats, ADD_DOUBLES, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
 
-INLINE void sum_unrounded(sluice_team *team, sum_arguments a, sum_shared *shared, addend kind) {
-  sum_strips(team, a, shared, kind, float_size(kind), false);
-}
-KERNEL(column_f32, sum_unrounded, ADD_FLOATS, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
-KERNEL(column_f64, sum_unrounded, ADD_DOUBLES, sum_arguments, sum_shared, STREAMING_TEAMS_PER_SM)
-
-// Leaves the result in the mailbox.
-static sluice_status run_sum(gpu *g, const sluice_array *in, __typeof__(&sum_f32) kernel) {
-  sum_arguments a = {
-      view_of(*in), in->count, whole_range(in, in->count), reserve(g, ZEROS, sizeof *a.totals),
-      g->mailbox,   g->mailbox};
+static sluice_status sum_into_column(gpu *g, const sluice_array *in, column *sum) {
+  *sum = (column){g->mailbox, 1, whole_range(in, in->count)};
+  sum_arguments a = {view_of(*in), in->count, sum->range, reserve(g, ZEROS, sizeof *a.totals),
+                     sum->lowest};
   if (!a.totals) return SLUICE_NO_MEMORY;
-  int64_t tiles = ceil_div(in->count * in->item_size, TILE_BYTES);
-  kernel(g->shown.device, teams_for(g, tiles, STREAMING_TEAMS_PER_SM), &a);
+  int size = (int)in->item_size;
+  (is_integer(in->type) ? integer_sums(size)
+   : size == 4
+       ? sum_f32
+       : sum_f64)(g->shown.device,
+                  teams_for(g, ceil_div(in->count * size, TILE_BYTES), STREAMING_TEAMS_PER_SM), &a);
   return SLUICE_OK;
 }
 
 sluice_status gpu_sum(backend *b, const sluice_array *in, sum_result *result) {
-  int size = (int)in->item_size;
-  TRY(run_sum(gpu_of(b), in,
-              is_integer(in->type) ? integer_sums(size)
-              : size == 4          ? sum_f32
-                                   : sum_f64));
-  *result = *(const sum_result *)gpu_of(b)->mailbox;
+  column sum;
+  TRY(sum_into_column(gpu_of(b), in, &sum));
+  int128 total = is_float(in->type)
+                     ? (int128)take_float(sum, 0, sum.range.digits - 1, (int)in->item_size)
+                     : take_integer(sum);
+  *result = (sum_result){(uint64_t)total, (uint64_t)(total >> 64)};
   return SLUICE_OK;
 }
 
 sluice_status gpu_sum_into_limbs(backend *b, const sluice_array *floats, limb_format format,
                                  int64_t *zeros) {
-  TRY(run_sum(gpu_of(b), floats, floats->item_size == 4 ? column_f32 : column_f64));
-  export_column((column){gpu_of(b)->mailbox, 1, whole_range(floats, floats->count)},
-                addend_of(floats), zeros, format);
+  column sum;
+  TRY(sum_into_column(gpu_of(b), floats, &sum));
+  export_column(sum, addend_of(floats), zeros, format);
   return SLUICE_OK;
 }

@@ -58,64 +58,66 @@ INLINE void add_at(column c, int digit, int64_t amount) {
   }
 }
 
+// A finite item as (low + high · 2^32) units of a digit. Integers come extended to 64 bits.
+typedef struct {
+  int digit;
+  int64_t low, high;
+} term;
+
+INLINE int64_t high_half(uint64_t bits, bool is_signed) {
+  return is_signed ? (int64_t)bits >> 32 : (int64_t)(bits >> 32);
+}
+
+INLINE term term_of(table_range range, uint64_t bits, bool is_signed, addend kind) {
+  if (!adds_floats(kind))
+    return (term){0, (int32_t)bits, high_half(bits, is_signed) + ((int32_t)bits < 0)};
+  float_parts parts = parts_of(bits, float_size(kind));
+  int place = parts.exponent - range.exponent;
+  if (kind == ADD_DOUBLES && place < 0) // only zeros lie below the range
+    parts.digits >>= min32(-place, 63), place = 0;
+  int64_t low = (int32_t)parts.digits, unit = (int64_t)1 << (place & 31);
+  return (term){place >> 5, low * unit,
+                kind == ADD_FLOATS ? 0 : ((parts.digits - low) >> 32) * unit};
+}
+
 INLINE void add_float(column c, uint64_t bits, int size) {
   if (!is_finite(bits, size)) {
     ATOMIC_OR(c.lowest + c.range.digits * c.stride, (int32_t)special_of(bits, size));
     return;
   }
-  float_parts parts = parts_of(bits, size);
-  int place = parts.exponent - c.range.exponent;
-  if (size == 4) {
-    add_at(c, place >> 5, (int32_t)parts.digits * ((int64_t)1 << (place & 31)));
-    return;
-  }
-  if (place < 0) parts.digits >>= min32(-place, 63), place = 0; // only zeros lie below the range
-  int32_t low = (int32_t)parts.digits;
-  add_at(c, place >> 5, low * ((int64_t)1 << (place & 31)));
-  add_at(c, (place >> 5) + 1, ((parts.digits - low) >> 32) * ((int64_t)1 << (place & 31)));
+  term t = term_of(c.range, bits, false, size == 4 ? ADD_FLOATS : ADD_DOUBLES);
+  add_at(c, t.digit, t.low);
+  add_at(c, t.digit + 1, t.high);
 }
 
-// Adds a batch of finite floats, each to its own column, with no branch between the atomics. A
-// second digit overflows too rarely to be worth a test of its own. A negative slot is no item.
-INLINE void add_finite_floats(int32_t *table, int stride, table_range range, const int *slots,
-                              const uint64_t *items, int count) {
-  int32_t *words[LOADS_IN_FLIGHT], high[LOADS_IN_FLIGHT], old[LOADS_IN_FLIGHT];
+// Adds finite items, each to the column `slots` after the first, with no branch between the
+// atomics. An item's last digit overflows too rarely to be worth a test of its own.
+INLINE void add_finite(column first, const int *slots, const uint64_t *items, int count,
+                       bool is_signed, addend kind) {
+  int rounds = kind == ADD_FLOATS ? 2 : 3;
+  term terms[LOADS_IN_FLIGHT];
+  int32_t old[LOADS_IN_FLIGHT], overflows = 0;
   UNROLL()
-  for (int i = 0; i < count; i++) {
-    float_parts parts = parts_of(items[i], 4);
-    int place = parts.exponent - least_exponent(4);
-    int64_t amount = (int32_t)parts.digits * ((int64_t)1 << (place & 31));
-    words[i] = table + (place >> 5) * stride + slots[i];
-    old[i] = slots[i] < 0 ? 0 : ATOMIC_ADD(words[i], (int32_t)amount);
-    high[i] = (int32_t)carry_out(old[i], amount);
-  }
-  int32_t overflows = 0;
-  UNROLL()
-  for (int i = 0; i < count; i++) {
-    old[i] = slots[i] < 0 ? 0 : ATOMIC_ADD(words[i] + stride, high[i]);
-    int32_t sum = (int32_t)((uint32_t)old[i] + (uint32_t)high[i]);
-    overflows |= (sum ^ old[i]) & (sum ^ high[i]);
+  for (int round = 0; round < rounds; round++) {
+    UNROLL()
+    for (int i = 0; i < count; i++) {
+      term *t = &terms[i];
+      if (round == 0)
+        *t = term_of(first.range, items[i], is_signed, kind);
+      else
+        *t = (term){t->digit + 1, carry_out(old[i], t->low) + t->high, 0};
+      int32_t amount = (int32_t)t->low;
+      bool counts = amount && (kind == ADD_FLOATS || t->digit < first.range.digits);
+      old[i] = counts ? ATOMIC_ADD(first.lowest + t->digit * first.stride + slots[i], amount) : 0;
+      int32_t sum = (int32_t)((uint32_t)old[i] + (uint32_t)amount);
+      if (round + 1 == rounds) overflows |= (sum ^ old[i]) & (sum ^ amount);
+    }
   }
   if (overflows >= 0) return;
   UNROLL()
   for (int i = 0; i < count; i++)
-    add_at((column){table + slots[i], stride, range},
-           (parts_of(items[i], 4).exponent - least_exponent(4)) / 32 + 2,
-           carry_out(old[i], high[i]));
-}
-
-// Integers come extended to 64 bits.
-INLINE int64_t high_half(uint64_t bits, bool is_signed) {
-  return is_signed ? (int64_t)bits >> 32 : (int64_t)(bits >> 32);
-}
-
-INLINE void add_item(column c, uint64_t bits, bool is_signed, addend kind) {
-  if (adds_floats(kind)) {
-    add_float(c, bits, float_size(kind));
-    return;
-  }
-  add_at(c, 0, (int32_t)bits);
-  add_at(c, 1, high_half(bits, is_signed) + ((int32_t)bits < 0));
+    add_at((column){first.lowest + slots[i], first.stride, first.range}, terms[i].digit + 1,
+           carry_out(old[i], (int32_t)terms[i].low));
 }
 
 // ---- A thread's partial sum ----
@@ -203,10 +205,13 @@ INLINE void export_column(column c, addend kind, int64_t *limbs, limb_format for
   }
 }
 
-INLINE bool sum_fits(int128 sum, view out) {
-  return sum == (out.is_signed ? (int128)sign_extend((uint64_t)sum, out.size)
-                               : (int128)((uint64_t)sum & all_bits(out.size)));
+// The value that some bits have as an item of that array.
+INLINE int128 integer_in(view array, uint64_t bits) {
+  return array.is_signed ? (int128)sign_extend(bits, array.size)
+                         : (int128)(bits & all_bits(array.size));
 }
+
+INLINE bool sum_fits(int128 sum, view out) { return sum == integer_in(out, (uint64_t)sum); }
 
 // Adds word `word` of a column to that of another.
 INLINE void merge_word(column into, int word, int64_t amount) {

@@ -28,29 +28,32 @@ enum {
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items
 
-  SHORT_STRIP_BYTES = 3072, // for run lengths, which keeps a list beside each strip
-  LOADS_IN_FLIGHT = 8,      // by each thread of a kernel that reads straight into registers
+  LOADS_IN_FLIGHT = 8, // by each thread of a kernel that reads straight into registers
 
   PASS_ITEMS = 32,          // for each thread of a radix pass, if they have up to 4 bytes
   PASS_TEAMS_PER_SM = 2,    // 3 spill, and are 10% slower
   RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
-  RANKED_SORT_ITEMS = 4096, // up to here, counting each item's betters beats radix passes
+  RANKED_SORT_ITEMS = 4096, // for each radix pass: up to here, counting each key's betters wins
 
   TOP_K_UNSAMPLED = 2048,  // so few items are all candidates
   TOP_K_SAMPLES = 1 << 17, // about as many as cost no time
   TOP_K_STRIDE = 256,      // items to a sample when there are more
   TOP_K_FEW = 8192,        // candidates that are gathered in any order and then ranked
 
-  TABLE_WORDS = 11 << 10,      // of a team's exact sums: 1,024 bins of the whole range of float
-  TABLE_SLICE = 16384,         // the fewest updates for which a team shares a table's work
-  TABLE_SPARSENESS = 48,       // table words an update above which the bins are renumbered first
-  TABLE_FREE_WORDS = 16 << 20, // tables of fewer words than this are cheap however few the updates
-  HOT_LANES = 6,               // of a row, that make a bin worth keeping in registers
-  DIRECT_ATOMICS = 1 << 21,    // the most spread-out updates that any-order adds one by one
-  HOT_ATOMICS = 40000,         // on one bin, that take as long as the launches that they save
+  TABLE_WORDS = 11 << 10, // of a team's exact sums: 1,024 bins of the whole range of float
+  TABLE_SLICE = 8192,     // the fewest updates for which a team shares a table's work
+  TABLE_ROUNDS = 3,       // of tasks for each team; fewer end unevenly, and more merge more tables
+  HOT_LANES = 6,          // of a row, that make a bin worth keeping in registers
+  DEAL_ITEMS = 24,        // for each thread of a deal, if the values have up to 4 bytes
+  DEAL_BITS = 10,         // into how many parts at most; the runs of more would be too short
+  SPARSE_BINS = 8,        // bins an update above which the bins are renumbered first
+  DIRECT_ATOMICS = 1 << 21, // the most spread-out updates that are added one by one
+  HOT_ATOMICS = 12000,      // on one bin, that take as long as the launches that they save
 
   SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads
-  SEGMENT_ALONE = 1024,      // the longest segment that the warp that meets it reduces at once
+
+  SEARCH_TREE_BYTES = 32 << 10, // for the first probes of a search
+  QUERIES_IN_FLIGHT = 4,        // by each thread
 
   REPEAT_GROUP = 256,    // counts that share one stored offset
   REPEAT_SHARE = 2048,   // the most work that a warp takes at once; more scatters the writes

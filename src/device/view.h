@@ -102,6 +102,27 @@ INLINE bool is_unbroken(cursor c, int count) { return divide(c.rows, count - 1) 
 // A cursor known to cross no row, for a loop that is worth compiling twice.
 INLINE cursor unbroken(cursor c) { return (cursor){.first = c.first}; }
 
+// Loads `rows` items that lie `step` apart, of the `left` from `first` on. Any others are zero.
+INLINE void load_spaced(uint64_t *items, int rows, int step, view from, int64_t first, int left,
+                        int size) {
+  from.size = (uint8_t)size;
+  const char *mine = in_global(from.data + first * size);
+  if (from.width == 0 && left > (rows - 1) * step) {
+    UNROLL()
+    for (int i = 0; i < rows; i++) items[i] = load_bits(mine + i * step * size, size);
+    return;
+  }
+  cursor c = cursor_at(from, first);
+  UNROLL()
+  for (int i = 0; i < rows; i++)
+    items[i] = i * step < left ? load_bits(cursor_item(c, i * step, size), size) : 0;
+}
+
+// Item i of an array of indices, without its base.
+INLINE uint64_t load_index(view from, int64_t i) {
+  return WITH_INDEX_SIZE(from.size, load_bits, address_of(from, i)) - from.base;
+}
+
 // For WITH_INDEX_SIZE.
 INLINE void store_index(void *to, int64_t index, int size) {
   store_bits(to, size, (uint64_t)index);

@@ -5,8 +5,19 @@ static sluice_status host_scan(backend *host, const scan_job *job, scan_result *
                                 : host_scan_integers(host, job, result);
 }
 
+// A repeat of one item.
+static sluice_status host_fill(backend *host, const sluice_array *numbers, uint64_t bits) {
+  uint64_t item;
+  int64_t count = numbers->count;
+  store_bits(&item, numbers->item_size, bits);
+  repeat_job job = {sluice_numbers(&item, 1, numbers->type, SLUICE_HOST),
+                    sluice_numbers(&count, 1, SLUICE_I64, SLUICE_HOST), .values = *numbers};
+  return host_repeat(host, &job, &(int64_t){0});
+}
+
 const backend_ops PER_SET(host_ops) = {
     .copy = host_copy,
+    .fill = host_fill,
     .select = host_select,
     .mark = host_mark,
     .scan = host_scan,

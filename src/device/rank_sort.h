@@ -1,13 +1,16 @@
 // Sorts a few thousand keys by counting, for each, those that go before it. That is quadratic, but
 // it spreads over the whole GPU with no waiting, where radix passes would cost a launch each.
-#include "device/radix.h"
+#pragma once
+
+#include "device/keys.h"
 
 typedef struct {
   view keys, sorted_keys, cargo, sorted_cargo;
   line_ranking order;
-  uint64_t flip;
-  int count, room;
-  bool ties_by_cargo;
+  uint64_t flip, highest;
+  bool *bad; // set by a rank above the highest, if it is not null
+  int count, key_room, cargo_room;
+  bool ties_by_cargo; // which is of 4 bytes; else equal keys keep their order
 } rank_arguments;
 
 enum {
@@ -40,22 +43,24 @@ INLINE bool precedes(entry a, entry b, int size) {
 }
 
 INLINE void deliver_key(rank_arguments a, int i, int place, int size) {
-  if (a.sorted_keys.data)
+  if (a.sorted_keys.data && place < a.key_room)
     store_bits(address_of(a.sorted_keys, place), size, load_bits(address_of(a.keys, i), size));
-  if (a.sorted_cargo.data)
+  if (a.sorted_cargo.data && place < a.cargo_room)
     store_bits(address_of(a.sorted_cargo, place), a.sorted_cargo.size,
                a.cargo.data ? load_bits(address_of(a.cargo, i), a.cargo.size)
                             : (uint64_t)i + a.sorted_cargo.base);
 }
 
-INLINE void rank_keys(sluice_team *team, rank_arguments a, rank_shared *shared, int size) {
+// Delivers one of several shares of the keys.
+INLINE void rank_share(rank_arguments a, rank_shared *shared, int share, int shares, int size) {
   a.keys.size = a.sorted_keys.size = (uint8_t)size;
   int lane = this_lane(), thread = this_thread();
-  for (int team_first = this_team() * TEAM_KEYS; team_first < a.count;
-       team_first += grid_teams() * TEAM_KEYS) {
+  for (int team_first = share * TEAM_KEYS; team_first < a.count; team_first += shares * TEAM_KEYS) {
     int first = team_first + this_warp() * WARP_KEYS, places[WARP_KEYS] = {0};
     entry mine[WARP_KEYS];
     for (int i = 0; i < WARP_KEYS; i++) mine[i] = entry_at(a, first + i, size);
+    for (int i = 0; i < WARP_KEYS; i++)
+      if (a.bad && mine[i].rank > a.highest) *a.bad = true;
     for (int staged = 0; staged < a.count; staged += STAGED_KEYS) {
       entry loaded[LOADS_IN_FLIGHT];
       UNROLL()
@@ -77,24 +82,6 @@ INLINE void rank_keys(sluice_team *team, rank_arguments a, rank_shared *shared, 
       int sum = (int)sum_lanes((uint64_t)places[i], WARP, 4);
       if (lane == i) place = sum;
     }
-    if (lane < WARP_KEYS && first + lane < a.count && place < a.room)
-      deliver_key(a, first + lane, place, size);
+    if (lane < WARP_KEYS && first + lane < a.count) deliver_key(a, first + lane, place, size);
   }
-}
-KERNEL_FOR_EACH_SIZE(rank_kernels, rank_keys, rank_arguments, rank_shared, STREAMING_TEAMS_PER_SM)
-
-void rank_sort(gpu *g, const radix_plan *plan, sluice_array sorted_keys, cargo load,
-               bool ties_by_cargo) {
-  int size = (int)plan->keys.item_size;
-  rank_arguments a = {.keys = view_of(plan->keys),
-                      .sorted_keys = view_of(sorted_keys),
-                      .cargo = view_of(load.from),
-                      .sorted_cargo = view_of(load.to),
-                      .order = line_ranking_of(plan->order, size),
-                      .flip = plan->descending ? UINT64_MAX : 0,
-                      .count = (int)plan->keys.count,
-                      .room = (int)min64(max64(sorted_keys.count, load.to.count), plan->keys.count),
-                      .ties_by_cargo = ties_by_cargo};
-  rank_kernels(size)(g->shown.device,
-                     teams_for(g, ceil_div(a.count, TEAM_KEYS), STREAMING_TEAMS_PER_SM), &a);
 }

@@ -16,3 +16,20 @@ sluice_status list_columns(call *, column_table *, int columns, const sluice_arr
 
 // Checks all of the call's operands, and that the columns have one count and matching types.
 sluice_status check_columns(call *, const operand *in, const operand *out, int columns);
+
+// Goes through placed columns from the widest to the narrowest, but leaves for last one that
+// overwrites the `steering` array.
+typedef struct {
+  const operand *in, *out;
+  int columns, done;
+  int joinable; // so many of the first may be joined to others
+  uint8_t order[SLUICE_MAX_COLUMNS];
+  joined_columns joined;
+} column_walk;
+
+void begin_columns(column_walk *, const call *, const operand *in, const operand *out, int columns,
+                   const sluice_array *steering);
+
+// Gives the next column, and returns it with those that move along with it, or null if it is not of
+// a kind to have any.
+const joined_columns *next_columns(column_walk *, sluice_array *in, sluice_array *out);

@@ -7,8 +7,10 @@ static sluice_status gather(call *c, const operand *in, const operand *out, int 
   int64_t needed = indices->array->count, room = share_room(c, needed), sources = in->array->count;
   indices->array->count = room;
   TRY(place_operands(c));
-  for (int i = 0; i < columns && room > 0; i++) {
-    gather_job job = {*in[i].array, *indices->array, *out[i].array};
+  column_walk walk;
+  begin_columns(&walk, c, in, out, columns, indices->array);
+  for (gather_job job = {.indices = *indices->array}; walk.done < columns && room > 0;) {
+    job.joined = next_columns(&walk, &job.in, &job.out);
     sluice_status status = sources ? c->backend->ops->gather(c->backend, &job) : SLUICE_BAD_ELEMENT;
     if (status != SLUICE_OK) return fail_on_index(c, status, indices, sources);
   }

@@ -59,21 +59,11 @@ static sluice_status compact(call *c, const operand *in, const operand *values, 
   TRY(check_same_count(c, flags, in));
   TRY(place_selection(c, indices, flags->array->count, &room));
 
-  int order[SLUICE_MAX_COLUMNS] = {0}, last = columns - 1;
-  for (int i = 0; i < columns; i++) order[i] = i;
-  for (int i = 0; i < columns; i++)
-    if (is_in_place(flags->array, values[i].array)) order[i] = columns - 1, order[last--] = i;
-  for (int i = 1; i <= last; i++) {
-    int column = order[i];
-    if (values[column].array->item_size > values[order[0]].array->item_size)
-      order[i] = order[0], order[0] = column;
-  }
-  for (int i = 0; i < columns; i++) {
-    select_job job = {.tested = *flags->array,
-                      .items = *in[order[i]].array,
-                      .test = not_zero(),
-                      .values = *values[order[i]].array,
-                      .indices = i == 0 ? *indices->array : SLUICE_NONE};
+  column_walk walk;
+  begin_columns(&walk, c, in, values, columns, flags->array);
+  select_job job = {.tested = *flags->array, .test = not_zero(), .indices = *indices->array};
+  for (; walk.done < columns; job.indices = SLUICE_NONE) {
+    job.joined = next_columns(&walk, &job.items, &job.values);
     TRY(run_selection(c, &job, &count));
   }
   return finish_counted(c, room, count, kept);

@@ -9,8 +9,10 @@ typedef struct {
 
 static table any_table(int columns, int64_t count) {
   table t = {.columns = columns};
+  sluice_type usual = any_type(); // a GPU moves columns of one size together
   for (int c = 0; c < columns; c++) {
-    t.in[c] = one_in(4) ? blank_records(ONE_OF(1, 3, 12, 16, 41), count) : blank(any_type(), count);
+    t.in[c] = one_in(4) ? blank_records(ONE_OF(1, 3, 12, 16, 41), count)
+                        : blank(one_in(2) ? usual : any_type(), count);
     with_random_bytes(t.in[c]);
   }
   return t;

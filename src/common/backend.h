@@ -11,6 +11,19 @@
 #include "common/key.h"
 #include "common/limbs.h"
 
+// Columns that a GPU moves in one launch. They are contiguous, aligned to their size of 1, 2, 4 or
+// 8 bytes, and like the job's own arrays, which are the first, but for their addresses. The
+// job's flags or indices are contiguous too.
+enum { MOST_JOINED = 8 };
+typedef struct {
+  char *from, *to;
+} column_pair;
+
+typedef struct {
+  int count;
+  column_pair pairs[MOST_JOINED];
+} joined_columns;
+
 // Keeps items[i] where tested[i] passes. `items` is `tested`; or it is of any type and as long,
 // and the test is not_zero(). Once it has run, no job with the same `tested` can fail, in place or
 // not, unless its items are larger than both these items and the tested ones.
@@ -18,7 +31,8 @@ typedef struct {
   sluice_array tested, items;
   key_test test;
   sluice_array values, indices;
-  bool in_place; // `values` is `items`, which may also be `tested`
+  bool in_place;                // `values` is `items`, which may also be `tested`
+  const joined_columns *joined; // or null
 } select_job;
 
 // `flags` is as long as `tested`.
@@ -94,6 +108,7 @@ typedef struct {
 // `out` is as long as `indices`, and `in` is not empty. SLUICE_BAD_ELEMENT for a bad index.
 typedef struct {
   sluice_array in, indices, out;
+  const joined_columns *joined; // or null
 } gather_job;
 
 // Sorts by rising rank. The outputs' room is from 1 to keys.count, and takes the first results.

@@ -61,6 +61,39 @@ INLINE void gather_words(sluice_team *team, gather_arguments a, no_shared *share
 KERNEL_FOR_EACH_SIZE(gather_kernels, gather_words, gather_arguments, no_shared,
                      STREAMING_TEAMS_PER_SM)
 
+typedef struct {
+  view indices;
+  joined_columns columns;
+  int64_t count;
+  uint64_t limit;
+  bool *bad;
+} joined_arguments;
+
+// A column at a time, so that the cache has only one to hold.
+INLINE void gather_columns(joined_arguments a, int size, int index_size) {
+  a.indices.size = (uint8_t)index_size;
+  int64_t first = warp_in_grid() * WARP_WORDS;
+  for (int column = 0; column < a.columns.count; column++, first -= round_up(a.count, WARP_WORDS)) {
+    column_pair pair = pair_at(&a.columns, column);
+    gather_arguments one = {{.data = pair.from, .size = (uint8_t)size},
+                            a.indices,
+                            {.data = pair.to, .size = (uint8_t)size},
+                            a.count,
+                            shape_of(1),
+                            a.limit,
+                            a.bad};
+    for (; first < a.count; first += grid_warps() * WARP_WORDS)
+      gather_rows(one, first, BATCH, size);
+  }
+}
+
+INLINE void gather_joined(sluice_team *team, joined_arguments a, no_shared *shared, int size) {
+  a.indices.width = 0;
+  WITH_INDEX_SIZE(a.indices.size, gather_columns, a, size);
+}
+KERNEL_FOR_EACH_SIZE(joined_gathers, gather_joined, joined_arguments, no_shared,
+                     STREAMING_TEAMS_PER_SM)
+
 sluice_status gpu_gather(backend *b, const gather_job *job) {
   gpu *g = gpu_of(b);
   int word = common_word(&job->in, &job->out);
@@ -72,8 +105,13 @@ sluice_status gpu_gather(backend *b, const gather_job *job) {
                         .limit = index_limit(&job->indices, job->in.count),
                         .bad = g->mailbox};
   *a.bad = false;
-  gather_kernels(word)(
-      g->shown.device,
-      teams_for(g, ceil_div(a.count, TEAM_WARPS * WARP_WORDS), STREAMING_TEAMS_PER_SM), &a);
+  int columns = job->joined ? job->joined->count : 1;
+  int teams = teams_for(g, ceil_div(columns * ceil_div(a.count, WARP_WORDS), TEAM_WARPS),
+                        STREAMING_TEAMS_PER_SM);
+  if (job->joined)
+    joined_gathers(word)(g->shown.device, teams,
+                         &(joined_arguments){a.indices, *job->joined, a.count, a.limit, a.bad});
+  else
+    gather_kernels(word)(g->shown.device, teams, &a);
   return *a.bad ? SLUICE_BAD_ELEMENT : SLUICE_OK;
 }

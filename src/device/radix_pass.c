@@ -257,7 +257,7 @@ INLINE void sort_narrow(sluice_team *team, pass_arguments a, pass_shared *s, int
 }
 KERNEL_FOR_EACH_SIZE(pass_kernels, sort_narrow, pass_arguments, pass_shared, PASS_TEAMS_PER_SM)
 
-// For cargo of 8 bytes.
+// With half the rows: for cargo of 8 bytes, and for keys too few to give every team a tile.
 INLINE void sort_wide(sluice_team *team, pass_arguments a, pass_shared *s, int size) {
   sort_tiles(team, a, s, true, size);
 }
@@ -291,7 +291,9 @@ static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pair
   a.plain = a.count <= UINT32_MAX && takes_all(&to.keys, a.count) &&
             takes_all(&to.cargo, a.count) && !(a.keys.width | a.cargo.width) &&
             (!a.cargo_room || a.cargo.size == a.sorted_cargo.size);
-  bool wide = size == 8 || a.cargo.size == 8;
+  bool wide = size == 8 || a.cargo.size == 8 ||
+              a.count <= (int64_t)teams_for(g, INT64_MAX, PASS_TEAMS_PER_SM) * TEAM_THREADS *
+                             rows_for(true);
   int64_t tiles = ceil_div(a.count, TEAM_THREADS * rows_for(wide));
   if (!begin_chain(g, tiles, tiles * DIGIT_VALUES, &a.chain)) return false;
   (!wide || size == 8 ? pass_kernels(size)

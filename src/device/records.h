@@ -1,4 +1,4 @@
-// Records as their words.
+// Records as their words, and as joined columns.
 #pragma once
 
 #include "device/view.h"
@@ -8,9 +8,7 @@ typedef struct {
   uint64_t reciprocal;
 } record_shape;
 
-static inline record_shape shape_of(int64_t words) {
-  return (record_shape){words, reciprocal_of(words)};
-}
+INLINE record_shape shape_of(int64_t words) { return (record_shape){words, reciprocal_of(words)}; }
 
 // Pays for one long division, and then finds the records of the NEARBY words that follow cheaply.
 typedef struct {
@@ -19,15 +17,28 @@ typedef struct {
 } record_cursor;
 
 INLINE record_cursor records_at(record_shape shape, int64_t word) {
+  if (__builtin_constant_p(shape.words) && shape.words == 1)
+    return (record_cursor){word, 0, {0, 1u << 31}};
   int64_t record = quotient(word, shape.words, shape.reciprocal);
   word -= record * shape.words;
   return (record_cursor){record, word, divider_of(word, shape.words, shape.reciprocal)};
 }
 
 // How many records after the cursor's the k-th word from it lies.
-INLINE int records_passed(record_cursor at, int k) { return divide(at.records, k); }
+INLINE int records_passed(record_cursor at, int k) {
+  return __builtin_constant_p(at.records.reciprocal) ? k : divide(at.records, k);
+}
 
 // The word of another record that is to it what the k-th from the cursor is to its own.
 INLINE int64_t same_word_of(int64_t record, record_shape shape, record_cursor at, int k) {
   return (record - records_passed(at, k)) * shape.words + at.word + k;
+}
+
+// Arguments are in registers, which cannot be indexed.
+INLINE column_pair pair_at(const joined_columns *joined, int column) {
+  column_pair pair = joined->pairs[0];
+  UNROLL()
+  for (int i = 1; i < MOST_JOINED; i++)
+    if (column == i) pair = joined->pairs[i];
+  return pair;
 }

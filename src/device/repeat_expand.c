@@ -232,6 +232,7 @@ INLINE void expand_shares(sluice_team *team, expand_arguments a, expand_shared *
     a.in.size = a.values.size = (uint8_t)size;
     a.in.width = a.counts.width = a.values.width = 0;
   }
+  __builtin_assume(a.counts.size >= 4);
   const int64_t *offsets = in_global(a.offsets);
   int64_t groups = ceil_div(a.count, REPEAT_GROUP);
   for (uint32_t share = (uint32_t)warp_in_grid(), drawn = 0; share < a.shares;

@@ -30,7 +30,8 @@ INLINE void flush_hot(adder *a, addend kind) {
 
 // Takes the hot bin's updates out of the batch.
 INLINE void add_hot(adder *a, batch *b, addend kind) {
-  int sample = b->values[0] ? b->slots[0] : NO_SLOT - 1 - this_lane();
+  int sample = key_above(b->values[0], 0, kind == ADD_FLOATS ? 4 : 8) ? b->slots[0]
+                                                                      : NO_SLOT - 1 - this_lane();
   int rival = (int)shuffle((uint32_t)sample, a->turn++, 4),
       rivals = count_bits(ballot(sample == rival));
   if (rivals >= HOT_LANES && rivals > 2 * count_bits(ballot(sample == a->hot_slot))) {

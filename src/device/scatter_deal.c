@@ -132,7 +132,7 @@ INLINE void deal_tile(sluice_team *team, deal_arguments a, deal_shared *s, int64
   sluice_team_barrier();
   for (int i = 0; i < THREAD_RUNS; i++) s->places[i * TEAM_THREADS + this_thread()] = 0;
   WITH_INDEX_SIZE(a.indices.size, load_bins, bins, a, s, first, own, rows);
-  prefetch_strip(a.indices, first + (int64_t)grid_teams() * capacity, a.count, rows * WARP);
+
   sluice_team_barrier();
   UNROLL()
   for (int i = 0; i < rows; i++) ATOMIC_ADD(&s->places[bins[i] >> a.part_bits], 1);

@@ -21,6 +21,8 @@ typedef struct {
   bool bad;
 } table_report;
 
+_Static_assert(TABLE_WORDS / 11 <= 4 * TEAM_THREADS, "a thread scans one vector of each digit");
+
 typedef enum { INTEGER_BINS, FLOAT_BINS, LIMB_BINS } bin_kind;
 
 typedef struct {
@@ -50,10 +52,11 @@ typedef struct {
 } run;
 
 typedef struct {
-  int32_t table[TABLE_WORDS];
+  _Alignas(vector) int32_t table[TABLE_WORDS];
   run runs[TEAM_THREADS];
   int packets_before[TEAM_THREADS];
   int32_t bad;
+  uint32_t used_digits;
   ticket_memory ticket;
 } table_shared;
 
@@ -230,20 +233,31 @@ INLINE int64_t bin_named(table_arguments a, int64_t index) {
   return a.names.data ? (int64_t)load_index(a.names, index) : index;
 }
 
-// Whether a digit is zero in all of this warp's columns. Most of a float's range is.
-INLINE bool is_blank(table_arguments a, const int32_t *table, int digit) {
-  int32_t any = 0;
-  UNROLL(4)
-  for (int slot = this_thread(); slot < a.table_bins; slot += TEAM_THREADS)
-    any |= table[digit * a.table_bins + slot];
-  return !ballot(any);
+// A bit for each digit that may not be zero in some column. Most of a float's range is blank.
+INLINE uint32_t find_used_digits(table_arguments a, table_shared *s) {
+  enum { PER_VECTOR = sizeof(vector) / sizeof *s->table };
+  if (a.table_bins % PER_VECTOR) return (1u << a.range.digits) - 1;
+  uint32_t used = 0;
+  if (this_thread() < a.table_bins / PER_VECTOR) {
+    UNROLL()
+    for (int digit = 0; digit < a.range.digits; digit++) {
+      vector v = ((const vector *)(s->table + digit * a.table_bins))[this_thread()];
+      used |= v[0] | v[1] | v[2] | v[3] ? 1u << digit : 0;
+    }
+  }
+  ATOMIC_OR(&s->used_digits, used);
+  sluice_team_barrier();
+  return s->used_digits;
 }
 
 // Integer bins wrap, so that an overflow can be undone.
-INLINE void empty_table(table_arguments a, int32_t *table, int64_t first_bin, addend kind) {
+INLINE void empty_table(table_arguments a, table_shared *s, int64_t first_bin, addend kind) {
+  int32_t *table = s->table;
   int first = 0, last = a.range.digits - 1;
-  while (adds_floats(kind) && first < last && is_blank(a, table, first)) first++;
-  while (adds_floats(kind) && first < last && is_blank(a, table, last)) last--;
+  if (kind == ADD_FLOATS) {
+    uint32_t used = find_used_digits(a, s);
+    first = used ? __builtin_ctz(used) : 0, last = last_bit(used | 1);
+  }
   for (int slot = this_thread(); slot < a.table_bins; slot += TEAM_THREADS) {
     column c = column_at(a, table, slot);
     int128 sum = adds_floats(kind)
@@ -291,6 +305,7 @@ INLINE void run_task(sluice_team *team, table_arguments a, table_shared *s, task
   if (t.teams == 1 && a.kind_of_bins != LIMB_BINS && !a.names.data)
     prefetch_strip(a.bins, t.part * a.table_bins + this_warp() * (a.table_bins / TEAM_WARPS),
                    a.bin_count, a.table_bins / TEAM_WARPS);
+  if (team->thread == 0) s->used_digits = 0;
   adder to = {column_at(a, s->table, 0), a.is_signed, .hot_slot = NO_SLOT};
   if (a.is_dealt)
     add_dealt(team, &to, a, s, t, kind);
@@ -305,7 +320,7 @@ INLINE void run_task(sluice_team *team, table_arguments a, table_shared *s, task
   else if (a.kind_of_bins == LIMB_BINS)
     export_table(a, s->table, t.part * a.table_bins, kind);
   else
-    empty_table(a, s->table, t.part * a.table_bins, kind);
+    empty_table(a, s, t.part * a.table_bins, kind);
 }
 
 INLINE void run_tasks(sluice_team *team, table_arguments a, table_shared *s, addend kind) {

@@ -7,6 +7,7 @@ typedef struct {
   line_ranking order;
   int64_t sorted_count, count;
   int64_t spacing; // of the tree's items
+  int64_t share;   // of the queries, which a team takes in order
   int levels, shift;
   bool right;
 } search_arguments;
@@ -19,8 +20,9 @@ enum { BATCH = QUERIES_IN_FLIGHT, SEARCH_TILE = BATCH * TEAM_THREADS };
 
 INLINE int node_size(int size) { return max32(size, 4); }
 
+// The ceiling would change no comparison with a query that is not past all items.
 INLINE uint64_t rank_at(search_arguments a, int64_t i, int size) {
-  return line_rank(a.order, load_bits(address_of(a.sorted, i), size), size);
+  return line_key(a.order.line, load_bits(address_of(a.sorted, i), size), size);
 }
 
 // No query passes a node that lies beyond the array.
@@ -78,10 +80,16 @@ INLINE void search_tile(search_arguments a, const search_tree *tree, int64_t fir
   for (int i = 0; i < BATCH; i++) {
     uint64_t rank = a.queries.data ? line_rank(a.order, queries[i], size)
                                    : (uint64_t)(first + i * WARP) << a.shift;
-    past_all[i] = rank > all_bits(size) - a.right;
+    past_all[i] = rank > (a.order.ceiling & all_bits(size)) - a.right;
     queries[i] = rank + a.right;
   }
   count_below(a, tree, queries, below, size);
+  // Rising queries will next want the items that lie as far ahead as a team's have just reached.
+  int64_t reach = TEAM_WARPS * (below[BATCH - 1] - below[0]) * BATCH / (BATCH - 1);
+  if (!ballot((uint64_t)reach >= NEARBY)) {
+    int64_t ahead = below[0] + reach + this_lane() * (reach / (TEAM_WARPS * WARP));
+    if (ahead < a.sorted_count) prefetch_to_l2(address_of(a.sorted, ahead));
+  }
   UNROLL()
   for (int i = 0; i < BATCH; i++)
     if (i * WARP < left)
@@ -90,11 +98,13 @@ INLINE void search_tile(search_arguments a, const search_tree *tree, int64_t fir
 }
 
 INLINE void search_tiles(search_arguments a, const search_tree *tree, int size) {
-  int64_t step = grid_warps() * BATCH * WARP;
-  for (int64_t first = warp_in_grid() * BATCH * WARP; first < a.count; first += step) {
-    if (a.queries.data) prefetch_strip(a.queries, first + step, a.count, BATCH * WARP);
-    search_tile(a, tree, first + this_lane(), size);
-  }
+  int64_t share = a.share;
+  for (int64_t begin = this_team() * share; begin < a.count; begin += grid_teams() * share)
+    for (int64_t first = begin + this_warp() * BATCH * WARP; first < min64(begin + share, a.count);
+         first += SEARCH_TILE) {
+      if (a.queries.data) prefetch_strip(a.queries, first + SEARCH_TILE, a.count, BATCH * WARP);
+      search_tile(a, tree, first + this_lane(), size);
+    }
 }
 
 INLINE void search_queries(sluice_team *team, search_arguments a, search_tree *tree, int size) {
@@ -121,7 +131,8 @@ static void search(gpu *g, const search_job *job, int shift) {
       g->shown.device, teams,
       &(search_arguments){view_of(job->sorted), view_of(job->queries), view_of(job->positions),
                           line_ranking_of(job->order, size), items, count, (items >> levels) + 1,
-                          levels, shift, job->side == SLUICE_RIGHT});
+                          round_up(ceil_div(count, teams), SEARCH_TILE), levels, shift,
+                          job->side == SLUICE_RIGHT});
 }
 
 sluice_status gpu_search(backend *b, const search_job *job) {

@@ -36,7 +36,8 @@ typedef struct {
   uint64_t floor, empty;
   int64_t count, length; // of the items, and of each segment if there are no offsets
   uint64_t length_reciprocal;
-  int64_t segments, probes;
+  int64_t segments;
+  uint32_t probes, probers, stretch; // the warps that probe, and the probes of each
   state *states; // two slots for each probe, which is at least one for each chunk
   segment_counters *counters;
   segment_report *report;
@@ -181,7 +182,8 @@ INLINE void reduce_batch(segment_arguments a, int64_t first, fold_kind kind, int
 
 // ---- Longer ones ----
 
-// The segment that holds an item, if that may be long. The lanes try 32 stretches of segments.
+// The segment that holds an item. If that is not long, it may instead be no segment, whose `first`
+// says up to where none is long. The lanes try 32 ranges of segments at a time.
 INLINE segment segment_around(segment_arguments a, int64_t item) {
   if (!a.offsets.data) return read_segment(a, quotient(item, a.length, a.length_reciprocal));
   int64_t low = 0;
@@ -189,12 +191,14 @@ INLINE segment segment_around(segment_arguments a, int64_t item) {
     span = (span + WARP - 1) / WARP;
     int64_t mine = min64(low + this_lane() * span, a.segments);
     uint64_t begin = offset_at(a, mine), end = offset_at(a, min64(mine + span, a.segments));
-    uint32_t found =
-        ballot(begin <= (uint64_t)item && (uint64_t)item < end && end - begin > SEGMENT_CHUNK);
-    if (!found) return (segment){.length = NO_SEGMENT};
-    low += __builtin_ctz(found) * span;
+    uint32_t ahead = ballot((uint64_t)item < end && end - begin > SEGMENT_CHUNK);
+    int lane = ahead ? __builtin_ctz(ahead) : WARP - 1;
+    uint64_t clear = shuffle(ahead ? begin : end, lane, 8);
+    if (!ahead || clear > (uint64_t)item)
+      return (segment){(int64_t)lower_key(clear, (uint64_t)a.count, 8), NO_SEGMENT, 0};
+    low += lane * span;
   }
-  return read_segment(a, low);
+  return read_segment(a, min64(low, a.segments - 1));
 }
 
 // By the whole warp, as a segment of its own unless it is one of several chunks.
@@ -230,18 +234,28 @@ INLINE void pass_up(segment_arguments a, segment of, int64_t i, state s, fold_ki
 }
 
 // Each chunk holds one probe, but for a segment's last, which else goes with the one before.
-INLINE void reduce_around(segment_arguments a, int64_t probe, fold_kind kind, int size) {
-  int64_t item = probe * SEGMENT_CHUNK;
-  segment s = segment_around(a, item);
-  int64_t end = s.first + s.length;
-  if (s.length <= SEGMENT_CHUNK || item < s.first || item >= end) return;
-  int64_t skipped = (item - s.first) & -SEGMENT_CHUNK;
+INLINE void reduce_chunks_at(segment_arguments a, segment s, int64_t item, fold_kind kind,
+                             int size) {
+  int64_t chunk = (item - s.first) / SEGMENT_CHUNK;
+  bool takes_rest = item + SEGMENT_CHUNK >= s.first + s.length;
   do {
-    state folded =
-        fold_chunk(a, s.first + skipped, items_from(skipped, s.length, SEGMENT_CHUNK), kind, size);
-    pass_up(a, s, skipped / SEGMENT_CHUNK, folded, kind);
-    skipped += SEGMENT_CHUNK;
-  } while (skipped < s.length && item + SEGMENT_CHUNK >= end);
+    int64_t skipped = chunk * SEGMENT_CHUNK;
+    pass_up(
+        a, s, chunk,
+        fold_chunk(a, s.first + skipped, items_from(skipped, s.length, SEGMENT_CHUNK), kind, size),
+        kind);
+  } while (takes_rest && ++chunk * SEGMENT_CHUNK < s.length);
+}
+
+INLINE void probe_stretch(segment_arguments a, uint32_t probe, fold_kind kind, int size) {
+  for (uint32_t end = (uint32_t)min64((int64_t)probe + a.stretch, a.probes); probe < end; probe++) {
+    int64_t item = (int64_t)probe * SEGMENT_CHUNK;
+    segment s = segment_around(a, item);
+    if (s.first > item)
+      probe = (uint32_t)((s.first - 1) / SEGMENT_CHUNK);
+    else if (s.length > SEGMENT_CHUNK && item < s.first + s.length)
+      reduce_chunks_at(a, s, item, kind, size);
+  }
 }
 
 // ---- The launch ----
@@ -250,9 +264,10 @@ INLINE void reduce_segments(sluice_team *team, segment_arguments a, fold_kind ki
   a.in.size = (uint8_t)size;
   if (kind == FOLD_F32 || kind == FOLD_F64) a.out.size = kind == FOLD_F32 ? 4 : 8;
   a.counters = in_global(a.counters);
-  int64_t task = warp_in_grid();
-  for (; task < a.probes; task += grid_warps()) reduce_around(a, task, kind, size);
-  for (int64_t first = (task - a.probes) * a.batch; first < a.segments;
+  uint32_t task = (uint32_t)warp_in_grid();
+  for (; task < a.probers; task += (uint32_t)grid_warps())
+    probe_stretch(a, task * a.stretch, kind, size);
+  for (int64_t first = (int64_t)(task - a.probers) * a.batch; first < a.segments;
        first += grid_warps() * a.batch)
     reduce_batch(a, first, kind, size);
   if (kind == FOLD_INTEGERS && arrives_last(team, &a.counters->arrivals, (uint32_t)grid_teams()) &&
@@ -307,18 +322,21 @@ sluice_status gpu_reduce_segments(backend *b, const segments_job *job, int64_t *
                          .length = job->length,
                          .length_reciprocal = reciprocal_of(job->length),
                          .segments = job->out.count,
-                         .probes = probes,
+
+                         .probes = (uint32_t)probes,
                          .states = reserve(g, WORK, 2 * probes * (int64_t)sizeof(state)),
                          .counters = reserve(g, ZEROS, counter_bytes),
                          .report = g->mailbox,
                          .wants_index = job->result == SEGMENT_BEST_INDEX};
   if (!a.counters || !a.states) return SLUICE_NO_MEMORY;
+  int64_t resident = teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM) * TEAM_WARPS;
+  a.stretch = (uint32_t)ceil_div(probes, resident);
+  a.probers = probes ? (uint32_t)ceil_div(probes, a.stretch) : 0;
   // Batches are small where segments are long or few, so that all warps get a like share.
-  int64_t resident = teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM) * TEAM_WARPS,
-          fitting = SEGMENT_CHUNK / max64(count / a.segments, 1);
+  int64_t fitting = SEGMENT_CHUNK / max64(count / a.segments, 1);
   a.batch = (uint8_t)max64(min64(min64(fitting, ceil_div(a.segments, resident)), WARP), 1);
   // With an odd grid, lengths that recur at a power of two fall to many warps.
-  int64_t teams = min64(ceil_div(probes + ceil_div(a.segments, a.batch), TEAM_WARPS),
+  int64_t teams = min64(ceil_div(a.probers + ceil_div(a.segments, a.batch), TEAM_WARPS),
                         (teams_for(g, INT64_MAX, SEGMENT_TEAMS_PER_SM) - 1) | 1);
   *a.report = (segment_report){.overflowed = -1};
   kernel_for(job)(g->shown.device, (int)teams, &a);

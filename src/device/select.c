@@ -86,57 +86,89 @@ INLINE void scatter_strip(view to, int64_t first, const row *rows, uint32_t busy
 }
 
 // With `flagged`, the items are another array than the tested one, and follow it into the strip.
-INLINE void select_tiles(sluice_team *team, select_arguments a, select_shared *shared, bool flagged,
-                         int size) {
+INLINE void select_tile(sluice_team *team, select_arguments a, select_shared *shared, int64_t tile,
+                        bool flagged, int size) {
   a.items.size = (uint8_t)size;
   if (!flagged) a.tested.size = (uint8_t)size;
   int capacity = row_capacity(max32(a.tested.size, size));
-  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);) {
-    char *items = shared->strips[this_warp()].bytes;
-    __builtin_assume(items != NULL);
-    int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
-    int count = items_from(first, a.count, capacity);
-    uint32_t kept;
-    if (flagged && a.records.words > 1) {
-      kept = test_record_row(items, a, first, count);
-    } else {
-      stream_strip(items, a.tested, first, a.count, capacity);
-      await_strip();
-      kept = WITH_SIZE(a.tested.size, test_row, items,
-                       flagged ? a.test : test_at(a.test, a.later, first), count);
-    }
-    uint32_t busy = ballot(kept);
-    int through = scan_lanes(count_bits(kept));
-    if (flagged)
-      fetch_flagged(items, a, first, capacity, kept, (int)shuffle((uint64_t)through, WARP - 1, 4));
-    row *rows = shared->rows[this_warp()];
-    rows[this_lane()] = (row){kept, through - count_bits(kept)};
-
-    int64_t in_tile, place = (int64_t)sluice_team_scan_warps(team, (uint64_t)through, &in_tile);
-    int64_t prefix =
-        (int64_t)tile_prefix(a.chain, &shared->chain, tile, (uint64_t)in_tile, SUM_COUNT);
-    if (tile + 1 == a.chain.tiles && this_thread() == 0) *a.kept = prefix + in_tile;
-    place += prefix;
-    if (flagged) await_strip();
-    int room = items_from(place, a.room, capacity);
-    if (!busy || room == 0) continue;
-    if (a.values.data) scatter_strip(a.values, place, rows, busy, room, items, 0, size);
-    if (!a.indices.data) continue;
-    WITH_INDEX_SIZE(a.indices.size, scatter_strip, a.indices, place, rows, busy, room, NULL,
-                    first + a.indices.base);
+  char *items = shared->strips[this_warp()].bytes;
+  __builtin_assume(items != NULL);
+  int64_t first = (tile * TEAM_WARPS + this_warp()) * capacity;
+  int count = items_from(first, a.count, capacity);
+  uint32_t kept;
+  if (flagged && a.records.words > 1) {
+    kept = test_record_row(items, a, first, count);
+  } else {
+    stream_strip(items, a.tested, first, a.count, capacity);
+    await_strip();
+    kept = WITH_SIZE(a.tested.size, test_row, items,
+                     flagged ? a.test : test_at(a.test, a.later, first), count);
   }
+  uint32_t busy = ballot(kept);
+  int through = scan_lanes(count_bits(kept));
+  if (flagged)
+    fetch_flagged(items, a, first, capacity, kept, (int)shuffle((uint64_t)through, WARP - 1, 4));
+  row *rows = shared->rows[this_warp()];
+  rows[this_lane()] = (row){kept, through - count_bits(kept)};
+
+  int64_t in_tile, place = (int64_t)sluice_team_scan_warps(team, (uint64_t)through, &in_tile);
+  int64_t prefix =
+      (int64_t)tile_prefix(a.chain, &shared->chain, tile, (uint64_t)in_tile, SUM_COUNT);
+  if (tile + 1 == a.chain.tiles && this_thread() == 0) *a.kept = prefix + in_tile;
+  place += prefix;
+  if (flagged) await_strip();
+  int room = items_from(place, a.room, capacity);
+  if (!busy || room == 0) return;
+  if (a.values.data) scatter_strip(a.values, place, rows, busy, room, items, 0, size);
+  if (!a.indices.data) return;
+  WITH_INDEX_SIZE(a.indices.size, scatter_strip, a.indices, place, rows, busy, room, NULL,
+                  first + a.indices.base);
 }
 
 INLINE void select_by_test(sluice_team *team, select_arguments a, select_shared *shared, int size) {
-  select_tiles(team, a, shared, false, size);
+  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);)
+    select_tile(team, a, shared, tile, false, size);
 }
 KERNEL_FOR_EACH_SIZE(select_kernels, select_by_test, select_arguments, select_shared, TEAMS_PER_SM)
 
 INLINE void select_by_flag(sluice_team *team, select_arguments a, select_shared *shared, int size) {
   a.test = line_test_of(not_zero(), 1);
-  select_tiles(team, a, shared, true, size);
+  for (int64_t tile; draw_tile(team, a.chain, &shared->ticket, &tile);)
+    select_tile(team, a, shared, tile, true, size);
 }
 KERNEL_FOR_EACH_SIZE(compact_kernels, select_by_flag, select_arguments, select_shared, TEAMS_PER_SM)
+
+typedef struct {
+  view flags, indices;
+  joined_columns columns;
+  int64_t count, room;
+  chain chain; // with a ticket and a link for each tile of each column
+  int64_t *kept;
+} joined_arguments;
+
+// Each column has a chain of its own. They take turns, so that they share the reading of the flags.
+INLINE void select_joined(sluice_team *team, joined_arguments a, select_shared *shared, int size) {
+  uint32_t columns = (uint32_t)a.columns.count, tiles = a.chain.tiles / columns;
+  a.flags.width = 0;
+  for (int64_t ticket; draw_tile(team, a.chain, &shared->ticket, &ticket);) {
+    uint32_t column = (uint32_t)ticket % columns;
+    column_pair pair = pair_at(&a.columns, (int)column);
+    select_arguments one = {
+        .tested = a.flags,
+        .items = {.data = pair.from},
+        .values = {.data = pair.to},
+        .indices = a.indices,
+        .test = line_test_of(not_zero(), 1),
+        .count = a.count,
+        .room = a.room,
+        .chain = {a.chain.links + column * tiles, tiles, a.chain.epoch, pair.from == pair.to},
+        .kept = a.kept};
+    if (column > 0) one.indices.data = NULL;
+    select_tile(team, one, shared, (uint32_t)ticket / columns, true, size);
+  }
+}
+KERNEL_FOR_EACH_SIZE(joined_compacts, select_joined, joined_arguments, select_shared,
+                     ROOMY_TEAMS_PER_SM)
 
 sluice_status select_tightening(gpu *g, const select_job *job, tightening later, int64_t *kept) {
   bool moves_items = job->values.count > 0;
@@ -159,14 +191,25 @@ sluice_status select_tightening(gpu *g, const select_job *job, tightening later,
     a.indices.data = NULL;
   }
   int64_t tiles = ceil_div(a.count, TEAM_WARPS * row_capacity(max32(a.tested.size, word)));
-  // Links enough for these items at any alignment are enough for all smaller items too.
+  bool flagged = words > 1 || !same_items(a.tested, a.items);
+  int columns = job->joined ? job->joined->count : 1;
+  // Links enough for these items at any alignment, and for any joined columns of smaller ones.
   int64_t links = ceil_div(items->count * max64(items->item_size, a.tested.size),
                            TEAM_WARPS * row_capacity(a.tested.size));
-  if (!begin_chain(g, tiles, links, &a.chain)) return SLUICE_NO_MEMORY;
+  links =
+      max64(links, MOST_JOINED *
+                       ceil_div(items->count,
+                                TEAM_WARPS * row_capacity((int)max64(
+                                                 a.tested.size, items->item_size >= 8 ? 8 : 4))));
+  if (!begin_chain(g, columns * tiles, links, &a.chain)) return SLUICE_NO_MEMORY;
   a.chain.in_place = job->in_place;
-  bool flagged = words > 1 || !same_items(a.tested, a.items);
-  (flagged ? compact_kernels : select_kernels)(word)(g->shown.device,
-                                                     teams_for(g, tiles, TEAMS_PER_SM), &a);
+  if (columns > 1)
+    joined_compacts(word)(
+        g->shown.device, teams_for(g, columns * tiles, ROOMY_TEAMS_PER_SM),
+        &(joined_arguments){a.tested, a.indices, *job->joined, a.count, a.room, a.chain, a.kept});
+  else
+    (flagged ? compact_kernels : select_kernels)(word)(g->shown.device,
+                                                       teams_for(g, tiles, TEAMS_PER_SM), &a);
   *kept = *a.kept / words;
   return SLUICE_OK;
 }

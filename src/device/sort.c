@@ -47,7 +47,7 @@ sluice_status gpu_sort(backend *b, const sort_job *job) {
   radix_plan plan = plan_sort(job->keys, job->order);
   TRY(sort_by_plan(g, &plan, job->sorted_keys, load));
   if (!moves_values || carries_values) return SLUICE_OK;
-  return gpu_gather(b, &(gather_job){job->values, load.to, job->sorted_values});
+  return gpu_gather(b, &(gather_job){job->values, load.to, job->sorted_values, NULL});
 }
 
 static sluice_status count_bins(gpu *g, const bin_job *job) {

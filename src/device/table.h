@@ -17,9 +17,10 @@ typedef struct {
   int exponent; // of the lowest digit
 } table_range;
 
-// For `count` items that are multiples of 2^low and below 2^high.
+// For `count` items that are multiples of 2^low and below 2^high. However few they are, there is
+// room for all three digits that a double may touch.
 static inline table_range range_for(int low, int high, int64_t count) {
-  return (table_range){(high - low + bit_length((uint64_t)count) + 2 + 31) / 32, low};
+  return (table_range){(high - low + bit_length((uint64_t)count | 256) + 2 + 31) / 32, low};
 }
 
 static inline addend addend_of(const sluice_array *items) {
@@ -71,7 +72,7 @@ INLINE int64_t high_half(uint64_t bits, bool is_signed) {
 INLINE term term_of(table_range range, uint64_t bits, bool is_signed, addend kind) {
   if (!adds_floats(kind))
     return (term){0, (int32_t)bits, high_half(bits, is_signed) + ((int32_t)bits < 0)};
-  float_parts parts = parts_of(bits, float_size(kind));
+  float_parts parts = parts_of(kind == ADD_FLOATS ? opaque(bits, 4) : bits, float_size(kind));
   int place = parts.exponent - range.exponent;
   if (kind == ADD_DOUBLES && place < 0) // only zeros lie below the range
     parts.digits >>= min32(-place, 63), place = 0;
@@ -96,19 +97,23 @@ INLINE void add_finite(column first, const int *slots, const uint64_t *items, in
                        bool is_signed, addend kind) {
   int rounds = kind == ADD_FLOATS ? 2 : 3;
   term terms[LOADS_IN_FLIGHT];
-  int32_t old[LOADS_IN_FLIGHT], overflows = 0;
+  int32_t *words[LOADS_IN_FLIGHT], old[LOADS_IN_FLIGHT], overflows = 0;
+  UNROLL()
+  for (int i = 0, lane = this_lane(); i < count; i++) {
+    terms[i] = term_of(first.range, items[i], is_signed, kind);
+    // Zeros can go anywhere, and so go where they hold up no other lane.
+    bool is_zero = !key_above(items[i], 0, kind == ADD_FLOATS ? 4 : 8);
+    words[i] = first.lowest + (is_zero ? lane : terms[i].digit * first.stride + slots[i]);
+  }
   UNROLL()
   for (int round = 0; round < rounds; round++) {
     UNROLL()
     for (int i = 0; i < count; i++) {
       term *t = &terms[i];
-      if (round == 0)
-        *t = term_of(first.range, items[i], is_signed, kind);
-      else
-        *t = (term){t->digit + 1, carry_out(old[i], t->low) + t->high, 0};
+      if (round > 0) t->low = carry_out(old[i], t->low) + t->high, t->high = 0;
       int32_t amount = (int32_t)t->low;
-      bool counts = amount && (kind == ADD_FLOATS || t->digit < first.range.digits);
-      old[i] = counts ? ATOMIC_ADD(first.lowest + t->digit * first.stride + slots[i], amount) : 0;
+      bool counts = adds_floats(kind) || round == 0 || (amount && round < first.range.digits);
+      old[i] = counts ? ATOMIC_ADD(words[i] + round * first.stride, amount) : 0;
       int32_t sum = (int32_t)((uint32_t)old[i] + (uint32_t)amount);
       if (round + 1 == rounds) overflows |= (sum ^ old[i]) & (sum ^ amount);
     }
@@ -116,7 +121,8 @@ INLINE void add_finite(column first, const int *slots, const uint64_t *items, in
   if (overflows >= 0) return;
   UNROLL()
   for (int i = 0; i < count; i++)
-    add_at((column){first.lowest + slots[i], first.stride, first.range}, terms[i].digit + 1,
+    add_at((column){first.lowest + slots[i], first.stride, first.range},
+           term_of(first.range, items[i], is_signed, kind).digit + rounds,
            carry_out(old[i], (int32_t)terms[i].low));
 }
 
@@ -152,9 +158,13 @@ INLINE void flush_partial(column c, partial *p, addend kind) {
 
 // ---- Reading a finished column ----
 
+// Whether the head of a sum has all the bits that a float of `size` bytes can need, and to spare.
+INLINE bool is_long_enough(int128 head, int size) {
+  return size == 4 ? (uint64_t)head + (1 << 29) >= 1 << 30 : (uint64_t)(head >> 64) + 2 >= 4;
+}
+
 // The sum as a float of `size` bytes, given that only the digits from `first` to `last` may not be
-// zero. Past its first 80 bits or so, only the sign of the next digit matters. Leaves the column
-// zero.
+// zero. Past its head, only the sign of the next digit matters. Leaves the column zero.
 INLINE uint64_t take_float(column c, int first, int last, int size) {
   int128 head = 0;
   int32_t next = 0;
@@ -162,7 +172,7 @@ INLINE uint64_t take_float(column c, int first, int last, int size) {
   for (int digit = last; digit >= first; digit--) {
     int32_t word = c.lowest[digit * c.stride];
     c.lowest[digit * c.stride] = 0;
-    if ((uint64_t)(head >> 64) + (1 << 16) < 1 << 17)
+    if (!is_long_enough(head, size))
       head = head * ((int64_t)1 << 32) + word, lowest = digit;
     else if (!next)
       next = word;
@@ -173,13 +183,14 @@ INLINE uint64_t take_float(column c, int first, int last, int size) {
     *saw = 0;
     return special_sum(specials, size);
   }
-  bool negative = head < 0;
-  head = (negative ? -head : head) - (next && (next < 0) != negative);
-  uint64_t high = (uint64_t)(head >> 64), low = (uint64_t)head;
-  int excess = high ? 64 - __builtin_clzll(high) : 0;
-  bool more = next || (excess && low << (64 - excess));
-  return round_magnitude((uint64_t)(head >> excess), c.range.exponent + 32 * lowest + excess, more,
-                         size) |
+  head = 2 * head + (next > 0) - (next < 0);
+  bool negative = size == 4 ? (int64_t)head < 0 : head < 0;
+  head = negative ? -head : head;
+  uint64_t high = size == 4 ? 0 : (uint64_t)(head >> 64), low = (uint64_t)head;
+  int excess = bit_length(high);
+  bool more = excess && low << (64 - excess);
+  return round_magnitude((uint64_t)(head >> excess), c.range.exponent + 32 * lowest + excess - 1,
+                         more, size) |
          (negative ? top_bit(size) : 0);
 }
 

@@ -24,6 +24,7 @@ enum {
   PAUSE_NS = 100,
   CROWDED_HEAD_START_NS = 2000,
   CROWDED_PAUSE_NS = 500,
+  LOOK_BACK_WINDOWS = 1,      // of 32 tiles each, that a look-back reads at once
   LOOK_BACK_REACH = 6 * WARP, // how many tiles a float scan will fold
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items

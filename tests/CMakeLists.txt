@@ -24,11 +24,12 @@ add_library(sluice_test_harness OBJECT ${harness})
 target_include_directories(sluice_test_harness PUBLIC . ${CMOCKA_INCLUDE_DIR} PRIVATE ${MPFR_INCLUDE_DIR})
 target_compile_definitions(sluice_test_harness PUBLIC _GNU_SOURCE WITH_OFFLOAD=$<BOOL:${SLUICE_OFFLOAD}>)
 target_compile_options(sluice_test_harness PUBLIC -ffp-contract=off)
-target_link_libraries(sluice_test_harness PUBLIC sluice ${CMOCKA_LIBRARY} ${MPFR_LIBRARY} m ${CMAKE_DL_LIBS})
+target_link_libraries(sluice_test_harness PUBLIC
+  sluice ${CMOCKA_LIBRARY} ${MPFR_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB groups CONFIGURE_DEPENDS *.c)
 add_executable(sluice-tests ${groups})
-target_link_libraries(sluice-tests PRIVATE sluice_test_harness Threads::Threads)
+target_link_libraries(sluice-tests PRIVATE sluice_test_harness)
 
 add_executable(test-planted EXCLUDE_FROM_ALL planted/planted.c)
 target_link_libraries(test-planted PRIVATE sluice Threads::Threads)

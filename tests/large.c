@@ -1,11 +1,12 @@
 // Every call with inputs and outputs past 2^31 and 2^32 items. The arrays are too large for
 // operands, so they lie in device memory and are written and read in pieces. A test that the
 // machine has too little memory for is skipped.
-#include "harness/harness.h"
+#include "harness/pattern.h"
 #include <unistd.h>
 
 // No power of two is a multiple of the period, so a position that has lost a bit shows.
-enum { PERIOD = 251, PIECE = PERIOD << 14 };
+enum { PERIOD = 251 };
+static const pattern sawtooth = {0, 1, PERIOD}, sawtooth_without_zero = {1, 1, PERIOD - 1};
 
 // ---- Running ----
 
@@ -62,11 +63,6 @@ static void run_past(int bits, void (*body)(int64_t n), footprint bytes) {
 
 // ---- Arrays ----
 
-static sluice_array part(sluice_array array, int64_t first, int64_t count) {
-  return sluice_numbers((char *)array.data + first * array.item_size,
-                        min64(count, array.count - first), array.type, array.place);
-}
-
 static sluice_array unwritten(sluice_type type, int64_t count) {
   void *memory = sluice_alloc(context, count * facts[type].size);
   expect(memory, "%s", sluice_last_error(context).message);
@@ -82,42 +78,10 @@ static void put(sluice_array array, int64_t i, exact value) {
   expect_ok(sluice_copy(context, use(filled(array.type, 1, value)), part(array, i, 1)));
 }
 
-// Item i is first + i % period * step.
-typedef struct {
-  int64_t first, step, period;
-} pattern;
-
-static const pattern sawtooth = {0, 1, PERIOD}, sawtooth_without_zero = {1, 1, PERIOD - 1};
-static pattern constant(int64_t value) { return (pattern){value, 0, 1}; }
-static pattern ramp(int64_t first, int64_t step) { return (pattern){first, step, INT64_MAX}; }
-
 static sluice_array repeating(sluice_type type, int64_t count, pattern p) {
   sluice_array array = unwritten(type, count);
-  operand *start = blank(type, p.period);
-  for (int64_t i = 0; i < p.period; i++) set_value(start, i, p.first + i * p.step);
-  expect_ok(sluice_copy(context, use(start), array));
-  for (int64_t done = p.period; done < count; done *= 2)
-    expect_ok(
-        sluice_copy(context, part(array, 0, min64(done, count - done)), part(array, done, done)));
+  write_pattern(array, p);
   return array;
-}
-
-// The items are unsigned integers.
-static void expect_pattern(sluice_array array, pattern p) {
-  bool is_ramp = p.period == INT64_MAX;
-  int64_t length = min64(array.count, is_ramp ? PIECE : PIECE / p.period * p.period);
-  operand *actual = blank(array.type, length), *expected = blank(array.type, length);
-  for (int64_t done = 0; done < array.count; done += length) {
-    sluice_array from = part(array, done, length);
-    expect_ok(
-        sluice_copy(context, from, sluice_numbers(actual->items, length, array.type, SLUICE_HOST)));
-    if (done == 0 || is_ramp) {
-      for (int64_t i = 0; i < from.count; i++)
-        set_integer(expected, i, p.first + (is_ramp ? done + i : i % p.period) * p.step);
-    }
-    expect(memcmp(actual->items, expected->items, (size_t)(from.count * from.item_size)) == 0,
-           "an item is wrong among the %" PRId64 " from %" PRId64, from.count, done);
-  }
 }
 
 static void wipe(sluice_array array) { expect_ok(sluice_fill(context, sluice_i64(0), array)); }

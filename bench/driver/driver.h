@@ -22,7 +22,7 @@ struct Options {
   std::optional<uint64_t> seed;
   double seconds = 0; // for each contestant in each row
   double sweep = 0;   // seconds in all
-  bool crowded = false;
+  bool crowded = false, shows_scratch = false;
   std::string csv;
 };
 

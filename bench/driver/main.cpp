@@ -143,9 +143,14 @@ std::vector<Timing> Session::measure_peers(Row &row) const {
 std::optional<Standing> Session::run(const Choice &choice, const Floor &floor, Report &report) {
   std::unique_ptr<Row> row = build(choice);
   if (!row) return {};
+  if (options.shows_scratch) sluice_release_scratch(site.context);
   Timing own = measure(*row, "Sluice", row->call, row->strict, options.seconds);
-  return report.add(*row, choice.operation.cases[choice.which_case], floor.seconds(*row), own,
-                    measure_peers(*row));
+  auto scratch = double(sluice_scratch_bytes(site.context));
+  Standing standing = report.add(*row, choice.operation.cases[choice.which_case],
+                                 floor.seconds(*row), own, measure_peers(*row));
+  if (options.shows_scratch)
+    printf("  scratch %.2f MB, %.4f bytes an item\n", scratch / 1e6, scratch / double(choice.n));
+  return standing;
 }
 
 } // namespace bench

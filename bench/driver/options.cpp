@@ -57,6 +57,7 @@ Times Sluice's calls beside their peers and the memory floor, and verifies every
   --seed N        of the inputs (default: 0, or for a sweep a fresh one)
   --ms N          time spent on each contestant in each row (default: 10 on the GPU, else 25;
                   5 in a sweep, and 500 with --crowded)
+  --scratch       also show the scratch that Sluice needs for each row alone
   --csv FILE      also write every timing to a file
 )";
 
@@ -145,6 +146,7 @@ std::optional<Options> parse_options(int argc, char **argv) {
     else if (flag == "--wide") options.forms = forms_in(WIDE);
     else if (flag == "--sweep") options.sweep = double(number(value(), 1, 1000000));
     else if (flag == "--crowded") options.crowded = true;
+    else if (flag == "--scratch") options.shows_scratch = true;
     else if (flag == "--peers") options.peers = split(value(), ',');
     else if (flag == "--threads") options.threads = int(number(value(), 1, 4096));
     else if (flag == "--seed") options.seed = number(value(), 0, INT64_MAX);
@@ -159,9 +161,9 @@ std::optional<Options> parse_options(int argc, char **argv) {
       return {};
     }
   }
-  if (options.crowded &&
-      (options.sweep > 0 || options.backend == SLUICE_ON_GPU || !options.csv.empty()))
-    throw std::runtime_error("--crowded does not go with --sweep, --gpu or --csv");
+  if (options.crowded && (options.sweep > 0 || options.backend == SLUICE_ON_GPU ||
+                          options.shows_scratch || !options.csv.empty()))
+    throw std::runtime_error("--crowded does not go with --sweep, --gpu, --scratch or --csv");
   return options;
 }
 

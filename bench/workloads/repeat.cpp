@@ -9,7 +9,7 @@ constexpr Shape SHAPES[] = {Shape::ONES, Shape::UP_TO_8, Shape::ZIPF, Shape::GIA
 
 void repeat(Row &row, size_t shape) {
   // The giant count is 8 n for as long as that fits 32 bits.
-  Source counts = row.numbers(SHAPES[shape], SLUICE_I32, std::min(double(row.n), 0x1p27));
+  Source counts = row.numbers(SHAPES[shape], SLUICE_I32, std::min(double(row.n), 0x1p28 - 1));
   row.in = row.input(row.values());
   row.control = row.input(counts);
   row.expect_copies(row.values(), -1, [=](int64_t i) { return int64_t(counts.value(i)); });

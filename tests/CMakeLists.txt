@@ -48,6 +48,9 @@ function(add_suite name)
     TIMEOUT 900)
 endfunction()
 
+set(on_host ENVIRONMENT SLUICE_BACKEND=host)
+set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
+
 # A program with target regions of its own, compiled with the flags of `openmp`.
 function(add_mapped_program name openmp)
   add_executable(${name} mapped/mapped.c)
@@ -56,7 +59,6 @@ endfunction()
 
 # ---- The host ----
 
-set(on_host ENVIRONMENT SLUICE_BACKEND=host)
 foreach(isa portable neon avx2 avx512)
   add_suite(host-${isa} LABELS host COMMAND sluice-tests ${on_host} SLUICE_ISA=${isa})
 endforeach()
@@ -88,7 +90,6 @@ if(SLUICE_OFFLOAD)
   add_subdirectory(emulator)
   set(on_emulator ENVIRONMENT SLUICE_BACKEND=gpu LD_LIBRARY_PATH=${SLUICE_EMULATOR_DIR})
 endif()
-set(on_gpu --skip-if-no-gpu ENVIRONMENT SLUICE_BACKEND=gpu)
 
 # ---- Other interfaces, on each back end ----
 

@@ -50,15 +50,7 @@ TEST(the_most_threads_that_can_be_asked_for) {
 }
 
 TEST(threads_keep_to_the_affinity_mask) {
-  if (is_child()) {
-    expect_equal(default_threads(), 1);
-    return;
-  }
-  cpu_set_t all, one = {0};
-  CPU_SET(sched_getcpu(), &one);
-  assert_true(!sched_getaffinity(0, sizeof all, &all) && !sched_setaffinity(0, sizeof one, &one));
-  in_new_process(UNLIMITED);
-  expect_equal(sched_setaffinity(0, sizeof all, &all), 0);
+  if (in_new_process_on_one_core(UNLIMITED)) expect_equal(default_threads(), 1);
 }
 
 static void write_file(const char *path, const char *text) {
@@ -101,11 +93,6 @@ TEST(threads_keep_to_the_least_quota_above_them) {
 
 #define THREE_GPUS "SLUICE_BACKEND= SLURM_LOCALID= MOCK_GPU_COUNT=3 "
 
-static void require_emulator(void) {
-  if (!is_child() && (!sluice_describe(context).gpu || on_real_gpu()))
-    skip_because("This needs the emulator's mock driver.");
-}
-
 TEST(ranks_take_turns_unless_the_caller_has_chosen) {
   static const struct {
     const char *changes;
@@ -119,7 +106,7 @@ TEST(ranks_take_turns_unless_the_caller_has_chosen) {
       {THREE_GPUS "SLURM_LOCALID=2 OMP_DEFAULT_DEVICE=1", 1},
       {THREE_GPUS "SLURM_LOCALID=2 MOCK_GPU_COUNT=1", 0}, // as under CUDA_VISIBLE_DEVICES
   };
-  require_emulator();
+  require(EMULATED_GPU);
   EACH_CASE(i, COUNT_OF(rows)) {
     if (!in_new_process(rows[i].changes)) continue;
     expect_equal(sluice_device_number(open_context((sluice_options){0})), rows[i].device);
@@ -128,7 +115,7 @@ TEST(ranks_take_turns_unless_the_caller_has_chosen) {
 }
 
 TEST(a_rank_goes_to_the_gpu_that_has_its_data) {
-  require_emulator();
+  require(EMULATED_GPU);
   if (!in_new_process(THREE_GPUS "SLURM_LOCALID=1 MOCK_GPU_OWNS_ALL=1 MOCK_GPU_OWNER=2")) return;
   context = open_context((sluice_options){0});
   sluice_best best;

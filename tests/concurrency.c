@@ -47,7 +47,7 @@ TEST(eight_threads_with_their_own_contexts) {
 
 // The driver takes turns between processes, and may stop a kernel while its teams wait for another.
 TEST(two_processes_on_one_gpu) {
-  if (!on_real_gpu()) skip_because("This needs a real GPU.");
+  require(REAL_GPU);
   const drill_plan *plan = plan_drills(largest_size());
   if (!is_child()) {
     caller *neighbour = start_caller(plan, 2, SLUICE_DEVICE);
@@ -60,27 +60,20 @@ TEST(two_processes_on_one_gpu) {
   close_station(&s);
 }
 
-#ifdef __linux__
 // The new process inherits one core, so every thread that another waits for has been descheduled.
 TEST(four_times_more_threads_than_cores) {
-  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
-  cpu_set_t all, one = {0};
-  CPU_SET(sched_getcpu(), &one);
-  assert_true(sched_getaffinity(0, sizeof all, &all) == 0 &&
-              sched_setaffinity(0, sizeof one, &one) == 0);
-  if (in_new_process("")) {
-    expect_equal(CPU_COUNT(&all), 1);
-    station s = open_station(plan_drills(2 * drill_size()), 4, SLUICE_HOST);
-    expect_drills_right(&s);
-    close_station(&s);
-  }
-  expect_equal(sched_setaffinity(0, sizeof all, &all), 0);
+  require(HOST_BACK_END);
+  if (!in_new_process_on_one_core("")) return;
+  cpu_set_t cores;
+  assert_true(!sched_getaffinity(0, sizeof cores, &cores) && CPU_COUNT(&cores) == 1);
+  station s = open_station(plan_drills(2 * drill_size()), 4, SLUICE_HOST);
+  expect_drills_right(&s);
+  close_station(&s);
 }
-#endif
 
 // Around a warp of teams, which is what one step of a look-back covers.
 TEST(any_number_of_teams_gives_the_bits_of_the_host) {
-  if (!is_set("SLUICE_BACKEND", "gpu")) skip_because("This needs a GPU or the emulator.");
+  require(ANY_GPU);
   RANDOM_CASES(on_real_gpu() ? 8 : 3) {
     char changes[32];
     snprintf(changes, sizeof changes, "OMP_NUM_TEAMS=%d",
@@ -101,7 +94,7 @@ static void scan_constant(int64_t count, int value) {
 // The first scan's links outlast the short calls, and the last scan has the same epoch as they do.
 TEST(tile_epochs_wrap) {
   enum { EPOCHS = (1 << 15) - 1, LONG = 1 << 18 }; // see LAST_EPOCH in src/device/chain.h
-  if (!is_set("SLUICE_BACKEND", "gpu")) skip_because("This needs a GPU or the emulator.");
+  require(ANY_GPU);
   context = open_context((sluice_options){0});
   sluice_array one = use(placed(filled(SLUICE_F64, 1, 1), SLUICE_DEVICE));
   sluice_array index = use_scrap(placed(blank(SLUICE_I64, 1), SLUICE_DEVICE));

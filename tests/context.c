@@ -1,6 +1,6 @@
-// Opening contexts, what they report, and their independence.
+// Opening contexts, and what they report.
 #include "harness/harness.h"
-#include <pthread.h>
+#include <unistd.h>
 
 static void expect_no_context(sluice_options options, const char *words) {
   sluice_context *opened = context;
@@ -53,7 +53,7 @@ TEST(a_context_has_a_gpu_or_says_why_not) {
   expect_words("portable neon avx2 avx512", info.instruction_set);
   assert_true(!info.gpu != !info.why_no_gpu);
   assert_string_not_equal(info.gpu ? info.gpu : info.why_no_gpu, "");
-  if (is_set("SLUICE_BACKEND", "gpu")) assert_non_null(info.gpu);
+  if (targets_gpu()) assert_non_null(info.gpu);
 
   assert_null(sluice_describe(host_context()).gpu);
   expect_words(sluice_describe(host_context()).why_no_gpu, "SLUICE_ON_HOST");
@@ -76,34 +76,31 @@ TEST(an_error_stays_with_its_context_until_the_next_call) {
   assert_string_equal(sluice_last_error(context).message, "");
 }
 
-enum { CALLERS = THREAD_COUNTS, ITEMS = 70001 };
-
-typedef struct {
-  pthread_t thread;
-  sluice_context *context;
-  sluice_array in, out;
-  int rounds, failures;
-} caller;
-
-static void *scan_repeatedly(void *argument) {
-  caller *c = argument;
-  for (int i = 0; i < c->rounds; i++)
-    c->failures += sluice_scan(c->context, c->in, SLUICE_EXCLUSIVE, c->out, NULL) != SLUICE_OK;
-  return NULL;
+// What a good call and a bad one write to standard error.
+static void capture(const char *log_setting, char *text, size_t room) {
+  setenv("SLUICE_LOG", log_setting, 1);
+  sluice_context *own = open_context((sluice_options){0});
+  unsetenv("SLUICE_LOG");
+  FILE *file = tmpfile();
+  int saved = dup(STDERR_FILENO);
+  expect(file && saved >= 0 && dup2(fileno(file), STDERR_FILENO) >= 0, "no file for the log");
+  sluice_array ones = sluice_host(((int[]){1, 1, 1}), 3);
+  sluice_number total;
+  bool right = !sluice_sum(own, ones, &total) && total.i == 3 && sluice_sum(own, ones, NULL);
+  expect(dup2(saved, STDERR_FILENO) >= 0 && !close(saved) && !fseek(file, 0, SEEK_SET),
+         "the log is lost");
+  assert_true(right);
+  text[fread(text, 1, room - 1, file)] = '\0';
+  fclose(file);
 }
 
-TEST(threads_with_their_own_contexts_do_not_meet) {
-  caller callers[CALLERS];
-  for (int i = 0; i < CALLERS; i++) {
-    operand *out = blank(SLUICE_I64, ITEMS);
-    callers[i] = (caller){.context = context_number(i),
-                          .in = use(filled(SLUICE_I32, ITEMS, i + 1)),
-                          .out = use(out),
-                          .rounds = scaled(20)};
-    for (int64_t j = 0; j < ITEMS; j++) set_value(out, j, j * (i + 1));
-  }
-  for (caller *c = callers; c < callers + CALLERS; c++)
-    expect_equal(pthread_create(&c->thread, NULL, scan_repeatedly, c), 0);
-  for (caller *c = callers; c < callers + CALLERS; c++) pthread_join(c->thread, NULL);
-  for (caller *c = callers; c < callers + CALLERS; c++) expect_equal(c->failures, 0);
+TEST(the_log_has_each_calls_time_place_and_size) {
+  char text[512];
+  capture("1", text, sizeof text);
+  assert_true(strncmp(text, "sluice_sum: ", 12) == 0 && strtod(text + 12, NULL) >= 0);
+  expect_words(text, targets_gpu() ? " us on gpu, in 3 i32 (staged)\n"
+                                   : " us on host, in 3 i32 (host)\n");
+  expect_words(text, " us; failed: `total` is null");
+  capture("0", text, sizeof text);
+  assert_string_equal(text, "");
 }

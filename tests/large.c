@@ -299,10 +299,6 @@ AT_BOTH_SIZES(scatter_add_into_floats_and_search, 4, 0) {
 
 // ---- Ordering ----
 
-static double gpu_or_host(double gpu, double host) {
-  return is_set("SLUICE_BACKEND", "gpu") ? gpu : host;
-}
-
 // Fives, but for an early six and a late four.
 static sluice_array nearly_equal_keys(int64_t n) {
   sluice_array keys = repeating(SLUICE_U8, n, constant(5));
@@ -311,7 +307,7 @@ static sluice_array nearly_equal_keys(int64_t n) {
   return keys;
 }
 
-AT_BOTH_SIZES(sort_of_keys, 2, gpu_or_host(0.5, 8)) {
+AT_BOTH_SIZES(sort_of_keys, 2, targets_gpu() ? 0.5 : 8) {
   sluice_array keys = nearly_equal_keys(n), sorted = unwritten(SLUICE_U8, n), none = SLUICE_NONE;
   expect_ok(sluice_sort(context, keys, none, SLUICE_ASCENDING, sorted, none, none));
   expect_pattern(part(sorted, 0, 2), ramp(4, 1));
@@ -319,20 +315,20 @@ AT_BOTH_SIZES(sort_of_keys, 2, gpu_or_host(0.5, 8)) {
   expect_pattern(part(sorted, n - 2, 2), ramp(5, 1));
 }
 
-AT_BOTH_SIZES(top_k_of_nearly_all, 2, gpu_or_host(2.5 + INDEX, 8)) {
+AT_BOTH_SIZES(top_k_of_nearly_all, 2, targets_gpu() ? 2.5 + INDEX : 8) {
   sluice_array keys = nearly_equal_keys(n), best = unwritten(SLUICE_U8, n - 1);
   expect_ok(sluice_top_k(context, keys, n - 1, 0, best, SLUICE_NONE, NULL));
   expect_pattern(part(best, 0, 2), ramp(6, -1));
   expect_pattern(part(best, 1, n), constant(5));
 }
 
-AT_BOTH_SIZES(bin_without_a_permutation, 1, gpu_or_host(1.5, 0)) {
+AT_BOTH_SIZES(bin_without_a_permutation, 1, targets_gpu() ? 1.5 : 0) {
   operand *offsets = blank(SLUICE_I64, 8);
   expect_ok(sluice_bin(context, nearly_equal_keys(n), use(offsets), SLUICE_NONE));
   set_values(offsets, (list)LIST(0, 0, 0, 0, 0, 1, n - 1, n));
 }
 
-AT_BOTH_SIZES(permutations, 1 + INDEX, gpu_or_host(2, 4 * INDEX)) {
+AT_BOTH_SIZES(permutations, 1 + INDEX, targets_gpu() ? 2 : 4 * INDEX) {
   sluice_array keys = nearly_equal_keys(n), order = unwritten_indices(n), none = SLUICE_NONE;
   sluice_array offsets = use_scrap(blank(SLUICE_I64, 8));
   for (int sorts = 0; sorts < 2; sorts++) {

@@ -64,7 +64,7 @@ static int starve(station *s, drill which) {
 
 // Host arrays on a GPU add one allocation, for their stand-ins.
 TEST(every_call_fails_cleanly_at_every_allocation) {
-  EACH_CASE(place, is_set("SLUICE_BACKEND", "gpu") ? 2 : 1) {
+  EACH_CASE(place, targets_gpu() ? 2 : 1) {
     const drill_plan *plan = plan_drills(drill_size());
     open_ledger();
     station s = open_station(plan, 7, place);

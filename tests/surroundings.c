@@ -7,17 +7,6 @@
 #define AUTOMATIC "SLUICE_BACKEND= "
 #define PLAIN_LOOP_TESTS "*_a_plain_*"
 
-typedef enum { ANY_GPU, REAL_GPU, EMULATED_GPU } gpu_kind;
-
-static void require(gpu_kind kind) {
-  if (is_child()) return;
-  const char *gpu = sluice_describe(context).gpu;
-  if (!gpu) skip_because("This needs a GPU or the emulator.");
-  bool emulated = strcmp(gpu, "Emulated GPU") == 0;
-  if (kind == REAL_GPU && emulated) skip_because("This needs a real GPU.");
-  if (kind == EMULATED_GPU && !emulated) skip_because("This needs the emulator's mock driver.");
-}
-
 static bool is_loaded(const char *library) {
   FILE *maps = fopen("/proc/self/maps", "r");
   expect(maps, "/proc/self/maps does not open");
@@ -155,7 +144,7 @@ TEST(three_teams_with_offload_by_default) {
 }
 
 TEST(fewer_host_threads_than_were_asked_for) {
-  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
+  require(HOST_BACK_END);
   expect_tests_pass(PLAIN_LOOP_TESTS, "OMP_THREAD_LIMIT=3");
   expect_tests_pass(PLAIN_LOOP_TESTS, "OMP_DYNAMIC=true");
 }

@@ -129,7 +129,7 @@ TEST(winners_crowded_into_one_stretch) {
 
 // With so small a sample, the host's cut now and then leaves just too few items.
 TEST(a_sample_may_promise_too_much) {
-  RANDOM_CASES(is_set("SLUICE_BACKEND", "gpu") ? 10 : 1000) {
+  RANDOM_CASES(targets_gpu() ? 10 : 1000) {
     check_with_room(shaped_keys(SLUICE_U32, 513 + below(64), SCATTERED), TOP, 15, 0);
   }
 }

@@ -1,11 +1,9 @@
 # .ci/callers builds this program with each compiler, against each compiler's install.
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_executable(test-threads threads.c)
-  target_compile_definitions(test-threads PRIVATE _GNU_SOURCE)
-  target_link_libraries(test-threads PRIVATE sluice OpenMP::OpenMP_C)
-  add_suite(host-threads LABELS host COMMAND test-threads
-            ENVIRONMENT OMP_PROC_BIND=true OMP_WAIT_POLICY=passive)
-endif()
+add_executable(test-threads threads.c)
+target_compile_definitions(test-threads PRIVATE _GNU_SOURCE)
+target_link_libraries(test-threads PRIVATE sluice OpenMP::OpenMP_C)
+add_suite(host-threads LABELS host COMMAND test-threads
+          ENVIRONMENT OMP_PROC_BIND=true OMP_WAIT_POLICY=passive)
 
 add_executable(test-unload unload.c)
 target_include_directories(test-unload PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -54,9 +54,12 @@ bool next_case(int *i, int count);
 int scaled(int count); // by SLUICE_TEST_EFFORT, and at least 1
 _Noreturn void skip_because(const char *reason);
 
+// ---- Other processes (child.c) ----
+
 // Runs this case again in a new process, with its environment changed by a list such as "A=1 B=",
 // in which B is removed. True in that process; in this one it waits, and fails if that one does.
 bool in_new_process(const char *changes);
+bool in_new_process_on_one_core(const char *changes);
 bool is_child(void);
 
 // Runs other tests, briefly, in such a process.
@@ -72,7 +75,13 @@ sluice_context *host_context(void);    // on the host whatever the target
 sluice_context *porter(void); // moves operands, so that `context` sees only the test's calls
 sluice_context *open_context(sluice_options options); // closed when the case ends
 bool is_set(const char *variable, const char *value);
-bool on_real_gpu(void); // the target is a GPU, and not the emulator
+bool targets_gpu(void); // every call has to run on a GPU or the emulator
+bool has_emulator(void);
+static inline bool on_real_gpu(void) { return targets_gpu() && !has_emulator(); }
+
+// Skips the test unless it has that. A child process leaves this to its parent.
+typedef enum { HOST_BACK_END, ANY_GPU, REAL_GPU, EMULATED_GPU } need;
+void require(need what);
 
 #define expect(condition, ...) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, __VA_ARGS__))
 #define expect_equal(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)

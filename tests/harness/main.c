@@ -1,9 +1,6 @@
 // Chooses the tests, runs each group under CMocka, and says how to replay a case that fails.
 #include "runner.h"
 #include <fnmatch.h>
-#include <sched.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { MAX_TESTS = 1024, EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 
@@ -26,13 +23,8 @@ typedef struct {
 
 static test tests[MAX_TESTS];
 static int test_count;
-static const char *program;
 static int64_t cases_run;
-
-static struct {
-  const test *test;
-  int case_number; // -1 outside a loop of cases
-} running;
+progress running;
 
 static int64_t setting(const char *variable, int64_t otherwise) {
   const char *text = getenv(variable);
@@ -58,7 +50,7 @@ void add_test(const char *file, const char *name, void (*body)(void)) {
 
 static void begin_case(int number) {
   uint64_t hash = (uint64_t)seed();
-  for (const char *c = running.test->name; *c; c++) hash = (hash ^ (uint8_t)*c) * 0x100000001B3;
+  for (const char *c = running.name; *c; c++) hash = (hash ^ (uint8_t)*c) * 0x100000001B3;
   seed_random(hash + (uint64_t)number);
   running.case_number = number;
   choose_context();
@@ -80,88 +72,20 @@ bool next_case(int *i, int count) {
   return *i < count;
 }
 
-// ---- Other processes ----
-
-static void change_environment(char *changes) {
-  char *rest = NULL;
-  for (char *change = strtok_r(changes, " ", &rest); change; change = strtok_r(NULL, " ", &rest)) {
-    char *equals = strchr(change, '=');
-    *equals = '\0';
-    if (equals[1])
-      setenv(change, equals + 1, 1);
-    else
-      unsetenv(change);
-  }
-}
-
-// LLVM's runtime would give the child the affinity mask that the parent started with.
-static pid_t fork_with_affinity(void) {
-#ifdef __linux__
-  cpu_set_t mask;
-  expect_equal(sched_getaffinity(0, sizeof mask, &mask), 0);
-  pid_t child = fork();
-  if (child == 0) sched_setaffinity(0, sizeof mask, &mask);
-  return child;
-#else
-  return fork();
-#endif
-}
-
-// The child's output is shown only if it fails.
-static void run_child(char *changes, const char *pattern) {
-  FILE *output = tmpfile();
-  expect(output, "no temporary file for a child's output");
-  pid_t child = fork_with_affinity();
-  if (child == 0) {
-    dup2(fileno(output), STDOUT_FILENO);
-    dup2(fileno(output), STDERR_FILENO);
-    change_environment(changes);
-    const char *launcher = getenv("SLUICE_TEST_LAUNCHER");
-    if (launcher)
-      execlp(launcher, launcher, program, pattern, (char *)NULL);
-    else
-      execlp(program, program, pattern, (char *)NULL);
-    _exit(EXIT_FAILURE);
-  }
-  int status = -1;
-  if (child > 0) waitpid(child, &status, 0);
-  if (status != 0 && fseek(output, 0, SEEK_SET) == 0) {
-    for (char line[1024]; fgets(line, sizeof line, output);) print_error("  | %s", line);
-  }
-  fclose(output);
-  expect(status == 0, "the process with %s ended with wait status %#x", changes, status);
-}
-
-bool is_child(void) { return is_set("SLUICE_TEST_CHILD", "1"); }
-
-bool in_new_process(const char *changes) {
-  if (is_child()) return true;
-  char all[4096];
-  snprintf(all, sizeof all, "SLUICE_TEST_CHILD=1 SLUICE_TEST_CASE=%d %s", running.case_number,
-           changes);
-  run_child(all, running.test->name);
-  return false;
-}
-
-void expect_tests_pass(const char *pattern, const char *changes) {
-  char all[4096];
-  snprintf(all, sizeof all, "SLUICE_TEST_CASE= SLUICE_TEST_EFFORT=%d %s", scaled(5), changes);
-  run_child(all, pattern);
-}
-
 // ---- Running ----
 
 static void run_body(void **state) {
-  running.test = *state;
+  const test *t = *state;
+  running.name = t->name;
   begin_case(-1);
-  running.test->body();
+  t->body();
   verify_operands();
-  running.test = NULL;
+  running.name = NULL;
 }
 
 void skip_because(const char *reason) {
   print_message("%s\n", reason);
-  running.test = NULL;
+  running.name = NULL;
   skip();
   abort();
 }
@@ -169,11 +93,11 @@ void skip_because(const char *reason) {
 // A failure, or a signal, jumps out of run_body and arrives here with the case still in place.
 static int after_test(void **state) {
   (void)state;
-  if (running.test) {
+  if (running.name) {
     print_operands();
     print_error("Replay: SLUICE_TEST_SEED=%" PRId64 " SLUICE_TEST_EFFORT=%" PRId64
                 " SLUICE_TEST_CASE=%d %s %s\n",
-                seed(), effort(), running.case_number, program, running.test->name);
+                seed(), effort(), running.case_number, running.program, running.name);
   }
   clear_case();
   return 0;
@@ -208,7 +132,7 @@ static bool choose(const char *pattern) {
 }
 
 int main(int argc, char **argv) {
-  program = argv[0];
+  running.program = argv[0];
   bool only_list = false;
   bool may_lack_gpu = false;
   bool named = false;
@@ -234,7 +158,7 @@ int main(int argc, char **argv) {
 
   const char *missing = why_target_is_missing();
   if (missing) {
-    bool skipped = may_lack_gpu || !is_set("SLUICE_BACKEND", "gpu");
+    bool skipped = may_lack_gpu || !targets_gpu();
     printf("%s: %s\n", skipped ? "Skipped" : "Failed", missing);
     return skipped ? EXIT_SKIPPED : EXIT_FAILURE;
   }

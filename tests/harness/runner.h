@@ -1,7 +1,13 @@
-// What main.c needs from the other parts of the harness.
+// What the parts of the harness need from each other.
 #pragma once
 
 #include "harness.h"
+
+typedef struct {
+  const char *program, *name; // the name is null between tests
+  int case_number;            // -1 outside a loop of cases
+} progress;
+extern progress running;
 
 void seed_random(uint64_t seed);
 

@@ -60,7 +60,7 @@ void close_contexts(void) {
 }
 
 const char *why_target_is_missing(void) {
-  if (is_set("SLUICE_BACKEND", "gpu")) {
+  if (targets_gpu()) {
     bool opens = sluice_open(&for_operands, &(sluice_options){.threads = 1}) == SLUICE_OK;
     return opens ? NULL : sluice_last_error(NULL).message;
   }
@@ -76,9 +76,23 @@ void print_target(void) {
   printf("Host: %s. GPU: %s.\n", info.instruction_set, info.gpu ? info.gpu : "none");
 }
 
-bool on_real_gpu(void) {
-  return is_set("SLUICE_BACKEND", "gpu") &&
-         strcmp(sluice_describe(porter()).gpu, "Emulated GPU") != 0;
+bool targets_gpu(void) { return is_set("SLUICE_BACKEND", "gpu"); }
+
+bool has_emulator(void) {
+  const char *gpu = sluice_describe(porter()).gpu;
+  return gpu && strcmp(gpu, "Emulated GPU") == 0;
+}
+
+void require(need what) {
+  if (is_child()) return;
+  if (what == HOST_BACK_END) {
+    if (targets_gpu()) skip_because("This is about the host back end.");
+    return;
+  }
+  if (!sluice_describe(porter()).gpu) skip_because("This needs a GPU or the emulator.");
+  if (what == REAL_GPU && has_emulator()) skip_because("This needs a real GPU.");
+  if (what == EMULATED_GPU && !has_emulator())
+    skip_because("This needs the emulator's mock driver.");
 }
 
 // ---- Expectations ----
@@ -115,7 +129,7 @@ void check_call(sluice_status status, sluice_error expected, const char *file, i
     fail_at(file, line, "the last error has no message");
 
   if (status == SLUICE_BAD_ARGUMENT || status == SLUICE_NO_DEVICE) return; // it ran nowhere
-  sluice_backend required = is_set("SLUICE_BACKEND", "gpu")    ? SLUICE_ON_GPU
+  sluice_backend required = targets_gpu()                      ? SLUICE_ON_GPU
                             : is_set("SLUICE_BACKEND", "host") ? SLUICE_ON_HOST
                                                                : sluice_ran_on(context);
   if (context == on_host) required = SLUICE_ON_HOST;

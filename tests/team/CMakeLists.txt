@@ -4,8 +4,7 @@ add_executable(sluice-test-team ${sources})
 target_link_libraries(sluice-test-team PRIVATE sluice_test_harness
                       $<IF:$<BOOL:${SLUICE_OFFLOAD}>,sluice_offload_nvptx,OpenMP::OpenMP_C>)
 add_suite(host-team LABELS host COMMAND sluice-test-team ${on_host} OMP_WAIT_POLICY=passive)
-add_suite(gpu-team LABELS gpu COMMAND sluice-test-team --skip-if-no-gpu
-          ENVIRONMENT SLUICE_BACKEND=gpu)
+add_suite(gpu-team LABELS gpu COMMAND sluice-test-team ${on_gpu})
 
 if(SLUICE_OFFLOAD)
   add_executable(test-team-fibers ${sources} ../emulator/fibers.c)

@@ -122,7 +122,7 @@ static void launch(job *j) {
 
 #endif
 
-static bool on_host_threads(void) { return SLUICE_LANES == 1 && !is_set("SLUICE_BACKEND", "gpu"); }
+static bool on_host_threads(void) { return SLUICE_LANES == 1 && !targets_gpu(); }
 
 int team_sizes(bool crowds) {
   int count = COUNT_OF(sizes);
@@ -147,5 +147,5 @@ job *new_job(int threads, int steps) {
 void run(job *j) {
   launch(j);
   expect_equal(j->granted_threads, j->threads);
-  if (is_set("SLUICE_BACKEND", "gpu")) expect(!j->ran_on_host, "the teams ran on the host");
+  if (targets_gpu()) expect(!j->ran_on_host, "the teams ran on the host");
 }

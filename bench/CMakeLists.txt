@@ -42,7 +42,7 @@ include_directories(. ${PROJECT_SOURCE_DIR}/include)
 link_libraries(OpenMP::OpenMP_CXX)
 
 # In the order of the table.
-set(workloads compaction scan argmax repeat top_k sums segments ordering)
+set(workloads compaction scan argmax repeat top_k sums segments ordering moves)
 list(TRANSFORM workloads REPLACE "(.+)" "workloads/\\1.cpp")
 file(GLOB driver CONFIGURE_DEPENDS driver/*.cpp)
 add_executable(sluice-bench ${driver} ${workloads})

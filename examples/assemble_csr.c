@@ -18,8 +18,7 @@ typedef struct {
   double *values;
 } csr_matrix;
 
-// A spring between a and b adds its stiffness at (a, a) and (b, b), and takes it from the other
-// two.
+// A spring from a to b adds its stiffness at (a, a) and (b, b), and takes it from the other two.
 static entry entry_at(int i) {
   int spring = i / 4, group = 7 * (int)((float)NODES / 7 * uniform(spring, 0));
   int a = group + 1 + (int)(6 * uniform(spring, 1));

@@ -1,4 +1,4 @@
-// sort, bin, gather and search, and copy and fill, whose only peer is the floor.
+// sort, bin and search.
 #include "workload.h"
 
 namespace bench {
@@ -72,10 +72,9 @@ void bin(Row &row, size_t which) {
   if (too_narrow(row, which)) return;
   row.key_bits = TABLE_BITS[which];
   Source keys = row.integers(Shape::BITS, row.key_bits);
-  sluice_type index_type = row.n > INT32_MAX ? SLUICE_I64 : SLUICE_I32;
   row.in = row.input(keys);
-  row.out = row.judged(index_type, (1 << row.key_bits) + 1);
-  row.indices = row.judged(index_type, row.n);
+  row.out = row.judged(row.index_type(), (1 << row.key_bits) + 1);
+  row.indices = row.judged(row.index_type(), row.n);
   row.judge = [&row, keys](int64_t, bool) {
     sluice_array offsets = row.on_host(row.out), order = row.on_host(row.indices);
     auto key = [=](int64_t j) { return int64_t(keys.word(int64_t(integer_at(order, j)))); };
@@ -87,22 +86,6 @@ void bin(Row &row, size_t which) {
   };
   row.call = [&row] {
     row.require(sluice_bin(row.context, row.in, row.out, row.indices));
-    return 0;
-  };
-}
-
-void gather(Row &row, size_t which) {
-  constexpr Shape SHAPES[] = {Shape::BELOW, Shape::SKEWED, Shape::QUOTIENTS};
-  Source values = row.values();
-  Source indices =
-      row.numbers(SHAPES[which], SLUICE_I32, which < 2 ? std::min(double(row.n), 0x1p31) : 3);
-  row.in = row.input(values);
-  row.control = row.input(indices);
-  row.out = row.output(values.type, row.n);
-  row.expect(row.out,
-             digest_of(row.n, [=](int64_t i) { return values.word(int64_t(indices.value(i))); }));
-  row.call = [&row] {
-    row.require(sluice_gather(row.context, row.in, row.control, row.out));
     return 0;
   };
 }
@@ -126,37 +109,10 @@ void search(Row &row, size_t which) {
   };
 }
 
-void copy(Row &row, size_t /*which_case*/) {
-  row.in = row.input(row.values());
-  row.out = row.output(row.in.type, row.n);
-  row.expect(row.out,
-             digest_of(row.n, [values = row.values()](int64_t i) { return values.word(i); }));
-  row.call = [&row] {
-    row.require(sluice_copy(row.context, row.in, row.out));
-    return 0;
-  };
-}
-
-void fill(Row &row, size_t /*which_case*/) {
-  if (row.form.is(PITCHED)) return;
-  Source ones = row.values(Shape::ONES);
-  Digest digest;
-  digest.append(ones.word(0), row.n);
-  row.out = row.output(ones.type, row.n);
-  row.expect(row.out, digest);
-  row.call = [&row] {
-    row.require(sluice_fill(row.context, sluice_i64(1), row.out));
-    return 0;
-  };
-}
-
 const Operations operations = {
     supporting("sort", SORTS, 3, sort, Takes::ANY_NUMBERS),
     supporting("bin", TABLES, 2, bin, Takes::ANY_NUMBERS),
-    supporting("gather", {"", "skewed", "rising"}, 1, gather, Takes::RECORDS),
     supporting("search", TABLES, 2, search, Takes::ANY_NUMBERS),
-    supporting("copy", {""}, 1, copy, Takes::RECORDS),
-    supporting("fill", {""}, 1, fill, Takes::ANY_NUMBERS),
 };
 
 } // namespace

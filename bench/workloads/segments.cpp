@@ -10,8 +10,8 @@ const Names LENGTHS = {"8", "1024", "2^24", "skewed", "3", "100"};
 // Makes the input and the offsets, and returns the latter's source.
 Source segmented_input(Row &row, const Source &values, size_t which) {
   constexpr double STEPS[] = {8, 1024, 1 << 24, 0, 3, 100};
-  Source offsets = row.numbers(STEPS[which] > 0 ? Shape::MULTIPLES : Shape::RULER,
-                               row.n > INT32_MAX ? SLUICE_I64 : SLUICE_I32, STEPS[which]);
+  Source offsets = row.numbers(STEPS[which] > 0 ? Shape::MULTIPLES : Shape::RULER, row.index_type(),
+                               STEPS[which]);
   offsets.most = double(row.n);
   int64_t last = 0; // the last segment that starts before the end
   for (int64_t step = int64_t{1} << 40; step; step /= 2)

@@ -54,7 +54,7 @@ void top_k(Row &row, size_t which) {
   Source source = row.values(CASES[which].shape);
   row.in = row.input(source);
   row.out = row.judged(source.type, k);
-  row.indices = row.judged(row.n > INT32_MAX ? SLUICE_I64 : SLUICE_I32, k);
+  row.indices = row.judged(row.index_type(), k);
   row.judge = [&row, source, k, right = leaders_of(source, row.n, k)](int64_t found, bool strict) {
     return found == k && agrees(row, source, right, strict);
   };

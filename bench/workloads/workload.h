@@ -39,6 +39,8 @@ public:
   Source numbers(Shape shape, sluice_type type, double parameter = 0) const;
   // Signed integers of the form's size.
   Source integers(Shape shape, double parameter = 0) const;
+  // The narrowest that holds every position.
+  sluice_type index_type() const { return n > INT32_MAX ? SLUICE_I64 : SLUICE_I32; }
 
   // These make arrays in the form's layout. In place, the first output is the first input.
   sluice_array input(const Source &source) { return input(source, n); }
@@ -196,7 +198,7 @@ void Row::expect_copies(const Source &source, int64_t capacity, Times times) {
   out = output(source.type, capacity < 0 ? answer : capacity);
   expect(out, copies);
   if (!form.is(INDEXED)) return;
-  indices = output(n > INT32_MAX ? SLUICE_I64 : SLUICE_I32, out.count);
+  indices = output(index_type(), out.count);
   expect(indices, digest_of(n, [](int64_t i) { return i; }, times));
 }
 

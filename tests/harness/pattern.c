@@ -71,9 +71,11 @@ void expect_pattern(sluice_array array, pattern p) {
     r->at = i * length;
     expect_equal(pthread_create(&r->thread, NULL, read_pieces, r), 0);
   }
-  for (int i = 0; i < READERS; i++) {
-    pthread_join(readers[i].thread, NULL);
-    wrong = min64(wrong, readers[i].at);
+  for (int i = 0; i < READERS; i++) pthread_join(readers[i].thread, NULL);
+  for (const reader *r = readers; r < readers + READERS; r++) {
+    sluice_error error = sluice_last_error(r->context);
+    expect(error.status == SLUICE_OK, "%s", error.message);
+    wrong = min64(wrong, r->at);
   }
   expect(wrong == array.count, "an item is wrong among the %" PRId64 " from %" PRId64, length,
          wrong);

@@ -6,7 +6,7 @@ program main
   use sluice
   implicit none
 
-  integer, parameter :: rounds = 5, edge = 256, side = 4096
+  integer, parameter :: rounds = 15, edge = 256, side = 4096
   real(real64), parameter :: threshold = 0.5
   enum, bind(c)
     enumerator :: pack_test = 1, pack_mask, find_max, count_test, count_mask
@@ -89,7 +89,7 @@ contains
     real(real64) :: start, least(2)
     integer :: round
     least = huge(least)
-    do round = 1, 10 * rounds
+    do round = 1, 3 * rounds
       start = now()
       kept_in_c = select_from_c(a, size(a, kind=int64), threshold, values, calls)
       least(1) = min(least(1), now() - start)

@@ -1,6 +1,6 @@
 // Opening and closing a context, and what it reports.
 #include "context.h"
-#include "batch.h"
+#include "environment.h"
 #include "host/host.h"
 
 #include <stdarg.h>

@@ -1,8 +1,9 @@
 #include "driver.h"
+#include "fork.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
+#include <stdint.h>
 #include <string.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -36,6 +37,12 @@ bool driver_load(cuda_driver *driver) {
       bind_function(cuda, "cuDeviceGetAttribute", (void *)&driver->device_attribute) &&
       bind_function(cuda, "cuDevicePrimaryCtxSetFlags_v2",
                     (void *)&driver->set_primary_context_flags) &&
+      bind_function(cuda, "cuDevicePrimaryCtxRetain", (void *)&driver->retain_primary_context) &&
+      bind_function(cuda, "cuDevicePrimaryCtxRelease_v2",
+                    (void *)&driver->release_primary_context) &&
+      bind_function(cuda, "cuCtxPushCurrent_v2", (void *)&driver->push_context) &&
+      bind_function(cuda, "cuCtxPopCurrent_v2", (void *)&driver->pop_context) &&
+      bind_function(cuda, "cuMemGetInfo_v2", (void *)&driver->memory_info) &&
       bind_function(cuda, "cuPointerGetAttributes", (void *)&driver->pointer_attributes);
   return driver->bound;
 }
@@ -70,10 +77,18 @@ int driver_multiprocessors(const cuda_driver *driver, int ordinal) {
   return attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
-static bool is_forked;
-static void note_fork(void) { is_forked = true; }
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
+size_t driver_free_bytes(const cuda_driver *driver, int ordinal) {
+  size_t free_bytes = SIZE_MAX, total = 0;
+  int device = 0;
+  void *context = NULL;
+  if (driver->device_at(&device, ordinal) || driver->retain_primary_context(&context, device))
+    return free_bytes;
+  if (driver->push_context(context) == 0) {
+    driver->memory_info(&free_bytes, &total);
+    driver->pop_context(&context);
+  }
+  driver->release_primary_context(device);
+  return free_bytes;
 }
 
 // The kernel reports what would be a crash here.
@@ -94,6 +109,6 @@ int driver_owner(const cuda_driver *driver, const void *address) {
                       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
   driver->pointer_attributes(3, attributes, (void *[]){&type, &managed, &ordinal}, address);
   if (!managed && type == CU_MEMORYTYPE_DEVICE) return ordinal;
-  if (is_forked && is_unreadable(address)) return OWNER_LOST;
+  if (fork_depth() > 0 && is_unreadable(address)) return OWNER_LOST;
   return managed ? OWNER_MANAGED : OWNER_HOST;
 }

@@ -1,10 +1,10 @@
 // Finding a context's GPU. Loading the offload module maps the whole LLVM runtime and opens every
 // GPU, and that runtime aborts on what it dislikes, so all that can be checked is checked first.
-#include "batch.h"
 #include "context.h"
+#include "environment.h"
+#include "fork.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -21,11 +21,9 @@ __attribute__((format(printf, 2, 3))) static bool no_gpu(sluice_context *context
 }
 
 // The offload runtime does not survive a fork.
-static atomic_bool has_module, is_lost;
-static void note_fork(void) { is_lost = has_module; }
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
+static atomic_int module_depth = INT_MAX;
+
+static bool is_lost(void) { return fork_depth() > module_depth; }
 
 static bool gpu_is_allowed(sluice_context *context) {
   if (context->options.backend == SLUICE_ON_HOST)
@@ -91,32 +89,40 @@ static bool open_module(sluice_context *context, int device) {
                   "offload runtime installed",
                   dlerror());
 
-  has_module = true;
+  module_depth = fork_depth();
   verdict outcome = open_gpu(&context->gpu, device);
   context->gpu_lacks_memory = outcome.status == SLUICE_NO_MEMORY;
   return outcome.status == SLUICE_OK || no_gpu(context, "device %d %s", device, outcome.problem);
+}
+
+static bool has_room(const void *asker, int64_t bytes) {
+  enum { UNUSABLE_BYTES = 8 << 20 }; // the driver rounds blocks up, and never grants its last few
+  const sluice_context *context = asker;
+  return (size_t)bytes + UNUSABLE_BYTES <=
+         driver_free_bytes(&context->driver, context->gpu_ordinal);
 }
 
 static void introduce_to_driver(sluice_context *context) {
   const cuda_driver *driver = &context->driver;
   context->gpu_ordinal = (int)max64(driver_owner(driver, context->gpu->landmark), 0);
   context->gpu->multiprocessors = driver_multiprocessors(driver, context->gpu_ordinal);
+  context->gpu->has_room = has_room, context->gpu->asker = context;
   int device = 0;
   driver->device_at(&device, context->gpu_ordinal);
   driver->device_name(context->gpu_name, sizeof context->gpu_name, device);
   if (!context->options.keep_blocking_sync) driver->set_primary_context_flags(device, 0);
 }
 
-gpu_backend *opened_gpu(const sluice_context *context) { return is_lost ? NULL : context->gpu; }
+gpu_backend *opened_gpu(const sluice_context *context) { return is_lost() ? NULL : context->gpu; }
 
 gpu_backend *find_gpu_near(sluice_context *context, const void *address) {
-  if (!context->gpu_sought && !is_lost) {
+  if (!context->gpu_sought && !is_lost()) {
     context->gpu_sought = true;
     if (gpu_is_allowed(context) && driver_has_gpu(context) &&
         open_module(context, choose_device(context, address)))
       introduce_to_driver(context);
   }
-  if (is_lost)
+  if (is_lost())
     no_gpu(context, "this process was forked after the GPU was opened; fork first, or use exec");
   return opened_gpu(context);
 }

@@ -3,17 +3,10 @@
 #include "openmp.h"
 #include "common/base.h"
 #include "driver.h"
+#include "fork.h"
 
 #include <dlfcn.h>
 #include <omp.h>
-#include <pthread.h>
-#include <stdbool.h>
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#define HAS_HAD_THREADS (!__libc_single_threaded)
-#else
-#define HAS_HAD_THREADS true
-#endif
 
 // What GCC compiles `omp parallel` to.
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
@@ -31,13 +24,6 @@ static _Thread_local struct {
   bool is_capped; // below the caller's own, which has not asked for that
 } teams;
 
-// After a fork, GCC's runtime would wait for threads that only the parent has.
-static bool lost_threads;
-static void note_fork(void) { lost_threads |= HAS_HAD_THREADS; }
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
-
 int openmp_device(void) { return omp_get_default_device(); }
 
 int team_member(void) { return omp_get_thread_num(); }
@@ -50,6 +36,8 @@ int openmp_host_device(void) {
 }
 
 int size_teams(thread_wish wish) {
+  // GCC's runtime would wait for threads that only the parent has.
+  bool lost_threads = has_lost_threads();
   int usual = lost_threads ? 1 : omp_get_max_threads();
   int most = wish.chosen && !lost_threads ? wish.chosen : (int)min64(usual, wish.at_most);
   teams.is_capped = usual > wish.at_most;

@@ -79,8 +79,7 @@ sluice_status scan_onward(sluice_context *context, const char *name, scan_job jo
   }
   TRY(place_operands(&c));
 
-  // The last integer sum has to be checked if it is written, and undoing a scan takes the last
-  // item.
+  // The last integer sum is checked if it is written, and undoing a scan takes the last item.
   job.untotalled =
       !total && (is_float(job.out.type) || (job.kind == SLUICE_EXCLUSIVE && !c.in_place));
   *result = (scan_result){.before_last = (uint64_t)job.start};

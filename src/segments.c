@@ -74,7 +74,8 @@ sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in, s
   TRY(place_operands(&c));
 
   bool lowest = reduction == SLUICE_MIN || reduction == SLUICE_ARGMIN;
-  job.ranking = make_key_ranking(in.type, ranking, lowest ? LOWEST_WINS : HIGHEST_WINS);
+  if (job.result != SEGMENT_SUM)
+    job.ranking = make_key_ranking(in.type, ranking, lowest ? LOWEST_WINS : HIGHEST_WINS);
   sluice_status status =
       room ? c.backend->ops->reduce_segments(c.backend, &job, &overflowed) : SLUICE_OK;
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(&c);

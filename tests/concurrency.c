@@ -1,5 +1,8 @@
 // Calls that share a machine with others, and state that passes from one call to the next.
 #include "harness/drills.h"
+
+#include "../src/host/tuning.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -67,6 +70,23 @@ TEST(four_times_more_threads_than_cores) {
   cpu_set_t cores;
   assert_true(!sched_getaffinity(0, sizeof cores, &cores) && CPU_COUNT(&cores) == 1);
   station s = open_station(plan_drills(2 * drill_size()), 4, SLUICE_HOST);
+  expect_drills_right(&s);
+  close_station(&s);
+}
+
+// The one thread that OpenMP gives has to take over every chunk of the others, always in one order.
+TEST(one_thread_where_many_were_asked_for) {
+  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
+  if (!in_new_process("OMP_THREAD_LIMIT=1")) return;
+  station s = open_station(plan_drills(drill_size()), 5, SLUICE_HOST);
+  expect_drills_right(&s);
+  close_station(&s);
+}
+
+TEST(more_threads_than_shares_of_work) {
+  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
+  if (!in_new_process("OMP_WAIT_POLICY=passive")) return;
+  station s = open_station(plan_drills(drill_size()), MOST_SHARES + 3, SLUICE_HOST);
   expect_drills_right(&s);
   close_station(&s);
 }

@@ -1,6 +1,6 @@
 // The best item, and the best k, of all ranks. Ties go to the lowest rank, and so the lowest index.
 #include "global/meeting.h"
-#include "host/team.h"
+#include "host/host.h"
 #include "keys.h"
 
 static sluice_status find_best(sluice_context *context, sluice_group group, const char *name,
@@ -54,8 +54,8 @@ static sluice_array field_of(int64_t *first, int64_t count, sluice_type type) {
 }
 
 static sluice_status make_shortlist(meeting *m, int64_t k, shortlist *list) {
-  list->own = reserve_front_scratch(m->c.context->host,
-                                    k * (int64_t)(2 * sizeof(candidate) + sizeof *list->order) + 1);
+  list->own = reserve(m->c.context->host, FRONT_SCRATCH,
+                      k * (int64_t)(2 * sizeof(candidate) + sizeof *list->order) + 1);
   if (!list->own) return fail_no_host_memory(&m->c);
   list->chosen = memset(list->own, 0, 2 * (size_t)k * sizeof(candidate));
   list->chosen += k;

@@ -1,7 +1,7 @@
 // Global sum and scatter-add. Each rank leaves its sums exact, in limbs with room for all ranks'.
 // Those are added as integers, in whatever order the network likes, and only then rounded.
 #include "global/sums.h"
-#include "host/team.h"
+#include "host/host.h"
 #include "sum.h"
 
 // The limbs for sums of the meeting's items. With specials, one more counts those.
@@ -129,7 +129,7 @@ static sluice_status agree_on_limbs(meeting *m, sluice_array values, exact_sums 
 static sluice_status scatter_own(meeting *m, scatter_add_job job, exact_sums *sums) {
   int64_t cell_bytes = sums->stride * (int64_t)sizeof *sums->limbs, count = job.bins.count, bytes;
   if (!__builtin_mul_overflow(count + 1, cell_bytes + job.bins.item_size, &bytes))
-    sums->limbs = reserve_front_scratch(m->c.context->host, bytes);
+    sums->limbs = reserve(m->c.context->host, FRONT_SCRATCH, bytes);
   if (!sums->limbs) {
     fail_no_host_memory(&m->c);
     return SLUICE_NO_MEMORY;

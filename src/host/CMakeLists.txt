@@ -1,4 +1,4 @@
-set(common_sources host.c team.c)
+set(common_sources host.c relay.c team.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM kernel_sources ${common_sources})
 target_sources(sluice PRIVATE ${common_sources})

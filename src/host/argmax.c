@@ -106,7 +106,7 @@ sluice_status host_argmax(backend *host, const argmax_job *job, argmax_result *r
     return SLUICE_OK;
   }
 
-  argmax_work work = {job, reserve_scratch(host, parts.chunk_count * (int64_t)sizeof(leader))};
+  argmax_work work = {job, reserve(host, SCRATCH, parts.chunk_count * (int64_t)sizeof(leader))};
   if (!work.leaders) return SLUICE_NO_MEMORY;
   visit_chunks(&parts, search_chunk, &work);
   leader best = work.leaders[0];

@@ -109,7 +109,7 @@ static sluice_status bin_all(backend *host, const bin_job *job) {
   crew_needs needs = {threads, min64(span_of(&all), COUNTED_BINS) * 4,
                       .deals = threads > 1 || !fits_cache(&all)};
   if (needs.deals && span_of(&all) > MOST_BUCKETS) needs.buffer_bytes = count * source.entry_size;
-  void *memory = reserve_scratch(host, crew_bytes(&needs));
+  void *memory = reserve(host, SCRATCH, crew_bytes(&needs));
   if (!memory) return SLUICE_NO_MEMORY;
   crew team = seat_crew(&needs, memory);
   if (!bin_pile(job, &all, &team)) return SLUICE_BAD_ELEMENT;
@@ -123,7 +123,7 @@ static sluice_status bin_all(backend *host, const bin_job *job) {
 // Without a permutation, scatter-add's tables save dealing the keys.
 static sluice_status count_bins(backend *host, const bin_job *job) {
   int64_t bins = job->offsets.count - 1, size = job->offsets.item_size, overflowed;
-  sluice_array counts = {reserve_outer_scratch(host, bins * size), bins, size,
+  sluice_array counts = {reserve(host, OUTER_SCRATCH, bins * size), bins, size,
                          .type = job->offsets.type};
   if (!counts.data) return SLUICE_NO_MEMORY;
   memset(counts.data, 0, (size_t)(bins * size));
@@ -143,7 +143,7 @@ sluice_status host_bin(backend *host, const bin_job *job) {
   if (is_contiguous(out) && out->count == count) return bin_all(host, job);
   bin_job whole = {job->keys,
                    job->offsets,
-                   {reserve_outer_scratch(host, count * out->item_size), count, out->item_size,
+                   {reserve(host, OUTER_SCRATCH, count * out->item_size), count, out->item_size,
                     .base = out->base, .type = out->type}};
   if (!whole.permutation.data) return SLUICE_NO_MEMORY;
   TRY(bin_all(host, &whole));

@@ -22,7 +22,7 @@ INLINE const char *read_widened(const sluice_array *array, int64_t first, int64_
                                 int64_t granule, block_pair *spare) {
   const char *items = read_block(array, first, count, array->item_size, granule, &spare->original);
   if (array->item_size == size) return items;
-  for (int64_t at = 0; at < count * array->item_size; at += LINE_BYTES) prefetch_beyond(items + at);
+  prefetch_all_beyond(items, count * array->item_size);
   widen_numbers(spare->widened.bytes, size, items, array->type, round_up(count, granule));
   return spare->widened.bytes;
 }

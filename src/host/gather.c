@@ -2,7 +2,6 @@
 #include "host/fetch.h"
 #include "host/ops.h"
 #include "host/team.h"
-#include "host/writer.h"
 
 #include <stdatomic.h>
 
@@ -60,13 +59,10 @@ static void gather_chunk(void *context, chunk part) {
 }
 
 sluice_status host_gather(backend *host, const gather_job *job) {
-  int64_t size = job->in.item_size, index_size = job->indices.item_size;
-  uint64_t base = (uint64_t)job->indices.base;
-  uint64_t last_held = (all_bits(index_size) >> is_signed_integer(job->indices.type)) - base;
-  uint64_t last = (uint64_t)job->in.count - 1;
+  int64_t size = job->in.item_size;
   gather_work work = {
       .job = job,
-      .last = last < last_held ? last : last_held,
+      .last = highest_named(&job->indices, job->in.count),
       .is_large = job->in.count * size > NEAR_CACHE_BYTES,
   };
   int64_t fetched = job->in.count * size > CACHED_BYTES ? max64(size, LINE_BYTES) : size;

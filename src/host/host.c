@@ -1,6 +1,5 @@
-// Opens the host back end on the widest instruction set that the processor runs.
 #include "host/host.h"
-#include "host/team.h"
+#include "host/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +42,28 @@ static const struct {
   const backend_ops *(*find)(void);
 } sets[] = {
     {"avx512", find_avx512}, {"avx2", find_avx2}, {"neon", find_neon}, {"portable", find_portable}};
+
+static void release(backend *host, allocation *held) {
+  free(held->memory);
+  host->scratch_bytes -= held->bytes;
+  *held = (allocation){0};
+}
+
+static void release_scratch(backend *host) {
+  for (int layer = 0; layer < SCRATCH_LAYERS; layer++)
+    release(host, &((host_state *)host)->scratch[layer]);
+}
+
+void *reserve(backend *host, scratch_layer layer, int64_t bytes) {
+  allocation *held = &((host_state *)host)->scratch[layer];
+  if (bytes <= held->bytes) return held->memory;
+  release(host, held);
+  bytes = round_up(bytes, LINE_BYTES);
+  held->memory = aligned_alloc(LINE_BYTES, (size_t)bytes);
+  if (held->memory) held->bytes = bytes;
+  host->scratch_bytes += held->bytes;
+  return held->memory;
+}
 
 static void close_host(backend *host) {
   release_scratch(host);

@@ -1,8 +1,25 @@
-// What the front sees of the host back end.
+// The state of the host back end, and the scratch memory in it.
 #pragma once
 
 #include "common/backend.h"
 #include "openmp.h"
+
+// An operation that calls others keeps its memory apart from theirs, and so does the front.
+typedef enum { SCRATCH, OUTER_SCRATCH, FRONT_SCRATCH, SCRATCH_LAYERS } scratch_layer;
+
+typedef struct {
+  void *memory;
+  int64_t bytes;
+} allocation;
+
+typedef struct {
+  backend base;
+  thread_wish threads;
+  allocation scratch[SCRATCH_LAYERS]; // together of base.scratch_bytes
+} host_state;
+
+// Line-aligned memory that lasts until the layer's next reservation, or null.
+void *reserve(backend *host, scratch_layer layer, int64_t bytes);
 
 #define INSTRUCTION_SETS "portable, neon, avx2 or avx512"
 

@@ -59,8 +59,8 @@ INLINE void pack_lanes(writer *out, const uint64_t *words, const sluice_array *i
 // Takes a step for each set bit, which suits masks that are nearly empty.
 INLINE void pack_one_by_one(writer *out, const uint64_t *words, const sluice_array *items,
                             int64_t first, int64_t count, packing what) {
-  const sluice_array from =
-      what == PACK_VALUES ? *items : SLUICE_NONE; // stores cannot alias a copy
+  // Stores cannot alias a copy.
+  const sluice_array from = what == PACK_VALUES ? *items : SLUICE_NONE;
   int64_t size = out->array->item_size, word_count = ceil_div(count, WORD_ITEMS);
   for (int64_t done = 0; done < word_count && room_of(out) > 0; done += 64) {
     uint64_t occupied = occupied_words(words + done, min64(64, word_count - done));
@@ -124,12 +124,11 @@ void pack_values(writer *out, const uint64_t *words, const sluice_array *items, 
                  int64_t count) {
   int64_t size = items->item_size;
   int64_t kept_bytes = room_of(out), dropped_bytes = count * size - kept_bytes;
-  bool fits_lanes = size <= 8 && !(size & (size - 1));
   if (takes_few(out, count))
     pack_one_by_one(out, words, items, first, count, PACK_VALUES);
-  else if (!fits_lanes && is_contiguous(items) && dropped_bytes * LONG_RUN_ITEMS < kept_bytes)
+  else if (!fits_lane(size) && is_contiguous(items) && dropped_bytes * LONG_RUN_ITEMS < kept_bytes)
     pack_runs(out, words, item_address(items, first), count);
-  else if (!fits_lanes || are_better_listed(items, kept_bytes, dropped_bytes))
+  else if (!fits_lane(size) || are_better_listed(items, kept_bytes, dropped_bytes))
     pack_listed(out, words, items, first, count);
   else if (size == 1)
     pack_lanes(out, words, items, first, count, PACK_VALUES, 1);

@@ -4,6 +4,7 @@
 
 #include "host/convert.h"
 
+#define pile_of_indices PER_SET(pile_of_indices)
 #define survey_ranks PER_SET(survey_ranks)
 #define find_digits PER_SET(find_digits)
 #define find_crowd PER_SET(find_crowd)
@@ -47,9 +48,8 @@ typedef struct {
 
 // Entries whose ranks count indices from their base, with loads of `load_size` bytes or none.
 // The pile's ranks are those of valid indices below `limit`, which its keys have yet to be held to.
-pile PER_SET(pile_of_indices)(entry_source *source, const sluice_array *indices, int64_t limit,
-                              int64_t load_size);
-#define pile_of_indices PER_SET(pile_of_indices)
+pile pile_of_indices(entry_source *source, const sluice_array *indices, int64_t limit,
+                     int64_t load_size);
 
 INLINE int64_t position_size(int64_t count) { return count < UINT32_MAX ? 4 : 8; }
 

@@ -10,8 +10,8 @@ typedef struct {
 
 // The end of a desk, which only passes use.
 typedef struct {
-  uintptr_t places[STRIPES_PER_THREAD]
-                  [MOST_BUCKETS]; // counts at first, then distances into buckets
+  // Counts at first, then distances into buckets.
+  uintptr_t places[STRIPES_PER_THREAD][MOST_BUCKETS];
   // Each nested pass narrows the ranks by all but a bit of its digit, unless a sample misled it.
   int64_t bounds[(64 / (MOST_DIGIT_BITS - 1) + 1 + SAMPLED_PASSES) * MOST_BUCKETS + 64];
 } ledger;
@@ -34,12 +34,8 @@ crew seat_crew(const crew_needs *needs, void *memory) {
                 .buffers = {buffer, buffer + round_up(needs->buffer_bytes, TRAY_BYTES)}};
 }
 
-char *own_desk(const crew *team, int threads) {
-  return team->desks + (threads > 1 ? team_member() : 0) * team->desk_bytes;
-}
-
 static ledger *ledger_at(const crew *team, int64_t desk) {
-  return (ledger *)(team->desks + (desk + 1) * team->desk_bytes) - 1;
+  return (ledger *)desk_of(team, desk + 1) - 1;
 }
 
 typedef struct {
@@ -196,7 +192,7 @@ static const char *read_moved(const pass *deal, const pile *batch, block_pair *s
 
 static void move_stripe(void *context, chunk stripe) {
   const pass *deal = context;
-  tray_rack *rack = (tray_rack *)own_desk(deal->team, deal->stripes.threads);
+  tray_rack *rack = (tray_rack *)desk_of(deal->team, own_thread(&deal->stripes));
   uintptr_t *places = places_of(deal, stripe.index);
   for (int64_t bucket = 0; bucket < deal->buckets.count; bucket++) {
     places[bucket] =
@@ -253,7 +249,7 @@ static void visit_bucket_alone(void *context, chunk part) {
   pile bucket = bucket_at(deal, part.index);
   crew alone = *deal->team;
   alone.threads = 1;
-  alone.desks = own_desk(deal->team, deal->buckets.threads);
+  alone.desks = desk_of(deal->team, own_thread(&deal->buckets));
   if (!needs_team(deal, &bucket)) deal->visit(deal->work, &bucket, &alone);
 }
 

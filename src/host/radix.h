@@ -2,12 +2,12 @@
 #pragma once
 
 #include "host/pile.h"
+#include "host/prefix.h"
 #include "host/radix_tuning.h"
-#include "host/scan.h"
+#include "host/team.h"
 
 #define crew_bytes PER_SET(crew_bytes)
 #define seat_crew PER_SET(seat_crew)
-#define own_desk PER_SET(own_desk)
 #define in_a_buffer PER_SET(in_a_buffer)
 #define deal_pile PER_SET(deal_pile)
 #define deal_loads PER_SET(deal_loads)
@@ -34,21 +34,12 @@ typedef struct {
 int64_t crew_bytes(const crew_needs *needs);
 crew seat_crew(const crew_needs *needs, void *memory);
 
-// The calling thread's, in a visit of chunks that has `threads` threads.
-char *own_desk(const crew *team, int threads);
+INLINE char *desk_of(const crew *team, int64_t thread) {
+  return team->desks + thread * team->desk_bytes;
+}
 
 INLINE bool is_for_one_thread(const pile *p, int threads) {
   return threads == 1 || p->count <= UNSHARED_ENTRIES;
-}
-
-// Replaces each count by the sum of those before it. Goes on to the end of the last vector.
-INLINE void counts_to_places(uint32_t *counts, int64_t values) {
-  vec before = {0};
-  for (int64_t i = 0; i < values; i += lanes_of(4)) {
-    vec own = load_vector(counts + i), sums = scan_lanes(own, INTEGERS, 4);
-    store_vector(counts + i, add(before, subtract(sums, own, 4), 4));
-    before = add(before, splat_last(sums, 4), 4);
-  }
 }
 
 // For about so many buckets, if they keep the team busy and a pass can make them.

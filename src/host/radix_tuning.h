@@ -56,8 +56,6 @@ enum {
   // each bin.
   DIRECT_ENTRIES = 512,
   DIRECT_UPDATES_PER_BIN = 2,
-  // They are then fetched beforehand, if they take more than this.
-  FAR_BYTES = (8 << 20) / CACHE_SHRINKAGE,
   // A window of bins gets a table if it has so many hits in a sample of the updates, which is
   // worth taking from more than so many.
   WINDOW_HITS = 44,

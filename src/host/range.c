@@ -17,7 +17,7 @@ static void widen_range(void *context, chunk part) {
   for (int64_t done = 0, length; done < part.count; done += length) {
     length = min64(BLOCK_BYTES / size, part.count - done);
     const char *items = read_block(work->floats, part.first + done, length, size, 1, &spare);
-    for (int64_t at = 0; at < length * size; at += LINE_BYTES) prefetch_beyond(items + at);
+    prefetch_all_beyond(items, length * size);
     range = merge_ranges(range, range_of_floats(items, length, size));
   }
   *own = range;
@@ -26,7 +26,7 @@ static void widen_range(void *context, chunk part) {
 sluice_status host_find_range(backend *host, const sluice_array *floats, bit_range *range) {
   int64_t count = floats->count, size = floats->item_size;
   split parts = split_items(host, count, size, traffic_of(floats));
-  bit_range *ranges = reserve_scratch(host, parts.threads * (int64_t)sizeof *ranges);
+  bit_range *ranges = reserve(host, SCRATCH, parts.threads * (int64_t)sizeof *ranges);
   if (!ranges) return SLUICE_NO_MEMORY;
   for (int i = 0; i < parts.threads; i++) ranges[i] = *range = only_zeros();
   float_mode saved = enter_default_float_mode();

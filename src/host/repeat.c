@@ -176,7 +176,7 @@ sluice_status host_repeat(backend *host, const repeat_job *job, int64_t *total) 
       .plans = few_plans,
   };
   if (work.inputs.chunk_count > COUNT_OF(few_plans))
-    work.plans = reserve_scratch(host, work.inputs.chunk_count * (int64_t)sizeof(chunk_plan));
+    work.plans = reserve(host, SCRATCH, work.inputs.chunk_count * (int64_t)sizeof(chunk_plan));
   if (!work.plans) return SLUICE_NO_MEMORY;
 
   split tallies = split_work(count, work.inputs.chunk_items,

@@ -1,32 +1,9 @@
-// What integer and float scans share. Both work in lanes of 4 or 8 bytes.
+// What integer and float scans share.
 #pragma once
 
-#include "host/team.h"
+#include "host/prefix.h"
+#include "host/relay.h"
 #include "host/writer.h"
-
-typedef enum { INTEGERS, FLOATS } arithmetic;
-
-// The last item of the left half of each run of 2 * `half` words, in every lane of that run.
-INLINE vec last_of_left_halves(vec v, uint32_t half, int size) {
-  vec_u32 word = (vec_u32)lane_numbers(4);
-  uint32_t item_words = (uint32_t)size / 4;
-  vec_u32 run_start = word & ~(2 * half - 1);
-  return permute_words(v, run_start + (half - item_words) + (word & (item_words - 1)));
-}
-
-INLINE vec splat_last(vec v, int size) { return last_of_left_halves(v, VECTOR_BYTES / 4, size); }
-
-// Inclusive sums by Sklansky's tree.
-INLINE vec scan_lanes(vec v, arithmetic kind, int size) {
-  UNROLLED
-  for (int level = size / 8; 4 << level < VECTOR_BYTES; level++) {
-    uint32_t half = 1U << level;
-    vec in_right_half = (vec)(((vec_u32)lane_numbers(4) & half) != 0);
-    vec left = last_of_left_halves(v, half, size) & in_right_half;
-    v = kind == FLOATS ? add_floats(left, v, size) : add(left, v, size);
-  }
-  return v;
-}
 
 INLINE bool scans_in_place(const scan_job *job) { return job->in.data == job->out.data; }
 

@@ -18,12 +18,6 @@ _Static_assert(BLOCK_BYTES / SCAN_STRIP_BYTES >= 1, "a strip is read as one bloc
 _Static_assert(CHUNK_BYTES % SCAN_TILE_BYTES == 0, "a chunk is whole tiles");
 _Static_assert(SUMMARY_WORDS / CHUNK_TILES >= 1, "a summary has a word for each tile");
 
-INLINE vec make_nans_canonical(vec v, int size) {
-  // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
-  vec is_nan = size == 4 ? (vec)((vec_f32)v != (vec_f32)v) : (vec)((vec_f64)v != (vec_f64)v);
-  return blend(is_nan, splat(canonical_nan(size), size), v);
-}
-
 // A row's last sum is that of a balanced tree, which is cheaper to take alone.
 INLINE vec total_of_row(const char *row, int size) {
   vec sums[ROW_VECTORS];
@@ -97,11 +91,8 @@ static summary total_tiles(void *context, chunk part, void *notes) {
 
 static uint64_t add_tile_totals(const void *context, uint64_t carry, const summary *next) {
   const scan_work *work = context;
-  for (int tile = 0; tile < CHUNK_TILES; tile++) {
-    uint64_t total = next->words[tile];
-    carry = work->size == 4 ? bits_of_float(float_from_bits(carry) + float_from_bits(total))
-                            : bits_of_double(double_from_bits(carry) + double_from_bits(total));
-  }
+  for (int tile = 0; tile < CHUNK_TILES; tile++)
+    carry = add_float_bits(carry, next->words[tile], work->size);
   return carry;
 }
 
@@ -172,11 +163,10 @@ sluice_status host_scan_floats(backend *host, const scan_job *job, scan_result *
     restore_float_mode(saved);
   } else {
     relay_plan plan = {total_tiles, add_tile_totals, finish_chunk, .in_place = scans_in_place(job)};
-    sluice_status status = relay_chunks(host, &parts, &plan, &work, &sum);
-    if (status != SLUICE_OK) return status;
+    TRY(relay_chunks(host, &parts, &plan, &work, &sum));
   }
 
-  if ((sum & ~top_bit(work.size)) > infinity_bits(work.size)) sum = canonical_nan(work.size);
+  sum = canonical_float(sum, work.size);
   if (job->kind == SLUICE_OFFSETS) store_sum(&job->out, count, sum);
   *result = (scan_result){.float_total = sum};
   return SLUICE_OK;

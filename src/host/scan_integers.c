@@ -129,8 +129,7 @@ sluice_status host_scan_integers(backend *host, const scan_job *job, scan_result
     sum = scan_chunk(&work, (chunk){.count = last}, sum, (chunk){0});
   } else {
     relay_plan plan = {sum_chunk, add_first_word, finish_chunk, .in_place = scans_in_place(job)};
-    sluice_status status = relay_chunks(host, &parts, &plan, &work, &sum);
-    if (status != SLUICE_OK) return status;
+    TRY(relay_chunks(host, &parts, &plan, &work, &sum));
   }
 
   bool is_signed = is_signed_integer(job->in.type);

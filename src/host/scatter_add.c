@@ -60,7 +60,7 @@ static bool has_idle_bins(const pile *p, cell_kind kind, int threads) {
 // Whether one thread is done with scattered updates before a team could have dealt them.
 static bool stays_alone(const pile *p, int threads) {
   return is_for_one_thread(p, threads) ||
-         (threads < DEALING_THREADS && span_of(p) <= FAR_BYTES / 8);
+         (threads < DEALING_THREADS && span_of(p) <= NEAR_CACHE_BYTES / 8);
 }
 
 // Whether to add the updates one at a time, like a plain loop.
@@ -150,7 +150,7 @@ static crew_needs needs_of(const backend *host, const pile *all, const scatter_w
 static sluice_status add_with_crew(backend *host, scatter_work *work, const pile *all,
                                    int64_t *overflowed) {
   crew_needs needs = needs_of(host, all, work);
-  void *memory = reserve_scratch(host, crew_bytes(&needs));
+  void *memory = reserve(host, SCRATCH, crew_bytes(&needs));
   if (!memory) return SLUICE_NO_MEMORY;
   crew team = seat_crew(&needs, memory);
   add_pile(work, all, &team);

@@ -75,7 +75,7 @@ static bool add_batch(const scatter_work *work, const pile *batch, bool undo) {
   const char *keys = read_keys(batch, &spare_keys);
   update_words updates = {keys, has_loads(batch->source) ? read_loads(batch, &spare_loads) : keys,
                           batch->count, batch->source->keys.base};
-  if (span_of(batch) > FAR_BYTES / bins->item_size)
+  if (span_of(batch) > NEAR_CACHE_BYTES / bins->item_size)
     for (int64_t i = 0; i < updates.count; i++)
       __builtin_prefetch(bin_of(bins, updates, i, word_size), 0, INTO_FIRST_LEVEL);
 

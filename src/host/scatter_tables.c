@@ -9,14 +9,14 @@ typedef struct {
   const pile *p;
   const crew *team;
   cell_kind kind;
-  digit window; // the bins that have cells
-  int threads;
+  digit window;            // the bins that have cells
+  split shares;            // of the updates
   _Atomic bool has_misfit; // the format does not hold some addend, so only ranges matter now
   _Atomic int64_t spilled; // updates outside the window, which are put in the other buffer
 } table_work;
 
 static table_header *header_at(const table_work *tables, int thread) {
-  return (table_header *)(tables->team->desks + thread * tables->team->desk_bytes);
+  return (table_header *)desk_of(tables->team, thread);
 }
 
 static table table_after(const table_work *tables, table_header *header) {
@@ -63,7 +63,7 @@ static void spill_strays(table_work *tables, const pile *batch, uint32_t *cells)
 
 static void fill_table(void *context, chunk part) {
   table_work *tables = context;
-  table_header *header = (table_header *)own_desk(tables->team, tables->threads);
+  table_header *header = header_at(tables, own_thread(&tables->shares));
   table own = table_after(tables, header);
   if (!header->is_used) clear_cells(&own);
   header->is_used = true;
@@ -107,7 +107,7 @@ static void empty_cells(void *context, chunk part) {
   int thread = 0;
   while (!header_at(tables, thread)->is_used) thread++;
   table sums = table_after(tables, header_at(tables, thread));
-  while (++thread < tables->threads) {
+  while (++thread < tables->shares.threads) {
     table more = table_after(tables, header_at(tables, thread));
     if (header_at(tables, thread)->is_used) merge_cells(&sums, &more, part.first, part.count);
   }
@@ -119,22 +119,24 @@ int64_t add_through_tables(scatter_work *work, const pile *p, const crew *team, 
                            digit window) {
   int64_t cells = values_of(window);
   int threads = (int)max64(1, min64(team->threads, p->count / cells));
-  split parts = split_evenly(p->count, items_per_chunk(8), BATCH, threads);
-  table_work tables = {work, p, team, *kind, window, .threads = parts.threads};
-  for (int thread = 0; thread < tables.threads; thread++)
+  table_work tables = {
+      work,  p,      team,
+      *kind, window, .shares = split_evenly(p->count, items_per_chunk(8), BATCH, threads)};
+  for (int thread = 0; thread < tables.shares.threads; thread++)
     *header_at(&tables, thread) = (table_header){.range = only_zeros()};
-  visit_chunks(&parts, fill_table, &tables);
+  visit_chunks(&tables.shares, fill_table, &tables);
   if (work->has_bad_index) return 0;
   if (tables.has_misfit) {
     bit_range range = only_zeros();
-    for (int thread = 0; thread < tables.threads; thread++)
+    for (int thread = 0; thread < tables.shares.threads; thread++)
       range = merge_ranges(range, header_at(&tables, thread)->range);
     kind->format = format_for(range, p->count);
     return MISFIT;
   }
 
-  int64_t traffic = tables.threads * table_bytes(*kind, cells);
-  parts = split_evenly(cells, BATCH, LINE_BYTES, traffic > SMALL_TABLE_BYTES ? team->threads : 1);
+  int64_t traffic = tables.shares.threads * table_bytes(*kind, cells);
+  split parts =
+      split_evenly(cells, BATCH, LINE_BYTES, traffic > SMALL_TABLE_BYTES ? team->threads : 1);
   visit_chunks(&parts, empty_cells, &tables);
   return tables.spilled;
 }

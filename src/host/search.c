@@ -3,7 +3,9 @@
 // and if the queries are many, a guide saves more steps than that.
 #include "host/fetch.h"
 #include "host/ops.h"
-#include "host/radix.h"
+#include "host/pile.h"
+#include "host/prefix.h"
+#include "host/team.h"
 
 enum {
   BATCH_QUERIES = BLOCK_BYTES / 8,
@@ -260,7 +262,7 @@ static sluice_status make_guide(backend *host, const search_job *job, int64_t mo
   if (least > greatest) return SLUICE_OK;
   digit cells = leading_digit(least, greatest, bit_length((uint64_t)most_cells) - 1);
   int64_t values = values_of(cells);
-  uint32_t *starts = reserve_scratch(host, round_up(values * 4, LINE_BYTES)), most = 0;
+  uint32_t *starts = reserve(host, SCRATCH, round_up(values * 4, LINE_BYTES)), most = 0;
   if (!starts) return SLUICE_NO_MEMORY;
   memset(starts, 0, (size_t)values * 4);
   for (int64_t i = 0; i < sorted->count; i++)
@@ -276,7 +278,7 @@ static sluice_status make_guide(backend *host, const search_job *job, int64_t mo
 
 sluice_status host_search(backend *host, const search_job *job) {
   int64_t count = job->queries.count;
-  int64_t steps = 64 - __builtin_clzll((uint64_t)job->sorted.count + 1);
+  int64_t steps = bit_length((uint64_t)job->sorted.count + 1);
   split parts = split_evenly(count, BATCHES_PER_CHUNK * BATCH_QUERIES, LINE_BYTES,
                              threads_for(host, count, (steps + 2) * ITEM_TRAFFIC));
   search_work work = {job, {.choices = INT64_MAX}};

@@ -1,7 +1,6 @@
 // Segmented reductions. Threads take equal slices of a path that has a step for each segment and
 // each item, so that no mix of lengths unbalances them. A segment, or a piece of a long one,
-// belongs to the slice in which it begins. Long segments that leave their slice are joined at the
-// end.
+// belongs to the slice in which it begins. Those that leave their slice are joined at the end.
 #include "host/segments.h"
 #include "host/convert.h"
 #include "host/ops.h"
@@ -78,7 +77,7 @@ static bool mark_segments(const segments_job *job, int64_t first, int64_t count,
   block spare;
   int64_t size = job->offsets.item_size;
   const char *offsets = read_block(&job->offsets, first, count + 1, size, 1, &spare);
-  for (int64_t at = 0; at < count * size; at += LINE_BYTES) prefetch_beyond(offsets + at);
+  prefetch_all_beyond(offsets, count * size);
   return size == 4 ? mark_offsets(marks, offsets, count, 4)
                    : mark_offsets(marks, offsets, count, 8);
 }
@@ -214,9 +213,9 @@ sluice_status host_reduce_segments(backend *host, const segments_job *job, int64
   segments_work work = {job, make_folder(job), items.first,
                         .slices = split_path(host, job, items.end - items.first)};
   int64_t partial_count = job->in.count / ITEMS_PER_PARTIAL + 1;
-  work.partials =
-      reserve_scratch(host, partial_count * (int64_t)sizeof(partial) +
-                                work.slices.chunk_count * (int64_t)sizeof(slice_report));
+  work.partials = reserve(host, SCRATCH,
+                          partial_count * (int64_t)sizeof(partial) +
+                              work.slices.chunk_count * (int64_t)sizeof(slice_report));
   if (!work.partials) return SLUICE_NO_MEMORY;
   work.reports = (slice_report *)(work.partials + partial_count);
 

@@ -45,7 +45,7 @@ static const char *read_window(const sluice_array *in, int64_t first, int64_t co
     for (int64_t done = 0, length; done < count; done += length) {
       length = min64(BLOCK_BYTES / size, count - done);
       const char *items = read_block(in, first + done, length, item_size, 1, &spare->unwidened);
-      for (int64_t at = 0; at < length * item_size; at += LINE_BYTES) prefetch_beyond(items + at);
+      prefetch_all_beyond(items, length * item_size);
       widen_numbers(spare->lanes + done * size, size, items, in->type, length);
     }
   }
@@ -370,9 +370,9 @@ static uint64_t join_floats(const folder *how, partial *pieces, int64_t count) {
   for (; count > SEGMENT_LANES; count = ceil_div(count, SEGMENT_CHUNK))
     for (int64_t i = 0; i < count; i += SEGMENT_CHUNK)
       pieces[i / SEGMENT_CHUNK] = fold_piece_from(how, &sums, i, min64(SEGMENT_CHUNK, count - i));
-  vec sum = {0};
-  for (int64_t i = 0; i < count; i++) sum = add_floats(sum, splat(pieces[i].value, size), size);
-  return canonical_float(lane_at(sum, 0, size), size);
+  uint64_t sum = 0;
+  for (int64_t i = 0; i < count; i++) sum = add_float_bits(sum, pieces[i].value, size);
+  return canonical_float(sum, size);
 }
 
 bool join_pieces(const folder *how, partial *pieces, int64_t count, uint64_t *result) {

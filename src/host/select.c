@@ -3,7 +3,7 @@
 #include "host/select.h"
 #include "host/ops.h"
 #include "host/pack.h"
-#include "host/team.h"
+#include "host/relay.h"
 
 typedef struct {
   const backend *host;

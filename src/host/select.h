@@ -17,8 +17,7 @@ typedef struct {
   mask_filler *fill;
   const void *rule;
   const sluice_array *tested, *items, *values, *indices;
-  const sluice_array
-      *gaps; // from each kept item to the next; the rule has to keep the first of all
+  const sluice_array *gaps; // from each kept item to the next; the first of all has to be kept
   bool in_place;
 } selection;
 

@@ -27,7 +27,6 @@ static void shift_chunk(void *context, chunk part) {
 
 void host_shift(backend *host, const sluice_array *indices, int64_t amount) {
   int64_t size = indices->item_size;
-  split parts = split_work(indices->count, items_per_chunk(size),
-                           threads_for(host, indices->count, 2 * size));
+  split parts = split_items(host, indices->count, size, 2 * traffic_of(indices));
   visit_chunks(&parts, shift_chunk, &(shift_work){indices, (uint64_t)amount});
 }

@@ -34,22 +34,15 @@ static void write_words(const sluice_array *to, int64_t place, const pile *sorte
 static void write_gathered(const sort_outputs *to, int64_t place, const pile *sorted) {
   if (place >= to->gathered.count) return;
   const entry_source *source = sorted->source;
-  int64_t size = to->values.item_size, most = max64(1, BLOCK_BYTES / max64(8, size));
   writer out;
   open_writer(&out, &to->gathered, place, sorted->count,
               mode_for(&to->gathered, to->gathered.count));
-  for (int64_t done = 0; done < sorted->count && room_of(&out) > 0; done += most) {
-    pile batch = part_of(*sorted, done, most);
+  for (int64_t done = 0; done < sorted->count && room_of(&out) > 0; done += BATCH) {
+    pile batch = part_of(*sorted, done, BATCH);
     block_pair spare;
     item_list list = {read_loads(&batch, &spare), source->word_size, -source->loads.base,
                       batch.count};
-    if (size > BLOCK_BYTES) {
-      int64_t position = (int64_t)load_bits(list.numbers, list.size) + list.shift;
-      write_record(&out, item_address(&to->values, position), size);
-    } else {
-      fetch_items(cursor_of(&out), &to->values, &list, anywhere_in(&to->values));
-      advance_by(&out, batch.count * size);
-    }
+    write_listed(&out, &to->values, &list, anywhere_in(&to->values));
   }
   close_writer(&out);
 }
@@ -74,14 +67,10 @@ static void write_tied_chunk(void *context, chunk part) {
   write_sorted(work->to, own.first, &own);
 }
 
-static rank_survey *survey_at(const crew *team, int64_t desk) {
-  return (rank_survey *)(team->desks + desk * team->desk_bytes);
-}
-
 static void survey_share(void *context, chunk share) {
   const sort_work *work = context;
   pile own = part_of(*work->p, share.first, share.count);
-  *survey_at(work->team, share.index) = survey_ranks(&own);
+  *(rank_survey *)desk_of(work->team, share.index) = survey_ranks(&own);
 }
 
 static rank_survey survey_together(sort_work *work) {
@@ -90,7 +79,7 @@ static rank_survey survey_together(sort_work *work) {
   visit_chunks(&shares, survey_share, work);
   rank_survey ranks = no_ranks();
   for (int64_t i = 0; i < shares.chunk_count; i++)
-    ranks = merge_surveys(ranks, *survey_at(work->team, i));
+    ranks = merge_surveys(ranks, *(rank_survey *)desk_of(work->team, i));
   return ranks;
 }
 
@@ -139,15 +128,11 @@ static crew_needs needs_of(const backend *host, int64_t count, int entry_size) {
 
 // ---- The call ----
 
-static bool fit_words(const sluice_array *values) {
-  int64_t size = values->item_size;
-  return size <= 8 && (size & (size - 1)) == 0;
-}
-
 // Values travel as the loads if they can and nothing else has to. Else their positions do.
 static bool carries_values(const sort_job *job) {
   const sluice_array *values = &job->values, *sorted = &job->sorted_values;
-  if (!is_wanted(sorted) || is_wanted(&job->permutation) || !fit_words(values)) return false;
+  if (!is_wanted(sorted) || is_wanted(&job->permutation) || !fits_lane(values->item_size))
+    return false;
   uintptr_t addresses = (uintptr_t)values->data | (uintptr_t)values->pitch |
                         (uintptr_t)sorted->data | (uintptr_t)sorted->pitch;
   return addresses % (uintptr_t)values->item_size == 0;
@@ -192,7 +177,7 @@ void sort_within(const backend *host, const sort_job *job, void *memory) {
 // Narrow keys alone are counted, and each value is then repeated so many times.
 static sluice_status sort_by_counting(backend *host, const sort_job *job, int64_t values) {
   int64_t size = job->keys.item_size, unused;
-  int64_t *counts = reserve_outer_scratch(host, values * (16 + size));
+  int64_t *counts = reserve(host, OUTER_SCRATCH, values * (16 + size));
   if (!counts) return SLUICE_NO_MEMORY;
   memset(counts, 0, (size_t)values * 8);
   scatter_add_job count = {.indices = job->keys, .bins = {counts, values, 8, .type = SLUICE_I64}};
@@ -221,7 +206,7 @@ sluice_status host_sort(backend *host, const sort_job *job) {
   if (job->keys.item_size <= 2 && job->keys.count >= least_counted &&
       !is_wanted(&job->sorted_values) && !is_wanted(&job->permutation))
     return sort_by_counting(host, job, values);
-  void *memory = reserve_scratch(host, sort_bytes(host, job));
+  void *memory = reserve(host, SCRATCH, sort_bytes(host, job));
   if (!memory) return SLUICE_NO_MEMORY;
   sort_within(host, job, memory);
   return SLUICE_OK;

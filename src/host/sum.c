@@ -243,7 +243,7 @@ static sluice_status add_all(backend *host, const sluice_array *in, total *sum) 
   split parts = split_items(host, in->count, size, traffic);
   total *totals = sum;
   if (parts.threads > 1) {
-    totals = reserve_scratch(host, parts.threads * (int64_t)sizeof *sum);
+    totals = reserve(host, SCRATCH, parts.threads * (int64_t)sizeof *sum);
     if (!totals) return SLUICE_NO_MEMORY;
     size_t bytes = is_float(in->type) ? sizeof *sum : offsetof(total, limbs);
     for (int i = 0; i < parts.threads; i++) memset(&totals[i], 0, bytes);

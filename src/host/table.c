@@ -20,16 +20,9 @@ bit_range range_of_addends(cell_kind kind, const char *addends, int64_t count) {
 // ---- Cells ----
 
 INLINE void add_word(char *to, const char *from, int float_size) {
-  if (float_size == 4)
-    store_bits(
-        to, 4,
-        bits_of_float(float_from_bits(load_bits(to, 4)) + float_from_bits(load_bits(from, 4))));
-  else if (float_size == 8)
-    store_bits(
-        to, 8,
-        bits_of_double(double_from_bits(load_bits(to, 8)) + double_from_bits(load_bits(from, 8))));
-  else
-    store_bits(to, 8, load_bits(to, 8) + load_bits(from, 8));
+  int size = float_size ? float_size : 8;
+  uint64_t a = load_bits(to, size), b = load_bits(from, size);
+  store_bits(to, size, float_size ? add_float_bits(a, b, size) : a + b);
 }
 
 INLINE void add_words(char *restrict to, const char *restrict from, int64_t bytes, int float_size) {

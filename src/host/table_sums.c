@@ -109,10 +109,8 @@ INLINE const char *round_cells(const table *t, int64_t first, int64_t count, int
 }
 
 INLINE vec add_unless_zero(vec bins, vec sums, int size) {
-  vec magnitude = splat(top_bit(size) - 1, size), results = add_floats(bins, sums, size);
-  vec is_nan = greater(results & magnitude, splat(infinity_bits(size), size), size);
-  results = blend(is_nan, splat(canonical_nan(size), size), results);
-  return blend(greater(sums & magnitude, (vec){0}, size), results, bins);
+  vec adds = greater(sums & splat(top_bit(size) - 1, size), (vec){0}, size);
+  return blend(adds, make_nans_canonical(add_floats(bins, sums, size), size), bins);
 }
 
 INLINE void add_to_floats(const table *t, int64_t first, int64_t count, char *bins, int size) {
@@ -153,7 +151,7 @@ INLINE void add_limbs(long_integers *restrict sums, const int64_t *limbs, int64_
 static int64_t add_to_integers(const table *t, int64_t first, int64_t count, char *bins,
                                sluice_type type, int size, bool undo) {
   long_integers sums;
-  for (int64_t at = 0; at < count * size; at += LINE_BYTES) prefetch_beyond(bins + at);
+  prefetch_all_beyond(bins, count * size);
   if (size == 8)
     memcpy(sums.low, bins, (size_t)count * 8);
   else

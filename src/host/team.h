@@ -1,4 +1,4 @@
-// How work is spread over threads, and the scratch memory that they share.
+// How work is spread over threads.
 //
 // Work is cut into chunks. A thread starts with the same ones in every call, since its cache may
 // still hold them, and then takes those that others have not reached. Nothing depends on which
@@ -6,29 +6,8 @@
 // floating-point mode.
 #pragma once
 
-#include "common/array.h"
-#include "common/backend.h"
+#include "host/host.h"
 #include "host/tuning.h"
-#include "openmp.h"
-
-typedef struct {
-  void *memory;
-  int64_t bytes;
-} allocation;
-
-typedef struct {
-  backend base;
-  thread_wish threads;
-  allocation scratch, outer_scratch, front_scratch; // together of base.scratch_bytes
-} host_state;
-
-// Line-aligned memory that lasts until the next reservation, or null.
-void *reserve_scratch(backend *host, int64_t bytes);
-// The same, apart from it, for an operation that calls others.
-void *reserve_outer_scratch(backend *host, int64_t bytes);
-// And apart from both, for a call of the front's that makes others.
-void *reserve_front_scratch(backend *host, int64_t bytes);
-void release_scratch(backend *host);
 
 // Items first to first + count - 1, which are the index-th chunk of their split.
 typedef struct {
@@ -85,14 +64,17 @@ INLINE chunk chunk_at(const split *parts, int64_t index) {
   return (chunk){index, first, min64(parts->chunk_items, parts->count - first)};
 }
 
-// ---- Chunks that do not depend on each other ----
+// Tells whether to wait a moment longer for a thread that is late, or that OpenMP has not given.
+bool grants_grace(int *polls);
 
+// For chunks that do not depend on each other. The others go through relay.h.
 typedef void chunk_visitor(void *work, chunk part);
 
 void visit_in_parallel(const split *parts, chunk_visitor *visit, void *work);
 
-// Tells a visitor which of the split's threads it runs on.
-int own_thread(const split *parts);
+// Tells a visitor which of the split's threads it runs on. A lone thread opens no region, so OpenMP
+// would give its number in the caller's team.
+INLINE int own_thread(const split *parts) { return parts->threads > 1 ? team_member() : 0; }
 
 INLINE void visit_chunks(const split *parts, chunk_visitor *visit, void *work) {
   if (parts->threads > 1) {
@@ -101,34 +83,3 @@ INLINE void visit_chunks(const split *parts, chunk_visitor *visit, void *work) {
   }
   for (int64_t index = 0; index < parts->chunk_count; index++) visit(work, chunk_at(parts, index));
 }
-
-// ---- Chunks that need a carry from all those before them ----
-
-enum { SUMMARY_WORDS = 4 };
-
-typedef struct {
-  uint64_t words[SUMMARY_WORDS];
-} summary;
-
-// A thread summarizes its chunk, extends its carry by the summaries of the chunks before that, and
-// finishes the chunk while it is still in cache: the input crosses the memory bus once.
-typedef struct {
-  // May leave `notes_bytes` of notes for finish(). `notes` is null when a thread that has run out
-  // of patience summarizes another's chunk.
-  summary (*summarize)(void *work, chunk part, void *notes);
-  uint64_t (*extend)(const void *work, uint64_t carry, const summary *next);
-  // Runs once every earlier chunk has been summarized. `next` is this thread's next chunk.
-  void (*finish)(void *work, chunk part, uint64_t carry, void *notes, chunk next);
-  int64_t notes_bytes;
-  bool in_place; // finish() overwrites input, so only a chunk's owner may read it
-} relay_plan;
-
-// Takes the carry into the first chunk, and returns the carry out of the last.
-sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *plan, void *work,
-                           uint64_t *carry);
-
-// The summary of a chunk before the one being finished, or of any once the relay has returned.
-summary relayed_summary(const backend *host, int64_t index);
-
-// The `extend` of a plan whose summaries are sums.
-uint64_t add_first_word(const void *work, uint64_t carry, const summary *next);

@@ -181,7 +181,7 @@ static sluice_status narrow_input(backend *host, top_k_work *work, const cut *ba
   for (;; room = *count) {
     room = round_up(room, WORD_ITEMS);
     char *memory =
-        room * pair_size <= FEW_BYTES ? work->few : reserve_outer_scratch(host, room * pair_size);
+        room * pair_size <= FEW_BYTES ? work->few : reserve(host, OUTER_SCRATCH, room * pair_size);
     if (!memory) return SLUICE_NO_MEMORY;
     kept = (candidates){contiguous_like(&job->in, memory),
                         contiguous_like(&job->indices, memory + room * job->in.item_size)};
@@ -252,7 +252,7 @@ sluice_status host_top_k(backend *host, const top_k_job *job, int64_t *found) {
   *(work.narrowed ? &sort.sorted_values : &sort.permutation) = best.indices;
   alignas(LINE_BYTES) char few[FEW_BYTES];
   int64_t bytes = sort_bytes(host, &sort);
-  void *memory = bytes <= FEW_BYTES ? few : reserve_scratch(host, bytes);
+  void *memory = bytes <= FEW_BYTES ? few : reserve(host, SCRATCH, bytes);
   if (!memory) return SLUICE_NO_MEMORY;
   sort_within(host, &sort, memory);
   // The sort has put these first, but by their bits.

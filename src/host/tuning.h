@@ -19,6 +19,8 @@ enum {
   LAST_FEW_ITEMS = 256,
   // Independent chunks are claimed in batches, small enough for threads to end together.
   BATCHES_PER_THREAD = 32,
+  // They are first dealt into a share for each thread. Any more threads than this double up.
+  MOST_SHARES = 128,
   // The least traffic that pays for one more thread, and how many times that a team must save.
   THREAD_BYTES = 16 << 10,
   SHARES_PER_TEAM = 10,
@@ -44,7 +46,7 @@ enum {
   // Scattered items are fetched this many ahead, from arrays too large for the second-level cache.
   SCATTERED_AHEAD = 128,
   CACHED_BYTES = (1 << 20) / CACHE_SHRINKAGE,
-  // A loop that only moves items needs no such help up to this size: the processor looks ahead.
+  // A loop that only moves or adds items needs no such help up to this size.
   NEAR_CACHE_BYTES = (8 << 20) / CACHE_SHRINKAGE,
   // Records are copied in runs if fewer than one of so many is dropped.
   LONG_RUN_ITEMS = 24,

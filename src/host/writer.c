@@ -55,7 +55,7 @@ INLINE void flush_all_but(writer *out, int64_t held) {
 void flush_writer(writer *out) {
   // The start of a streamed line waits for the rest of it.
   int64_t held = 0;
-  if (out->mode == WRITE_STREAMING && room_of(out) > 0)
+  if (out->mode == WRITE_STREAMING)
     held = bytes_into_line(stretch_at(out->array, out->offset + out->filled).start);
   flush_all_but(out, held);
 }

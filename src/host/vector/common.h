@@ -87,6 +87,11 @@ INLINE vec add_floats(vec a, vec b, int size) {
   return size == 4 ? (vec)((vec_f32)a + (vec_f32)b) : (vec)((vec_f64)a + (vec_f64)b);
 }
 
+INLINE uint64_t add_float_bits(uint64_t a, uint64_t b, int size) {
+  return size == 4 ? bits_of_float(float_from_bits(a) + float_from_bits(b))
+                   : bits_of_double(double_from_bits(a) + double_from_bits(b));
+}
+
 // All ones in the lanes where a > b, as signed.
 INLINE vec greater(vec a, vec b, int size) {
   switch (size) {
@@ -99,6 +104,12 @@ INLINE vec greater(vec a, vec b, int size) {
 
 INLINE vec blend(vec mask, vec if_set, vec if_clear) {
   return (mask & if_set) | (~mask & if_clear);
+}
+
+INLINE vec make_nans_canonical(vec v, int size) {
+  // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
+  vec is_nan = size == 4 ? (vec)((vec_f32)v != (vec_f32)v) : (vec)((vec_f64)v != (vec_f64)v);
+  return blend(is_nan, splat(canonical_nan(size), size), v);
 }
 
 // Modulo the lanes' range.

@@ -1,4 +1,4 @@
-#include "batch.h"
+#include "environment.h"
 #include "common/base.h"
 
 #include <limits.h>
@@ -30,8 +30,7 @@ int local_rank(void) {
 
 // ---- Control groups ----
 
-// Where a version keeps its groups, and the files that begin with the quota and end with the
-// period.
+// Where a version keeps its groups, and the files that begin with a quota and end with its period.
 typedef struct {
   const char *root, *quota, *period;
 } quota_files;

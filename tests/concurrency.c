@@ -76,7 +76,7 @@ TEST(four_times_more_threads_than_cores) {
 
 // The one thread that OpenMP gives has to take over every chunk of the others, always in one order.
 TEST(one_thread_where_many_were_asked_for) {
-  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
+  require(HOST_BACK_END);
   if (!in_new_process("OMP_THREAD_LIMIT=1")) return;
   station s = open_station(plan_drills(drill_size()), 5, SLUICE_HOST);
   expect_drills_right(&s);
@@ -84,7 +84,7 @@ TEST(one_thread_where_many_were_asked_for) {
 }
 
 TEST(more_threads_than_shares_of_work) {
-  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");
+  require(HOST_BACK_END);
   if (!in_new_process("OMP_WAIT_POLICY=passive")) return;
   station s = open_station(plan_drills(drill_size()), MOST_SHARES + 3, SLUICE_HOST);
   expect_drills_right(&s);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 // Each returns 0 on success.
 typedef struct {
@@ -13,6 +14,11 @@ typedef struct {
   int (*device_attribute)(int *value, int attribute, int device);
   int (*set_primary_context_flags)(int device, unsigned flags);
   int (*pointer_attributes)(unsigned count, int *attributes, void **values, const void *pointer);
+  int (*retain_primary_context)(void **context, int device);
+  int (*release_primary_context)(int device);
+  int (*push_context)(void *context);
+  int (*pop_context)(void **context);
+  int (*memory_info)(size_t *free, size_t *total);
 } cuda_driver;
 
 // dlsym, into a function pointer, which stays as it is if there is no such symbol.
@@ -28,6 +34,9 @@ bool driver_adopt(cuda_driver *driver);
 int driver_capability(const cuda_driver *driver, int ordinal);
 
 int driver_multiprocessors(const cuda_driver *driver, int ordinal);
+
+// Of a GPU that is open. SIZE_MAX if the driver does not say.
+size_t driver_free_bytes(const cuda_driver *driver, int ordinal);
 
 // The ordinal of the GPU that holds an address, or one of these.
 enum {

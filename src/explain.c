@@ -21,20 +21,16 @@ sluice_status fail_on_sum(call *c, const char *place, int64_t position, sluice_t
               position, type_name(type));
 }
 
-typedef struct {
-  int128 first, end;
-} index_range;
-
-static bool is_in_range(void *range, int128 *index) { // NOLINT(readability-non-const-parameter)
-  const index_range *allowed = range;
-  return *index >= allowed->first && *index < allowed->end;
-}
-
+// All bad indices tie for the highest rank, so argmax finds the first.
 sluice_status fail_on_index(call *c, sluice_status status, const operand *indices, int64_t count) {
+  argmax_job job = {*indices->array, index_order(indices->array)};
+  job.ranking.ceiling = index_limit(&job.in, count);
+  argmax_result first = {0};
+  if (status != SLUICE_NO_MEMORY && count > 0)
+    status = c->backend->ops->argmax(c->backend, &job, &first);
   if (status == SLUICE_NO_MEMORY) return fail_no_memory(c);
-  int base = indices->array->base;
-  index_range allowed = {base, (int128)base + count};
-  int64_t position = walk_integers(c->context, indices->array, is_in_range, &allowed) + base;
+  int base = job.in.base;
+  int64_t position = first.index + base;
   c->context->error.position = position;
   return fail(c->context, SLUICE_BAD_ELEMENT,
               "item %" PRId64

@@ -1,7 +1,7 @@
 // Questions about a checked sluice_array, whose `width` is 0 whenever its items are contiguous.
 #pragma once
 
-#include "common/base.h"
+#include "common/key.h"
 #include <sluice/sluice.h>
 
 INLINE bool is_number(sluice_type type) { return type >= SLUICE_I8 && type <= SLUICE_F64; }
@@ -34,6 +34,20 @@ INLINE char *item_address(const sluice_array *array, int64_t i) {
   char *data = array->data;
   if (is_contiguous(array)) return data + i * array->item_size;
   return data + i / array->width * array->pitch + i % array->width * array->item_size;
+}
+
+// Indices minus their base, as unsigned numbers of their own size, are valid below this.
+INLINE uint64_t index_limit(const sluice_array *indices, int64_t count) {
+  uint64_t highest = all_bits(indices->item_size) >> is_signed_integer(indices->type);
+  return (uint64_t)count - 1 > highest - (uint64_t)indices->base
+             ? highest - (uint64_t)indices->base + 1
+             : (uint64_t)count;
+}
+
+// Ranks indices as themselves minus their base.
+INLINE key_ranking index_order(const sluice_array *indices) {
+  return (key_ranking){.map.bias = -(uint64_t)indices->base,
+                       .ceiling = all_bits(indices->item_size)};
 }
 
 // The same memory as items of `word` bytes, which has to divide the item's size.

@@ -16,12 +16,8 @@ INLINE void argmax_strips(sluice_team *team, argmax_arguments a, team_strips *sh
   a.in.size = (uint8_t)size;
   sluice_team_slot best = {.value = 0, .index = -1};
   uint64_t best_bits = 0;
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.in, first, count);
-    await_strip();
-    pad_strip(items, count, load_bits(items, size), size); // a later copy never wins
+  for (strip_walk w = walk_from(0, capacity); read_next_strip(&w, items, a.in, a.count);) {
+    pad_strip(items, w.count, load_bits(items, size), size); // a later copy never wins
 
     for (int at = 0; at < capacity; at += rows) {
       uint64_t mine = this_lane() * WARP < rows ? rank_row(items + at * size, a.ranking, size) : 0;
@@ -30,7 +26,7 @@ INLINE void argmax_strips(sluice_team *team, argmax_arguments a, team_strips *sh
       int row = at + WARP * first_lane(mine == best.value);
       uint64_t bits = load_bits(items + (row + this_lane()) * size, size);
       int column = first_lane(line_rank(a.ranking, bits, size) == best.value);
-      best.index = first + row + column;
+      best.index = w.first + row + column;
       best_bits = shuffle(bits, column, size);
     }
   }

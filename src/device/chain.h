@@ -78,32 +78,23 @@ INLINE uint64_t look_back(chain c, chain_memory *memory, int64_t tile, sum_kind 
   int passed = 0;
   bool crowded = tile >= grid_teams();
   if (crowded) pause_for(CROWDED_HEAD_START_NS);
-  int windows = links_per_tile(kind) == 1 ? LOOK_BACK_WINDOWS : 1;
   for (uint32_t running = 0; !running;) {
-    int first = (int)tile - 1 - passed - this_lane();
-    uint64_t sums[LOOK_BACK_WINDOWS] = {0};
-    link_state states[LOOK_BACK_WINDOWS];
-    UNROLL()
-    for (int i = 0; i < windows; i++) {
-      states[i] = read_link(c, max32(first - i * WARP, 0), &sums[i], kind);
-      if (first < i * WARP) states[i] = RUNNING_SUM, sums[i] = 0;
+    int64_t mine = tile - 1 - passed - this_lane();
+    uint64_t sum = 0;
+    link_state state = mine < 0 ? RUNNING_SUM : read_link(c, mine, &sum, kind);
+    running = ballot(state == RUNNING_SUM);
+    uint32_t needed = running ^ (running - 1); // the lanes up to the nearest running sum
+    bool out_of_reach = sum_is_float(kind) && !running && passed + WARP == LOOK_BACK_REACH;
+    if ((ballot(state == NO_SUM) & needed) || out_of_reach) {
+      running = 0;
+      pause_for(crowded ? CROWDED_PAUSE_NS : PAUSE_NS);
+      continue;
     }
-    UNROLL()
-    for (int i = 0; i < windows && !running; i++) {
-      running = ballot(states[i] == RUNNING_SUM);
-      uint32_t needed = running ^ (running - 1); // the lanes up to the nearest running sum
-      bool out_of_reach = sum_is_float(kind) && !running && passed + WARP == LOOK_BACK_REACH;
-      if ((ballot(states[i] == NO_SUM) & needed) || out_of_reach) {
-        running = 0;
-        pause_for(crowded ? CROWDED_PAUSE_NS : PAUSE_NS);
-        break;
-      }
-      if (sum_is_float(kind))
-        memory->passed[passed + this_lane()] = sums[i];
-      else if (needed >> this_lane() & 1)
-        gathered += sums[i];
-      passed += count_bits(needed);
-    }
+    if (sum_is_float(kind))
+      memory->passed[passed + this_lane()] = sum;
+    else if (needed >> this_lane() & 1)
+      gathered += sum;
+    passed += count_bits(needed);
   }
   if (!sum_is_float(kind)) return sum_lanes(gathered, WARP, sum_size(kind));
   sync_warp();

@@ -9,13 +9,9 @@ typedef struct {
 
 INLINE void copy_strips(sluice_team *team, copy_arguments a, team_strips *shared, int variant) {
   char *items = shared->strips[this_warp()].bytes;
-  int capacity = items_per_strip(a.from.size);
-  for (int64_t at = warp_in_grid() * capacity; at < a.count; at += grid_warps() * capacity) {
-    int count = items_from(at, a.count, capacity);
-    fetch_strip(items, a.from, a.from_first + at, count);
-    await_strip();
-    store_strip(a.to, a.to_first + at, items, a.from.size, count);
-  }
+  for (strip_walk w = walk_from(a.from_first, items_per_strip(a.from.size));
+       read_next_strip(&w, items, a.from, a.from_first + a.count);)
+    store_strip(a.to, w.first - a.from_first + a.to_first, items, a.from.size, w.count);
 }
 KERNEL(copy_kernel, copy_strips, 0, copy_arguments, team_strips, STREAMING_TEAMS_PER_SM)
 
@@ -49,7 +45,8 @@ KERNEL(fill_kernel, fill_strips, 0, fill_arguments, strip, STREAMING_TEAMS_PER_S
 sluice_status gpu_fill(backend *b, const sluice_array *to, uint64_t bits) {
   gpu *g = gpu_of(b);
   fill_kernel(
-      g->shown.device, teams_for(g, ceil_div(to->count * to->item_size, TILE_BYTES), MOST_TEAMS),
+      g->shown.device,
+      teams_for(g, ceil_div(to->count * to->item_size, TILE_BYTES), FILL_TEAMS_PER_SM),
       &(fill_arguments){view_of(*to), to->count, UINT64_MAX / all_bits(to->item_size) * bits});
   return SLUICE_OK;
 }
@@ -68,13 +65,10 @@ INLINE void shift_strips(sluice_team *team, shift_arguments a, team_strips *shar
   a.indices.size = (uint8_t)size;
   char *items = shared->strips[this_warp()].bytes;
   int capacity = items_per_strip(size);
-  for (int64_t at = warp_in_grid() * capacity; at < a.count; at += grid_warps() * capacity) {
-    int count = items_from(at, a.count, capacity);
-    fetch_strip(items, a.indices, at, count);
-    await_strip();
-    for (int k = this_lane(); k < count; k += WARP)
+  for (strip_walk w = walk_from(0, capacity); read_next_strip(&w, items, a.indices, a.count);) {
+    for (int k = this_lane(); k < w.count; k += WARP)
       store_bits(items + k * size, size, load_bits(items + k * size, size) + a.amount);
-    store_strip(a.indices, at, items, size, count);
+    store_strip(a.indices, w.first, items, size, w.count);
   }
 }
 KERNEL(shift_4, shift_strips, 4, shift_arguments, team_strips, STREAMING_TEAMS_PER_SM)

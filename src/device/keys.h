@@ -66,12 +66,6 @@ static inline line_ranking line_ranking_of(key_ranking ranking, int size) {
   return (line_ranking){line_of(ranking.map, size), ranking.ceiling};
 }
 
-// Ranks indices as themselves minus their base.
-static inline key_ranking index_order(const sluice_array *indices) {
-  return (key_ranking){.map.bias = -(uint64_t)indices->base,
-                       .ceiling = all_bits(indices->item_size)};
-}
-
 INLINE uint64_t line_rank(line_ranking ranking, uint64_t bits, int size) {
   return lower_key(line_key(ranking.line, bits, size), ranking.ceiling, size);
 }

@@ -32,15 +32,11 @@ INLINE void mark_strips(sluice_team *team, mark_arguments a, team_strips *shared
   char *items = shared->strips[this_warp()].bytes;
   int capacity = items_per_strip(max32(size, a.flags.size)), blocks = max32(MOST_BLOCKS / size, 1);
   int64_t kept = 0;
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.tested, first, count);
-    await_strip();
+  for (strip_walk w = walk_from(0, capacity); read_next_strip(&w, items, a.tested, a.count);) {
     uint32_t marks[MOST_BLOCKS];
     UNROLL()
     for (int i = 0; i < blocks; i++) {
-      marks[i] = test_row(items + i * BLOCK * size, a.test, count - i * BLOCK, size);
+      marks[i] = test_row(items + i * BLOCK * size, a.test, w.count - i * BLOCK, size);
       kept += count_bits(marks[i]);
     }
     if (!a.flags.data) continue;
@@ -48,8 +44,8 @@ INLINE void mark_strips(sluice_team *team, mark_arguments a, team_strips *shared
     UNROLL()
     for (int i = 0; i < blocks; i++)
       WITH_SIZE(a.flags.size, spread_marks, items + i * BLOCK * a.flags.size, marks[i],
-                min32(count - i * BLOCK, BLOCK));
-    store_strip(a.flags, first, items, a.flags.size, count);
+                min32(w.count - i * BLOCK, BLOCK));
+    store_strip(a.flags, w.first, items, a.flags.size, w.count);
   }
   sluice_team_scan(team, kept, &kept);
   if (this_thread() == 0) a.kept[this_team()] = kept;

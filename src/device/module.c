@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 static void *device_alloc(gpu_backend *shown, int64_t bytes) {
+  if (shown->has_room && !shown->has_room(shown->asker, bytes)) return NULL;
   return omp_target_alloc((size_t)bytes, shown->device);
 }
 

@@ -12,6 +12,9 @@ struct gpu_backend {
   int multiprocessors; // the front learns this from the driver
   void *bounce;        // BOUNCE_BYTES of host memory that kernels can reach
   void *landmark;      // an address in its memory, by which the driver can tell which GPU it is
+  // Set by the front, once it can ask the driver. The runtime would print a line on failing.
+  bool (*has_room)(const void *asker, int64_t bytes);
+  const void *asker;
   void *(*alloc)(gpu_backend *, int64_t bytes);
   void (*free)(gpu_backend *, void *);
   void *(*staging)(gpu_backend *, int64_t bytes); // scratch that no operation uses itself

@@ -41,14 +41,10 @@ INLINE int rows_for(bool wide) { return wide ? PASS_ITEMS / 2 : PASS_ITEMS; }
 INLINE int own_item(tile_shape t) { return this_warp() * t.rows * WARP + this_lane(); }
 
 INLINE void load_rows(uint64_t *items, view from, tile_shape t, int size) {
-  from.size = (uint8_t)size;
   if (t.whole) from.width = 0;
   int own = own_item(t);
-  cursor c = cursor_at(from, t.first + own);
-  UNROLL()
-  for (int i = 0; i < t.rows; i++)
-    items[i] =
-        t.whole || own + i * WARP < t.count ? load_bits(cursor_item(c, i * WARP, size), size) : 0;
+  load_spaced(items, t.rows, WARP, from, t.first + own, t.whole ? t.rows * WARP : t.count - own,
+              size);
 }
 
 // ---- Ordering a tile ----
@@ -286,7 +282,6 @@ static bool run_pass(gpu *g, const radix_plan *plan, int digit, pairs from, pair
                       .starts = (const int64_t *)g->buffers[WORK].data + digit * DIGIT_VALUES,
                       .shift = plan->low_bit + digit * digit_width(plan),
                       .mask = (1u << digit_width(plan)) - 1,
-
                       .flip = plan->descending ? UINT32_MAX : 0};
   a.plain = a.count <= UINT32_MAX && takes_all(&to.keys, a.count) &&
             takes_all(&to.cargo, a.count) && !(a.keys.width | a.cargo.width) &&

@@ -43,16 +43,12 @@ INLINE void count_strips(survey_arguments a, survey_shared *shared, int64_t begi
   int capacity = items_per_strip(size), per_vector = (int)sizeof(vector) / size;
   char *items = shared->strips[this_warp()].bytes;
   uint64_t highest = 0;
-  for (int64_t first = begin + warp_in_grid() * capacity; first < end;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, end, capacity);
-    fetch_strip(items, a.keys, first, count);
-    await_strip();
-    for (int k = this_lane() * per_vector; k < count; k += WARP * per_vector) {
+  for (strip_walk w = walk_from(begin, capacity); read_next_strip(&w, items, a.keys, end);) {
+    for (int k = this_lane() * per_vector; k < w.count; k += WARP * per_vector) {
       vector v = *(const vector *)(items + k * size);
       UNROLL()
       for (int i = 0; i < per_vector; i++) {
-        if (k + i >= count) continue;
+        if (k + i >= w.count) continue;
         uint64_t rank = line_rank(a.order, vector_item(v, i, size), size);
         highest = higher_key(highest, rank, size);
         count_digits(a, shared, rank, size);

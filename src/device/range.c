@@ -19,13 +19,9 @@ INLINE void span_strips(sluice_team *team, span_arguments a, team_strips *shared
   char *items = shared->strips[this_warp()].bytes;
   int low = exponent_limit(size), high = least_exponent(size);
   bool has_specials = false;
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.values, first, count);
-    await_strip();
+  for (strip_walk w = walk_from(0, capacity); read_next_strip(&w, items, a.values, a.count);) {
     UNROLL(4)
-    for (int k = this_lane(); k < count; k += WARP) {
+    for (int k = this_lane(); k < w.count; k += WARP) {
       uint64_t bits = load_bits(items + k * size, size);
       float_parts parts = parts_of(bits, size);
       has_specials |= !is_finite(bits, size);

@@ -31,14 +31,28 @@ INLINE uint64_t claim_place(renumber_arguments a, uint64_t index) {
   }
 }
 
+// The first lane that has this lane's index.
+INLINE int first_alike(uint64_t index, int size) {
+  int first = 0;
+  UNROLL(8)
+  for (int lane = WARP - 1; lane >= 0; lane--)
+    if (shuffle(index, lane, size) == (index & all_bits(size))) first = lane;
+  return first;
+}
+
+// Claims of one place take turns, so a warp makes one for each of its bins.
 INLINE void renumber_bins(sluice_team *team, renumber_arguments a, no_shared *shared, int variant) {
-  for (int64_t i = warp_in_grid() * WARP + this_lane(); i < a.count; i += grid_warps() * WARP) {
-    uint64_t index = load_index(a.indices, i);
+  for (int64_t row = warp_in_grid() * WARP; row < a.count; row += grid_warps() * WARP) {
+    int64_t i = min64(row + this_lane(), a.count - 1);
+    uint64_t index = load_index(a.indices, i), place = 0;
+    int first = WITH_INDEX_SIZE(a.indices.size, first_alike, index);
     if (index >= a.bin_count)
       *a.bad = true;
-    else
-      WITH_INDEX_SIZE(a.numbers.size, store_index, address_of(a.numbers, i),
-                      (int64_t)claim_place(a, index));
+    else if (first == this_lane())
+      place = claim_place(a, index);
+    place = shuffle(place, first, 8);
+    if (i == row + this_lane())
+      WITH_INDEX_SIZE(a.numbers.size, store_index, address_of(a.numbers, i), (int64_t)place);
   }
 }
 KERNEL(renumber_kernel, renumber_bins, 0, renumber_arguments, no_shared, LIGHT_TEAMS_PER_SM)

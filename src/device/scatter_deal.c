@@ -122,12 +122,10 @@ INLINE void deal_tile(sluice_team *team, deal_arguments a, deal_shared *s, int64
   int count = items_from(first, extent.end, capacity);
   if (count == 0) return;
 
-  // The values go straight to their places once those are known, and wait in the L2 cache till
-  // then.
   first += this_warp() * rows * WARP;
   int own = count - this_warp() * rows * WARP;
   a.values.size = (uint8_t)size;
-  if (a.values.data) prefetch_strip(a.values, first, extent.end, rows * WARP);
+
   uint32_t bins[DEAL_ITEMS];
   sluice_team_barrier();
   for (int i = 0; i < THREAD_RUNS; i++) s->places[i * TEAM_THREADS + this_thread()] = 0;
@@ -139,6 +137,7 @@ INLINE void deal_tile(sluice_team *team, deal_arguments a, deal_shared *s, int64
   sluice_team_barrier();
   plan_runs(team, a, s, tile);
   sluice_team_barrier();
+  // The values go straight to their places. To prefetch them would overfill the L2 cache.
   cursor values = cursor_at(a.values, first + this_lane());
   own -= this_lane();
   UNROLL()

@@ -204,10 +204,20 @@ INLINE segment segment_around(segment_arguments a, int64_t item) {
 // By the whole warp, as a segment of its own unless it is one of several chunks.
 INLINE state fold_states(const state *states, int count, int64_t spacing, bool in_lanes,
                          fold_kind kind) {
-  state s = {0, kind == FOLD_BEST ? -1 : 0};
-  UNROLL(8)
-  for (int k = in_lanes ? this_lane() : 0; k < count; k += in_lanes ? WARP : 1)
-    s = combine(s, states[k * spacing], kind);
+  enum { BATCH = 2 * LOADS_IN_FLIGHT };
+  const state none = {0, kind == FOLD_BEST ? -1 : 0};
+  int batch = kind == FOLD_F32 ? BATCH : BATCH / 4, step = in_lanes ? WARP : 1,
+      first = in_lanes ? this_lane() : 0;
+  state s = none;
+  states += first * spacing;
+  for (int left = count - first; left > 0;) {
+    state loaded[BATCH];
+    UNROLL()
+    for (int i = 0; i < batch; i++, left -= step, states += step * spacing)
+      loaded[i] = left > 0 ? *states : none;
+    UNROLL()
+    for (int i = 0; i < batch; i++) s = combine(s, loaded[i], kind);
+  }
   return in_lanes ? fold_lanes(s, kind) : s;
 }
 
@@ -264,9 +274,10 @@ INLINE void reduce_segments(sluice_team *team, segment_arguments a, fold_kind ki
   a.in.size = (uint8_t)size;
   if (kind == FOLD_F32 || kind == FOLD_F64) a.out.size = kind == FOLD_F32 ? 4 : 8;
   a.counters = in_global(a.counters);
-  uint32_t task = (uint32_t)warp_in_grid();
-  for (; task < a.probers; task += (uint32_t)grid_warps())
-    probe_stretch(a, task * a.stretch, kind, size);
+  // The first warps to start take the last tasks, which keep memory busy while the others probe.
+  uint32_t warps = (uint32_t)grid_warps(),
+           task = ((uint32_t)warp_in_grid() + warps - warps / 6) % warps;
+  for (; task < a.probers; task += warps) probe_stretch(a, task * a.stretch, kind, size);
   for (int64_t first = (int64_t)(task - a.probers) * a.batch; first < a.segments;
        first += grid_warps() * a.batch)
     reduce_batch(a, first, kind, size);

@@ -9,7 +9,7 @@ KERNEL_FOR_EACH_SIZE(rank_kernels, rank_keys, rank_arguments, rank_shared, STREA
 
 sluice_status sort_by_plan(gpu *g, radix_plan *plan, sluice_array sorted_keys, cargo load) {
   int64_t count = plan->keys.count;
-  if (count > RANKED_SORT_ITEMS * min32(digit_count(plan), 4)) {
+  if (count > RANKED_SORT_ITEMS) {
     TRY(radix_survey(g, plan));
     return radix_sort(g, plan, sorted_keys, load);
   }

@@ -90,6 +90,25 @@ INLINE void await_strip(void) {
   sync_warp();
 }
 
+// A warp's way through an array whose strips the grid's warps take in turn.
+typedef struct {
+  int64_t first; // of the strip in hand
+  int count, capacity;
+} strip_walk;
+
+INLINE strip_walk walk_from(int64_t begin, int capacity) {
+  return (strip_walk){begin + (warp_in_grid() - grid_warps()) * capacity, 0, capacity};
+}
+
+INLINE bool read_next_strip(strip_walk *w, char *to, view from, int64_t end) {
+  w->first += grid_warps() * w->capacity;
+  if (w->first >= end) return false;
+  w->count = items_from(w->first, end, w->capacity);
+  fetch_strip(to, from, w->first, w->count);
+  await_strip();
+  return true;
+}
+
 // Fills a strip from item `count` to its end.
 INLINE void pad_strip(char *items, int count, uint64_t bits, int size) {
   if (count == STRIP_BYTES / size) return;

@@ -59,12 +59,8 @@ INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, a
 
   column own = {shared->table + this_lane(), WARP, a.range};
   partial sum = {0};
-  for (int64_t first = warp_in_grid() * capacity; first < a.count;
-       first += grid_warps() * capacity) {
-    int count = items_from(first, a.count, capacity);
-    fetch_strip(items, a.in, first, count);
-    await_strip();
-    pad_strip(items, count, 0, size);
+  for (strip_walk w = walk_from(0, capacity); read_next_strip(&w, items, a.in, a.count);) {
+    pad_strip(items, w.count, 0, size);
     add_strip(own, &sum, (const vector *)items + this_lane(), !adds_floats(kind) && a.in.is_signed,
               kind, size);
   }

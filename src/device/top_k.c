@@ -262,8 +262,8 @@ sluice_status gpu_top_k(backend *b, const top_k_job *job, int64_t *found) {
   for (int64_t aim = k, room = 0;;) {
     sampling sample = plan_sample(all, aim);
     int64_t expected = expected_candidates(sample, all);
-    few = max64(room, expected * 3 / 2) <= TOP_K_FEW && all < UINT32_MAX;
-    room = min64(few ? TOP_K_FEW : max64(room, 2 * expected), all);
+    few = max64(room, expected * 3 / 2) <= RANKED_SORT_ITEMS && all < UINT32_MAX;
+    room = min64(few ? RANKED_SORT_ITEMS : max64(room, 2 * expected), all);
     candidates.values = array_like(job->in, room);
     candidates.indices = index_array(room, all - 1 + job->indices.base);
     candidates.indices.base = job->indices.base;

@@ -14,6 +14,7 @@ enum {
   STREAMING_TEAMS_PER_SM = 4, // for kernels that wait on nothing but memory, and get more registers
   HEAVY_TEAMS_PER_SM = 3,     // for those that would spill even then
   LIGHT_TEAMS_PER_SM = 6,     // for kernels with few registers and no strips; all that sm_86 holds
+  FILL_TEAMS_PER_SM = 16, // more than are resident, so that none is left with a last round alone
   MOST_TEAMS = 2048,
   REPORTING_TILES = 4096, // below which a kernel whose teams all report uses half as many
 
@@ -24,7 +25,6 @@ enum {
   PAUSE_NS = 100,
   CROWDED_HEAD_START_NS = 2000,
   CROWDED_PAUSE_NS = 500,
-  LOOK_BACK_WINDOWS = 1,      // of 32 tiles each, that a look-back reads at once
   LOOK_BACK_REACH = 6 * WARP, // how many tiles a float scan will fold
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items
@@ -34,12 +34,11 @@ enum {
   PASS_ITEMS = 32,          // for each thread of a radix pass, if they have up to 4 bytes
   PASS_TEAMS_PER_SM = 2,    // 3 spill, and are 10% slower
   RADIX_LOOK_BACK = 4,      // how many tiles' links a digit's thread reads at once
-  RANKED_SORT_ITEMS = 4096, // for each radix pass: up to here, counting each key's betters wins
+  RANKED_SORT_ITEMS = 8192, // up to here, counting each key's betters beats radix passes
 
   TOP_K_UNSAMPLED = 2048,  // so few items are all candidates
   TOP_K_SAMPLES = 1 << 17, // about as many as cost no time
   TOP_K_STRIDE = 256,      // items to a sample when there are more
-  TOP_K_FEW = 8192,        // candidates that are gathered in any order and then ranked
 
   TABLE_WORDS = 11 << 10, // of a team's exact sums: 1,024 bins of the whole range of float
   TABLE_SLICE = 8192,     // the fewest updates for which a team shares a table's work

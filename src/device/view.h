@@ -49,14 +49,6 @@ INLINE char *address_of(view v, int64_t i) {
   return in_global(v.data + i * (int)v.size + padding);
 }
 
-// Indices minus their base, as unsigned numbers of their own size, are valid below this.
-static inline uint64_t index_limit(const sluice_array *indices, int64_t count) {
-  uint64_t highest = all_bits(indices->item_size) >> is_signed_integer(indices->type);
-  return (uint64_t)count - 1 > highest - (uint64_t)indices->base
-             ? highest - (uint64_t)indices->base + 1
-             : (uint64_t)count;
-}
-
 INLINE uint64_t extend(uint64_t bits, int size, bool is_signed) {
   return is_signed ? (uint64_t)sign_extend(bits, size) : bits;
 }

@@ -41,6 +41,19 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 
 int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) { return device < 0 || flags; }
 
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+  *context = context;
+  return device < 0;
+}
+int cuDevicePrimaryCtxRelease_v2(int device) { return device < 0; }
+int cuCtxPushCurrent_v2(void *context) { return !context; }
+int cuCtxPopCurrent_v2(void **context) { return !context; }
+
+int cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
+  *free_bytes = *total = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  return 0;
+}
+
 // It cannot tell one address from another, so it calls all of them managed, or all one GPU's.
 int cuPointerGetAttributes(unsigned count, const int *attributes, void **values,
                            const void *pointer) {

@@ -347,3 +347,18 @@ TEST(bad_offsets_are_named_before_any_overflow) {
                  all.offsets->array.base + bad, 0);
   }
 }
+
+// The segments then overlap, and the thread sanitizer would see two threads fold the same items.
+TEST(an_offset_falls_back_among_long_segments) {
+  enum { COUNT = 16, LENGTH = 32 * CHUNK };
+  EACH_CASE(i, COUNT - 2) {
+    context = context_number(2);
+    operand *in = contiguous(filled(SLUICE_U8, COUNT * LENGTH, 1)), *out = blank_like(in, COUNT);
+    segments all = of_lengths((int64_t *)filled(SLUICE_I64, COUNT, LENGTH)->items, COUNT);
+    int64_t bad = i + 2;
+    set_index(all.offsets, bad, all.bounds[bad / 2] - 1);
+    use_scrap(out);
+    expect_error(reduce(in, all, SLUICE_MAX, 0, out), SLUICE_BAD_ELEMENT,
+                 all.offsets->array.base + bad, 0);
+  }
+}

@@ -20,6 +20,11 @@ enum {
   NO_SEGMENT = -1,
 };
 
+// The items of some neighbouring segments.
+typedef struct {
+  int64_t first, end;
+} extent;
+
 typedef struct {
   bool met_bad_offset;
   int64_t overflowed; // the first segment that did, or INT64_MAX
@@ -29,7 +34,7 @@ typedef struct {
 typedef struct {
   const segments_job *job;
   folder how;
-  int64_t origin; // where the first segment begins
+  extent all;
   split slices;
   partial *partials;
   slice_report *reports; // of each slice
@@ -45,17 +50,12 @@ INLINE int64_t bound_at(const segments_job *job, int64_t segment) {
   return max64(-1, min64((int64_t)(bits - (uint64_t)offsets->base), job->in.count + 1));
 }
 
-// The items of some neighbouring segments.
-typedef struct {
-  int64_t first, end;
-} extent;
-
 INLINE extent extent_of(const segments_job *job, int64_t segment, int64_t count) {
   return (extent){bound_at(job, segment), bound_at(job, segment + count)};
 }
 
-static bool is_within_input(const segments_job *job, extent items) {
-  return items.first >= 0 && items.first <= items.end && items.end <= job->in.count;
+INLINE bool lies_within(extent items, int64_t first, int64_t end) {
+  return first <= items.first && items.first <= items.end && items.end <= end;
 }
 
 INLINE bool mark_offsets(uint32_t *restrict marks, const char *offsets, int64_t count, int size) {
@@ -82,18 +82,20 @@ static bool mark_segments(const segments_job *job, int64_t first, int64_t count,
                    : mark_offsets(marks, offsets, count, 8);
 }
 
-// The first segment that begins at or after a step of the path. Even among bad offsets, a later
-// step never gives an earlier segment, so every offset is checked by some slice.
+// The first segment that begins at or after a step of the path, or NO_SEGMENT if the search meets
+// offsets out of order. All searches go down one tree, so those that succeed agree with each other:
+// their slices share no items, whatever the other offsets are.
 static int64_t segment_from(const segments_work *work, int64_t step) {
   int64_t low = 0, high = work->job->out.count;
   if (step == 0) return low;
   if (step == work->slices.count) return high;
-  while (low < high) {
-    int64_t middle = low + (high - low) / 2;
-    if (bound_at(work->job, middle) - work->origin + middle < step)
-      low = middle + 1;
+  for (extent around = work->all; low < high;) {
+    int64_t middle = low + (high - low) / 2, bound = bound_at(work->job, middle);
+    if (bound < around.first || bound > around.end) return NO_SEGMENT;
+    if (bound - work->all.first + middle < step)
+      low = middle + 1, around.first = bound;
     else
-      high = middle;
+      high = middle, around.end = bound;
   }
   return low;
 }
@@ -101,7 +103,7 @@ static int64_t segment_from(const segments_work *work, int64_t step) {
 // Folds the pieces of a long segment that begin in a slice. Returns whether its last piece does.
 static bool fold_pieces(const segments_work *work, chunk slice, int64_t segment, extent items) {
   int64_t length = items.end - items.first;
-  int64_t skipped = slice.first - (items.first - work->origin + segment);
+  int64_t skipped = slice.first - (items.first - work->all.first + segment);
   partial *pieces = work->partials + items.first / ITEMS_PER_PARTIAL;
   int64_t at = round_up(max64(0, skipped), SEGMENT_CHUNK);
   for (; at < min64(length, skipped + slice.count); at += SEGMENT_CHUNK)
@@ -157,9 +159,11 @@ static void reduce_slice(void *context, chunk slice) {
   *report = (slice_report){.overflowed = INT64_MAX, .unjoined = NO_SEGMENT};
   int64_t first = segment_from(work, slice.first),
           end = segment_from(work, slice.first + slice.count);
+  report->met_bad_offset = first == NO_SEGMENT || end == NO_SEGMENT;
+  if (report->met_bad_offset) return;
+  int64_t items_end = bound_at(job, end);
   extent items = first > 0 ? extent_of(job, first - 1, 1) : (extent){0};
-  if (is_within_input(job, items) && items.end - items.first > SEGMENT_CHUNK)
-    fold_pieces(work, slice, first - 1, items);
+  if (items.end - items.first > SEGMENT_CHUNK) fold_pieces(work, slice, first - 1, items);
 
   alignas(LINE_BYTES) uint32_t marks[BATCH_SEGMENTS + 1];
   int size = (int)job->out.item_size;
@@ -170,7 +174,7 @@ static void reduce_slice(void *context, chunk slice) {
     count = min64(BATCH_SEGMENTS, end - first);
     for (items = extent_of(job, first, count); count > 1 && items.end - items.first > BATCH_ITEMS;)
       items = extent_of(job, first, count /= 2);
-    if (!is_within_input(job, items) || !mark_segments(job, first, count, marks)) {
+    if (!lies_within(items, 0, items_end) || !mark_segments(job, first, count, marks)) {
       report->met_bad_offset = true;
       break;
     }
@@ -209,8 +213,8 @@ static split split_path(const backend *host, const segments_job *job, int64_t it
 
 sluice_status host_reduce_segments(backend *host, const segments_job *job, int64_t *overflowed) {
   extent items = extent_of(job, 0, job->out.count);
-  if (!is_within_input(job, items)) return SLUICE_BAD_ELEMENT;
-  segments_work work = {job, make_folder(job), items.first,
+  if (!lies_within(items, 0, job->in.count)) return SLUICE_BAD_ELEMENT;
+  segments_work work = {job, make_folder(job), items,
                         .slices = split_path(host, job, items.end - items.first)};
   int64_t partial_count = job->in.count / ITEMS_PER_PARTIAL + 1;
   work.partials = reserve(host, SCRATCH,

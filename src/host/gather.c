@@ -62,7 +62,7 @@ sluice_status host_gather(backend *host, const gather_job *job) {
   int64_t size = job->in.item_size;
   gather_work work = {
       .job = job,
-      .last = highest_named(&job->indices, job->in.count),
+      .last = index_limit(&job->indices, job->in.count) - 1,
       .is_large = job->in.count * size > NEAR_CACHE_BYTES,
   };
   int64_t fetched = job->in.count * size > CACHED_BYTES ? max64(size, LINE_BYTES) : size;

@@ -34,13 +34,6 @@ INLINE void prefetch_all_beyond(const char *items, int64_t bytes) {
 
 INLINE bool fits_lane(int64_t size) { return size <= 8 && !(size & (size - 1)); }
 
-// The highest of `count` positions that an array of indices can name, counted from 0.
-INLINE uint64_t highest_named(const sluice_array *indices, int64_t count) {
-  uint64_t held = all_bits(indices->item_size) >> is_signed_integer(indices->type);
-  held -= (uint64_t)indices->base;
-  return (uint64_t)count - 1 < held ? (uint64_t)count - 1 : held;
-}
-
 // The bytes from an offset to the end of its row.
 typedef struct {
   char *start;

@@ -3,7 +3,7 @@
 
 pile pile_of_indices(entry_source *source, const sluice_array *indices, int64_t limit,
                      int64_t load_size) {
-  uint64_t base = (uint64_t)indices->base, highest = highest_named(indices, limit);
+  uint64_t base = (uint64_t)indices->base, highest = index_limit(indices, limit) - 1;
   int word_size = highest + base >= UINT32_MAX || load_size > 4 ? 8 : 4;
   *source = (entry_source){.order = {.map.bias = -base, .ceiling = UINT64_MAX},
                            .rank_mask = UINT64_MAX,

@@ -42,14 +42,15 @@ TEST(a_million_calls_take_no_more_memory_than_the_first) {
   const drill_plan *plan = plan_drills(9000);
   station s = open_station(plan, 2, SLUICE_DEVICE);
   for (int round = 0; round < scaled(WARM_UP_ROUNDS); round++) expect_drills_right(&s);
-  int64_t free_before = free_gpu_bytes(), peak_before = peak_resident_bytes(), calls = 0;
+  int64_t free_before = free_gpu_bytes(), peak_before = peak_resident_bytes();
 
   open_ledger();
-  for (; calls < scaled(1000000); calls += DRILLS) expect_drills_right(&s);
+  s.encores = 19; // a check takes several times as long as a call
+  for (s.calls = 0; s.calls < scaled(1000000);) expect_drills_right(&s);
   expect_equal(read_ledger().requests, 0);
   assert_in_range(peak_resident_bytes() - peak_before, 0, SLACK_BYTES);
   assert_in_range(max64(free_before - free_gpu_bytes(), 0), 0, SLACK_BYTES);
-  print_message("%" PRId64 " calls, besides the copies that check them.\n", calls);
+  print_message("%" PRId64 " calls, besides the copies that check them.\n", s.calls);
   close_station(&s);
 }
 

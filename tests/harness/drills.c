@@ -120,7 +120,10 @@ bool run_drill(station *s, drill which) {
   if (is_apart && sluice_copy(s->context, image, s->block) != SLUICE_OK) abort();
 
   reports r = {0};
-  s->status = perform(s->context, which, arrays_at(s->block.data, plan->count, s->block.place), &r);
+  drill_arrays arrays = arrays_at(s->block.data, plan->count, s->block.place);
+  int64_t end = s->calls + 1 + (which < SELECT_IN_PLACE ? s->encores : 0);
+  for (s->status = SLUICE_OK; s->calls < end && s->status == SLUICE_OK; s->calls++)
+    s->status = perform(s->context, which, arrays, &r);
   snprintf(s->message, sizeof s->message, "%s", sluice_last_error(s->context).message);
 
   if (is_apart && sluice_copy(s->context, s->block, image) != SLUICE_OK) abort();

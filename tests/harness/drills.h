@@ -57,6 +57,8 @@ typedef struct {
   sluice_context *context;
   sluice_array block;
   char *image; // of the block, on the host
+  int encores; // more calls before the check, of a drill that leaves its inputs alone
+  int64_t calls;
   sluice_status status;
   char message[512];
   uint64_t digest;

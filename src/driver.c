@@ -20,6 +20,7 @@ enum {
   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
   CU_MEMORYTYPE_DEVICE = 2,
 };
+#define CU_STREAM_PER_THREAD ((void *)2)
 
 bool bind_function(void *library, const char *name, void *function) {
   void *symbol = dlsym(library, name);
@@ -43,6 +44,8 @@ bool driver_load(cuda_driver *driver) {
       bind_function(cuda, "cuCtxPushCurrent_v2", (void *)&driver->push_context) &&
       bind_function(cuda, "cuCtxPopCurrent_v2", (void *)&driver->pop_context) &&
       bind_function(cuda, "cuMemGetInfo_v2", (void *)&driver->memory_info) &&
+      bind_function(cuda, "cuMemcpyAsync", (void *)&driver->start_copy) &&
+      bind_function(cuda, "cuStreamSynchronize", (void *)&driver->await_stream) &&
       bind_function(cuda, "cuPointerGetAttributes", (void *)&driver->pointer_attributes);
   return driver->bound;
 }
@@ -61,10 +64,15 @@ bool driver_adopt(cuda_driver *driver) {
 bool driver_adopt(cuda_driver *driver) { return driver->bound; }
 #endif
 
-static int attribute_of(const cuda_driver *driver, int ordinal, int attribute) {
-  int device = 0, value = 0;
+static int device_of(const cuda_driver *driver, int ordinal) {
+  int device = 0;
   driver->device_at(&device, ordinal);
-  driver->device_attribute(&value, attribute, device);
+  return device;
+}
+
+static int attribute_of(const cuda_driver *driver, int ordinal, int attribute) {
+  int value = 0;
+  driver->device_attribute(&value, attribute, device_of(driver, ordinal));
   return value;
 }
 
@@ -77,19 +85,28 @@ int driver_multiprocessors(const cuda_driver *driver, int ordinal) {
   return attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
-size_t driver_free_bytes(const cuda_driver *driver, int ordinal) {
-  size_t free_bytes = SIZE_MAX, total = 0;
-  int device = 0;
+void driver_enter(const cuda_driver *driver, int ordinal) {
   void *context = NULL;
-  if (driver->device_at(&device, ordinal) || driver->retain_primary_context(&context, device))
-    return free_bytes;
-  if (driver->push_context(context) == 0) {
-    driver->memory_info(&free_bytes, &total);
-    driver->pop_context(&context);
-  }
-  driver->release_primary_context(device);
+  driver->retain_primary_context(&context, device_of(driver, ordinal));
+  driver->push_context(context);
+}
+
+void driver_leave(const cuda_driver *driver, int ordinal) {
+  driver->pop_context(&(void *){NULL});
+  driver->release_primary_context(device_of(driver, ordinal));
+}
+
+size_t driver_free_bytes(const cuda_driver *driver) {
+  size_t free_bytes = SIZE_MAX, total = 0;
+  driver->memory_info(&free_bytes, &total);
   return free_bytes;
 }
+
+bool driver_start_copy(const cuda_driver *driver, void *to, const void *from, size_t bytes) {
+  return driver->start_copy(to, from, bytes, CU_STREAM_PER_THREAD) == 0;
+}
+
+void driver_await_copies(const cuda_driver *driver) { driver->await_stream(CU_STREAM_PER_THREAD); }
 
 // The kernel reports what would be a crash here.
 static bool is_unreadable(const void *address) {

@@ -19,6 +19,8 @@ typedef struct {
   int (*push_context)(void *context);
   int (*pop_context)(void **context);
   int (*memory_info)(size_t *free, size_t *total);
+  int (*start_copy)(void *to, const void *from, size_t bytes, void *stream);
+  int (*await_stream)(void *stream);
 } cuda_driver;
 
 // dlsym, into a function pointer, which stays as it is if there is no such symbol.
@@ -35,8 +37,16 @@ int driver_capability(const cuda_driver *driver, int ordinal);
 
 int driver_multiprocessors(const cuda_driver *driver, int ordinal);
 
-// Of a GPU that is open. SIZE_MAX if the driver does not say.
-size_t driver_free_bytes(const cuda_driver *driver, int ordinal);
+// The calls below work on the open GPU that this thread has entered, until it leaves.
+void driver_enter(const cuda_driver *driver, int ordinal);
+void driver_leave(const cuda_driver *driver, int ordinal);
+
+// SIZE_MAX if the driver does not say.
+size_t driver_free_bytes(const cuda_driver *driver);
+
+// Between pinned memory and the GPU's, while this thread goes on. False if the driver refuses.
+bool driver_start_copy(const cuda_driver *driver, void *to, const void *from, size_t bytes);
+void driver_await_copies(const cuda_driver *driver);
 
 // The ordinal of the GPU that holds an address, or one of these.
 enum {

@@ -76,7 +76,7 @@ TEST(an_error_stays_with_its_context_until_the_next_call) {
   assert_string_equal(sluice_last_error(context).message, "");
 }
 
-// What a good call, a bad one and an impossible allocation write to standard error.
+// What a good call, a bad one and a GPU's impossible allocation write to standard error.
 static void capture(const char *log_setting, char *text, size_t room) {
   setenv("SLUICE_LOG", log_setting, 1);
   sluice_context *own = open_context((sluice_options){0});
@@ -87,7 +87,7 @@ static void capture(const char *log_setting, char *text, size_t room) {
   sluice_array ones = sluice_host(((int[]){1, 1, 1}), 3);
   sluice_number total;
   bool right = !sluice_sum(own, ones, &total) && total.i == 3 && sluice_sum(own, ones, NULL) &&
-               !sluice_alloc(own, 1LL << 60);
+               (!targets_gpu() || !sluice_alloc(own, 1LL << 60));
   expect(dup2(saved, STDERR_FILENO) >= 0 && !close(saved) && !fseek(file, 0, SEEK_SET),
          "the log is lost");
   assert_true(right);

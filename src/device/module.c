@@ -91,7 +91,7 @@ KERNEL(probe_kernel, report_shape, 0, probe_arguments, no_shared, 2)
 
 static verdict prepare(gpu *g) {
   g->shown.landmark = device_alloc(&g->shown, 1);
-  g->mailbox = alloc_pinned(MAILBOX_BYTES + BOUNCE_BYTES, g->shown.device);
+  g->mailbox = alloc_pinned(MAILBOX_BYTES + 2 * BOUNCE_BYTES, g->shown.device);
   if (!g->shown.landmark || !g->mailbox)
     return (verdict){SLUICE_NO_MEMORY, "is out of memory; free some, or choose another device"};
   g->shown.bounce = (char *)g->mailbox + MAILBOX_BYTES;

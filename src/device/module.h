@@ -10,7 +10,7 @@ struct gpu_backend {
   backend base;
   int device;          // OpenMP's number for it
   int multiprocessors; // the front learns this from the driver
-  void *bounce;        // BOUNCE_BYTES of host memory that kernels can reach
+  void *bounce;        // twice BOUNCE_BYTES of host memory that kernels can reach
   void *landmark;      // an address in its memory, by which the driver can tell which GPU it is
   // Set by the front, once it can ask the driver. The runtime would print a line on failing.
   bool (*has_room)(const void *asker, int64_t bytes);

@@ -1,6 +1,7 @@
 // A mock of the NVIDIA driver's calls that the front makes, set up by the environment.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static int setting(const char *name, int otherwise) {
@@ -51,6 +52,25 @@ int cuCtxPopCurrent_v2(void **context) { return !context; }
 
 int cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
   *free_bytes = *total = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  return 0;
+}
+
+// A copy takes place only once it is awaited, so that a missing wait shows.
+static _Thread_local struct {
+  void *to;
+  const void *from;
+  size_t bytes;
+} pending;
+
+int cuStreamSynchronize(void *stream) {
+  if (pending.bytes) memcpy(pending.to, pending.from, pending.bytes);
+  pending.bytes = 0;
+  return !stream;
+}
+
+int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
+  cuStreamSynchronize(stream);
+  pending.to = to, pending.from = from, pending.bytes = bytes;
   return 0;
 }
 

@@ -324,6 +324,29 @@ TEST(one_huge_segment_among_small_ones) {
   }
 }
 
+// At any effort, the results of its chunks are cut into chunks in turn. The best item comes late.
+TEST(a_segment_of_more_than_a_chunk_of_chunks) {
+  require(ANY_GPU);
+  EACH_CASE(i, 2) {
+    segments all = of_lengths((int64_t[]){5, CHUNK * (CHUNK + 1) + 9, CHUNK + 1}, 3);
+    operand *in = contiguous(filled(SLUICE_U8, all.bounds[3], 1));
+    set_integer(in, all.bounds[2] - 1 - below(CHUNK), 2);
+    if (i == 0)
+      check_integer_sums(in, all, blank(SLUICE_I32, all.count));
+    else
+      check_best(in, all, SLUICE_ARGMAX, all.count);
+  }
+}
+
+TEST(long_segments_beyond_the_room_are_left_out) {
+  enum { COUNT = 5, LENGTH = 2 * CHUNK + 1 };
+  EACH_CASE(i, 2 * COUNT) {
+    operand *in = integers_within(any_integer_type(), COUNT * LENGTH, 7);
+    segments all = as_rows(in, LENGTH);
+    check_integer_sums(in, i % 2 ? with_offsets(all) : all, blank(SLUICE_I64, i / 2));
+  }
+}
+
 TEST(millions_of_empty_segments) {
   EACH_CASE(i, KINDS) {
     operand *lengths = filled(SLUICE_I64, largest_size() / 2, 0);

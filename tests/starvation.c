@@ -112,3 +112,25 @@ TEST(columns_in_place_are_never_left_half_compacted) {
       set_integer(narrow, k, 2 * k + 1), set_integer(flags, k, 2 * k + 1);
   }
 }
+
+// A GPU takes one pass for the indices and one for the records, which needs more scratch.
+TEST(compact_writes_no_index_before_it_runs_out) {
+  enum { COUNT = 8300, RECORD_BYTES = 4096 };
+  require(ANY_GPU);
+  EACH_CASE(grants, 2) {
+    context = open_context((sluice_options){0});
+    operand *in = placed(contiguous(blank_records(RECORD_BYTES, COUNT)), SLUICE_DEVICE);
+    operand *flags = placed(filled(SLUICE_I64, COUNT, 0), SLUICE_DEVICE);
+    operand *values = placed(blank_like(in, 1), SLUICE_DEVICE);
+    operand *indices = placed(any_indices(1), SLUICE_DEVICE);
+    set_integer(flags, 7, 1);
+    sluice_array arrays[] = {use(in), use(flags), use(values), use(indices)};
+    open_ledger();
+    ration(grants, INT32_MAX);
+    sluice_status status =
+        sluice_compact(context, arrays[0], arrays[1], arrays[2], arrays[3], NULL);
+    if (status == SLUICE_NO_MEMORY) continue;
+    expect_ok(status);
+    plain_pick(in, (positions){1, &(int64_t){7}}, values, indices);
+  }
+}

@@ -140,8 +140,9 @@ typedef struct {
   sluice_array values, counts, offsets;
 } run_lengths_job;
 
-// Reduces out.count segments, at least one, of `in`, which may be empty. Float sums follow
-// common/segment_order.h. SLUICE_BAD_ELEMENT if the offsets step down or leave the input.
+// Reduces the first out.count segments, at least one, of `in`, which may be empty or hold more.
+// Float sums follow common/segment_order.h. SLUICE_BAD_ELEMENT if the offsets step down or leave
+// the input.
 typedef enum { SEGMENT_SUM, SEGMENT_BEST_ITEM, SEGMENT_BEST_INDEX } segment_result;
 typedef struct {
   sluice_array in, offsets;

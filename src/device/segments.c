@@ -319,7 +319,11 @@ static __typeof__(&float_segments) kernel_for(const segments_job *job) {
 
 sluice_status gpu_reduce_segments(backend *b, const segments_job *job, int64_t *overflowed) {
   gpu *g = gpu_of(b);
-  int64_t count = job->in.count, longest = is_wanted(&job->offsets) ? count : job->length;
+  int64_t count = job->in.count, longest = count;
+  if (!is_wanted(&job->offsets)) { // no probe may find a row for which there is no room
+    longest = job->length;
+    count = min64(count, job->out.count * job->length);
+  }
   int64_t probes = longest > SEGMENT_CHUNK ? ceil_div(count, SEGMENT_CHUNK) : 0;
   int64_t counter_bytes =
       (int64_t)sizeof(segment_counters) + 2 * probes * (int64_t)sizeof(uint32_t[MOST_LEVELS]);
@@ -333,7 +337,6 @@ sluice_status gpu_reduce_segments(backend *b, const segments_job *job, int64_t *
                          .length = job->length,
                          .length_reciprocal = reciprocal_of(job->length),
                          .segments = job->out.count,
-
                          .probes = (uint32_t)probes,
                          .states = reserve(g, WORK, 2 * probes * (int64_t)sizeof(state)),
                          .counters = reserve(g, ZEROS, counter_bytes),

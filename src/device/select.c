@@ -170,6 +170,17 @@ INLINE void select_joined(sluice_team *team, joined_arguments a, select_shared *
 KERNEL_FOR_EACH_SIZE(joined_compacts, select_joined, joined_arguments, select_shared,
                      ROOMY_TEAMS_PER_SM)
 
+static int64_t tiles_of(int64_t count, int size) {
+  return ceil_div(count, TEAM_WARPS * row_capacity(size));
+}
+
+// Enough for any items up to this size, whether they move as bytes or as joined columns.
+static int64_t most_links(const sluice_array *items, int tested_size) {
+  int size = max32(tested_size, items->item_size >= 8 ? 8 : 4);
+  return max64(tiles_of(items->count * max64(items->item_size, tested_size), tested_size),
+               MOST_JOINED * tiles_of(items->count, size));
+}
+
 sluice_status select_tightening(gpu *g, const select_job *job, tightening later, int64_t *kept) {
   bool moves_items = job->values.count > 0;
   const sluice_array *items = moves_items ? &job->items : &job->tested;
@@ -185,23 +196,12 @@ sluice_status select_tightening(gpu *g, const select_job *job, tightening later,
                         .room = max64(job->values.count, job->indices.count) * words,
                         .records = shape_of(words),
                         .kept = g->mailbox};
-  if (words > 1 && a.indices.data) { // indices count records, so they take a pass of their own
-    select_job indices_only = {.tested = job->tested, .test = job->test, .indices = job->indices};
-    if (select_tightening(g, &indices_only, later, kept) != SLUICE_OK) return SLUICE_NO_MEMORY;
-    a.indices.data = NULL;
-  }
-  int64_t tiles = ceil_div(a.count, TEAM_WARPS * row_capacity(max32(a.tested.size, word)));
+  if (words > 1) a.indices.data = NULL;
+  int64_t tiles = tiles_of(a.count, max32(a.tested.size, word));
   bool flagged = words > 1 || !same_items(a.tested, a.items);
   int columns = job->joined ? job->joined->count : 1;
-  // Links enough for these items at any alignment, and for any joined columns of smaller ones.
-  int64_t links = ceil_div(items->count * max64(items->item_size, a.tested.size),
-                           TEAM_WARPS * row_capacity(a.tested.size));
-  links =
-      max64(links, MOST_JOINED *
-                       ceil_div(items->count,
-                                TEAM_WARPS * row_capacity((int)max64(
-                                                 a.tested.size, items->item_size >= 8 ? 8 : 4))));
-  if (!begin_chain(g, columns * tiles, links, &a.chain)) return SLUICE_NO_MEMORY;
+  if (!begin_chain(g, columns * tiles, most_links(items, a.tested.size), &a.chain))
+    return SLUICE_NO_MEMORY;
   a.chain.in_place = job->in_place;
   if (columns > 1)
     joined_compacts(word)(
@@ -211,7 +211,10 @@ sluice_status select_tightening(gpu *g, const select_job *job, tightening later,
     (flagged ? compact_kernels : select_kernels)(word)(g->shown.device,
                                                        teams_for(g, tiles, TEAMS_PER_SM), &a);
   *kept = *a.kept / words;
-  return SLUICE_OK;
+  if (words == 1 || job->indices.count == 0) return SLUICE_OK;
+  // Indices count records, so they take a pass of their own, which needs no more links.
+  select_job indices_only = {.tested = job->tested, .test = job->test, .indices = job->indices};
+  return select_tightening(g, &indices_only, later, kept);
 }
 
 sluice_status gpu_select(backend *b, const select_job *job, int64_t *kept) {

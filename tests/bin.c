@@ -52,6 +52,20 @@ TEST(a_million_keys_in_thousands_of_bins) {
   }
 }
 
+// Without a permutation, a GPU counts these keys instead of sorting them.
+TEST(offsets_alone_follow_a_bad_key) {
+  const int64_t bin_counts[] = {1, 700, 30000};
+  EACH_CASE(i, 2 * COUNT_OF(bin_counts)) {
+    int64_t bins = bin_counts[i / 2];
+    spread how = i % 2 ? ONE_BIN : EVEN;
+    operand *spoilt = spread_over(any_indices(40001), bins, how);
+    int64_t bad = spoil_indices(spoilt, bins);
+    expect_error(sluice_bin(context, use(spoilt), use_scrap(any_indices(bins + 1)), SLUICE_NONE),
+                 SLUICE_BAD_ELEMENT, spoilt->array.base + bad, 0);
+    check_bin(spread_over(any_indices(40001), bins, how), bins, NULL);
+  }
+}
+
 TEST(more_bins_than_the_keys_can_name) {
   RANDOM_CASES(12) {
     operand *keys = any_base(blank(SLUICE_I8 + below(4), below(9000)));

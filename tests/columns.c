@@ -79,17 +79,40 @@ TEST(compact_in_place_with_the_flags_as_any_column) {
   }
 }
 
+static void check_gather(table *t, operand *indices, int64_t room) {
+  room = use_table(t, room);
+  expect_fit(sluice_gather_columns(context, t->columns, t->from, use(indices), t->to),
+             indices->count, room);
+  positions rows = {indices->count, temporary(indices->count * 8)};
+  for (int64_t j = 0; j < rows.count; j++) rows.at[j] = index_at(indices, j);
+  pick_rows(t, rows, room, NULL);
+}
+
 TEST(gather_matches_a_plain_loop) {
   RANDOM_CASES(60) {
     table t = any_small_table();
     int64_t count = t.in[0]->count;
     operand *indices = spread_over(any_indices(below(2 * count)), count, below(SPREADS));
-    int64_t room = use_table(&t, any_room(indices->count));
-    expect_fit(sluice_gather_columns(context, t.columns, t.from, use(indices), t.to),
-               indices->count, room);
-    positions rows = {indices->count, temporary(indices->count * 8)};
-    for (int64_t j = 0; j < rows.count; j++) rows.at[j] = index_at(indices, j);
-    pick_rows(&t, rows, room, NULL);
+    check_gather(&t, indices, any_room(indices->count));
+  }
+}
+
+// A GPU moves eight of these in one launch, and then the rest. Each is several tiles long.
+TEST(many_plain_columns_of_each_size) {
+  enum { GATHER, COMPACT, PARTLY_IN_PLACE, WAYS };
+  EACH_CASE(i, 4 * WAYS) {
+    int way = i / 4;
+    int64_t count = 17000 + below(9000), room = way == PARTLY_IN_PLACE ? count : any_room(count);
+    sluice_type type = (sluice_type[]){SLUICE_U8, SLUICE_I16, SLUICE_F32, SLUICE_I64}[i % 4];
+    table t = {.columns = 9 + (int)below(3)};
+    for (int c = 0; c < t.columns; c++) {
+      t.in[c] = with_random_bytes(contiguous(blank(type, count)));
+      t.out[c] = way == PARTLY_IN_PLACE && c % 3 ? t.in[c] : contiguous(blank(type, room));
+    }
+    if (way == GATHER)
+      check_gather(&t, contiguous(spread_over(any_indices(count), count, EVEN)), room);
+    else
+      check_compact(&t, contiguous(random_flags(count)), room, any_indices(room));
   }
 }
 

@@ -361,3 +361,63 @@ TEST(a_bad_index_is_named_and_changes_no_bin) {
     expect_error(scatter(u, i % 2), SLUICE_BAD_ELEMENT, u.indices->array.base + bad, 0);
   }
 }
+
+// ---- The GPU's routes ----
+
+typedef struct {
+  extent size;
+  sluice_type values, bins;
+  spread how;
+} route;
+
+// These follow src/device/scatter_add.c. A group has 2^17 bins for doubles of every exponent, 2^20
+// for floats, 2^21 for 64-bit integers and 2^23 for counts. Narrow bins take no atomics.
+static const route routes[] = {
+    {{9001, 300}, SLUICE_I64, SLUICE_I32, EVEN},                 // atomics
+    {{70001, 1 << 16}, SLUICE_UNUSED, SLUICE_U64, EVEN},         // the same, in rounds
+    {{70001, 1 << 16}, SLUICE_I16, SLUICE_I32, ONE_BIN},         // too hot for them
+    {{2000, 300}, SLUICE_F32, SLUICE_F64, SKEWED},               // one team's table
+    {{70001, 300}, SLUICE_I8, SLUICE_I16, EVEN},                 // several teams' tables
+    {{70001, 5000}, SLUICE_F32, SLUICE_F32, HOT_BINS},           // parts with several teams
+    {{140001, (1 << 20) + 1}, SLUICE_F32, SLUICE_F32, SKEWED},   // groups, some of them empty
+    {{270001, (1 << 21) + 1}, SLUICE_I64, SLUICE_I16, EVEN},     // groups of integers
+    {{2000, (1 << 21) + 1}, SLUICE_I64, SLUICE_I8, SKEWED},      // renumbered into one table
+    {{9001, (1 << 21) + 1}, SLUICE_I64, SLUICE_I16, IN_REVERSE}, // renumbered and dealt
+    {{100003, 1 << 20}, SLUICE_F64, SLUICE_F64, EVEN},           // renumbered and grouped
+};
+
+static updates updates_on(route r, exact in_bins) {
+  updates u = {.indices = spread_over(any_indices(r.size.updates), r.size.bins, r.how)};
+  u.bins = contiguous(filled(r.bins, r.size.bins, in_bins));
+  if (is_float(r.values))
+    u.values = ranged_floats(r.values, r.size.updates, FULL_RANGE);
+  else if (r.values != SLUICE_UNUSED)
+    u.values = integers_within(r.values, r.size.updates, 2);
+  return u;
+}
+
+// A failure that left its counters or tables dirty would spoil the call after it.
+TEST(every_route_fails_cleanly_and_then_adds) {
+  require(ANY_GPU);
+  EACH_CASE(i, COUNT_OF(routes)) {
+    route r = routes[i];
+    updates u = updates_on(r, 0), spoilt = {u.values, any_indices(r.size.updates), u.bins};
+    int64_t bad = spoil_indices(spread_over(spoilt.indices, r.size.bins, r.how), r.size.bins);
+    expect_error(scatter(spoilt, SLUICE_REPRODUCIBLE), SLUICE_BAD_ELEMENT,
+                 spoilt.indices->array.base + bad, 0);
+    if (is_float(r.bins)) {
+      check_floats(u, SLUICE_REPRODUCIBLE);
+      continue;
+    }
+    check_integers(updates_on(r, facts[r.bins].highest));
+    check_integers(u);
+  }
+}
+
+TEST(counts_are_grouped_with_no_values) {
+  require(ANY_GPU);
+  EACH_CASE(once, 1) {
+    route r = {{(1 << 20) + 1, (1 << 23) + 1}, SLUICE_UNUSED, SLUICE_U8, EVEN};
+    check_integers(updates_on(r, 0));
+  }
+}

@@ -21,7 +21,7 @@ typedef enum {
   LISTS,       // of an operation that sorts
   SORTING,     // between radix passes, or after a deal
   WORK,        // of an innermost one
-  LINKS,       // of a chain; starts as zeros
+  LINKS,       // of a chain, or the places of a hash table; starts as zeros
   ZEROS,       // counters and tables that every launch leaves zero again
   BUFFER_COUNT
 } buffer_name;
@@ -84,7 +84,6 @@ sluice_status gpu_mark(backend *, const mark_job *, int64_t *kept);
 sluice_status gpu_scan(backend *, const scan_job *, scan_result *);
 sluice_status gpu_argmax(backend *, const argmax_job *, argmax_result *);
 sluice_status gpu_repeat(backend *, const repeat_job *, int64_t *total);
-
 sluice_status gpu_top_k(backend *, const top_k_job *, int64_t *found);
 sluice_status gpu_sum(backend *, const sluice_array *in, sum_result *);
 sluice_status gpu_scatter_add(backend *, const scatter_add_job *, int64_t *overflowed);

@@ -68,9 +68,10 @@ INLINE void rank_share(rank_arguments a, rank_shared *shared, int share, int sha
         loaded[i] = entry_at(a, staged + i * TEAM_THREADS + thread, size);
       sluice_team_barrier();
       UNROLL()
-      for (int i = 0; i < LOADS_IN_FLIGHT; i++)
-        shared->ranks[i * TEAM_THREADS + thread] = loaded[i].rank,
-                                         shared->ties[i * TEAM_THREADS + thread] = loaded[i].tie;
+      for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
+        shared->ranks[i * TEAM_THREADS + thread] = loaded[i].rank;
+        shared->ties[i * TEAM_THREADS + thread] = loaded[i].tie;
+      }
       sluice_team_barrier();
       UNROLL(4)
       for (int k = lane; k < min32(a.count - staged, STAGED_KEYS); k += WARP)

@@ -16,9 +16,11 @@ typedef struct {
   divider records;
 } record_cursor;
 
+#define BY_ONE (1u << 31) // the reciprocal of a divider that changes nothing
+
 INLINE record_cursor records_at(record_shape shape, int64_t word) {
   if (__builtin_constant_p(shape.words) && shape.words == 1)
-    return (record_cursor){word, 0, {0, 1u << 31}};
+    return (record_cursor){word, 0, {0, BY_ONE}};
   int64_t record = quotient(word, shape.words, shape.reciprocal);
   word -= record * shape.words;
   return (record_cursor){record, word, divider_of(word, shape.words, shape.reciprocal)};
@@ -26,7 +28,8 @@ INLINE record_cursor records_at(record_shape shape, int64_t word) {
 
 // How many records after the cursor's the k-th word from it lies.
 INLINE int records_passed(record_cursor at, int k) {
-  return __builtin_constant_p(at.records.reciprocal) ? k : divide(at.records, k);
+  bool is_plain = __builtin_constant_p(at.records.reciprocal) && at.records.reciprocal == BY_ONE;
+  return is_plain ? k : divide(at.records, k);
 }
 
 // The word of another record that is to it what the k-th from the cursor is to its own.

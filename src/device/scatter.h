@@ -53,6 +53,11 @@ typedef struct {
   uint16_t runs; // in a tile
 } deal;
 
+// Zero between launches.
+typedef struct {
+  uint32_t helpers, tables, arrivals;
+} deal_counters;
+
 // Tiles are read in aligned packets, of which a thread takes one at a time.
 enum { PACKET = 8 };
 
@@ -77,8 +82,8 @@ INLINE group_extent extent_of(deal d, int64_t group, int64_t count, int value_si
 // too hot for that, an index is bad, or an integer leaves its bin's range on the way.
 sluice_status add_directly(gpu *, const updates *, bool *done);
 
-// Fills in a deal that has its `totals` and `slice`. `counters` are three more zeros.
-sluice_status deal_updates(gpu *, const updates *, uint32_t *counters, deal *);
+// Fills in a deal that has its `totals` and `slice`.
+sluice_status deal_updates(gpu *, const updates *, deal_counters *, deal *);
 
 // Deals the updates, which are in groups already, if that is needed, and adds them to the bins.
 sluice_status accumulate(gpu *, const updates *, int64_t *overflowed);

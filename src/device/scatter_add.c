@@ -64,6 +64,7 @@ static sluice_status renumber(gpu *g, updates *u) {
   if (!reserve_arrays(g, NEW_INDICES, (sluice_array *[]){&numbers, &names}, 2) ||
       !begin_chain(g, 0, places, &table))
     return SLUICE_NO_MEMORY;
+  if (u->exported.count) gpu_fill(&g->shown.base, &names, 0); // an export reads unclaimed ones too
   bool *bad = g->mailbox;
   *bad = false;
   renumber_kernel(g->shown.device, teams_for(g, ceil_div(count, TEAM_THREADS), LIGHT_TEAMS_PER_SM),
@@ -120,7 +121,7 @@ sluice_status gpu_scatter_add(backend *b, const scatter_add_job *job, int64_t *o
     u.range = range_for((int)min64(range.bottom, range.top - fraction_width(8) - 1), range.top,
                         job->values.count);
   }
-  u.part_bits = bit_length((uint64_t)table_capacity(&u)) - 1;
+  u.part_bits = bit_length((uint64_t)table_capacity(&u) / 2);
   if (group_count(&u) > 1 && u.bin_count / SPARSE_BINS > u.indices.count) TRY(renumber(g, &u));
   if (group_count(&u) > 1) TRY(group(g, &u));
   return accumulate(g, &u, overflowed);

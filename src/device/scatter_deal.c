@@ -3,11 +3,7 @@
 #include "device/scatter.h"
 
 enum { MOST_RUNS = 1 << DEAL_BITS, THREAD_RUNS = MOST_RUNS / TEAM_THREADS };
-_Static_assert(DEAL_ITEMS *TEAM_THREADS <= TABLE_SLICE, "a run begins at most one slice");
-
-typedef struct {
-  uint32_t helpers, tables, arrivals;
-} deal_counters;
+_Static_assert(TABLE_SLICE >= DEAL_ITEMS * TEAM_THREADS, "a run begins at most one slice");
 
 typedef struct {
   uint32_t helpers;
@@ -164,7 +160,7 @@ INLINE void deal_tiles(sluice_team *team, deal_arguments a, deal_shared *s, int 
 }
 KERNEL_FOR_EACH_SIZE(deal_kernels, deal_tiles, deal_arguments, deal_shared, HEAVY_TEAMS_PER_SM)
 
-sluice_status deal_updates(gpu *g, const updates *u, uint32_t *counters, deal *d) {
+sluice_status deal_updates(gpu *g, const updates *u, deal_counters *counters, deal *d) {
   int size = (int)max64(u->values.item_size, 1), capacity = deal_capacity(size);
   int64_t count = u->indices.count, groups = group_count(u), tiles = count / capacity + groups;
   d->runs = (uint16_t)min64(part_count(u), 1 << u->group_bits);
@@ -184,8 +180,8 @@ sluice_status deal_updates(gpu *g, const updates *u, uint32_t *counters, deal *d
   report->bad = false;
   deal_kernels(size)(g->shown.device, teams_for(g, tiles, HEAVY_TEAMS_PER_SM),
                      &(deal_arguments){view_of(u->values), view_of(u->indices), *d, count, groups,
-                                       tiles, (uint64_t)u->bin_count, (deal_counters *)counters,
-                                       report, u->part_bits, u->group_bits});
+                                       tiles, (uint64_t)u->bin_count, counters, report,
+                                       u->part_bits, u->group_bits});
   d->helper_count = report->helpers;
   if (!report->bad) return SLUICE_OK;
   gpu_clear(g, d->totals, part_count(u) * (int64_t)sizeof *d->totals);

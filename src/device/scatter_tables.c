@@ -12,7 +12,8 @@ typedef struct {
 // All zero between calls. The parts' totals follow the tables.
 typedef struct {
   uint64_t first_overflow; // its complement, so that zero is none
-  uint32_t arrivals, deal_counters[3];
+  uint32_t arrivals;
+  deal_counters dealing;
   merged_table tables[];
 } table_totals;
 
@@ -20,8 +21,6 @@ typedef struct {
   int64_t overflowed; // or -1
   bool bad;
 } table_report;
-
-_Static_assert(TABLE_WORDS / 11 <= 4 * TEAM_THREADS, "a thread scans one vector of each digit");
 
 typedef enum { INTEGER_BINS, FLOAT_BINS, LIMB_BINS } bin_kind;
 
@@ -236,6 +235,8 @@ INLINE int64_t bin_named(table_arguments a, int64_t index) {
 // A bit for each digit that may not be zero in some column. Most of a float's range is blank.
 INLINE uint32_t find_used_digits(table_arguments a, table_shared *s) {
   enum { PER_VECTOR = sizeof(vector) / sizeof *s->table };
+  _Static_assert(TABLE_WORDS / (FLOAT_DIGITS + 1) <= PER_VECTOR * TEAM_THREADS,
+                 "a thread scans one vector of each digit");
   if (a.table_bins % PER_VECTOR) return (1u << a.range.digits) - 1;
   uint32_t used = 0;
   if (this_thread() < a.table_bins / PER_VECTOR) {
@@ -385,7 +386,7 @@ static sluice_status add_or_undo(gpu *g, const updates *u, bool undo) {
     a.dealt = (deal){.totals = (part_total *)&a.totals->tables[tables],
                      .slice = slice,
                      .slice_reciprocal = reciprocal_of(slice)};
-    TRY(deal_updates(g, u, a.totals->deal_counters, &a.dealt));
+    TRY(deal_updates(g, u, &a.totals->dealing, &a.dealt));
     a.tickets.tiles = a.dealt.helper_count + (uint32_t)parts;
   }
 

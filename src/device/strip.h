@@ -42,8 +42,8 @@ INLINE uint32_t skewed_word(const any32 *words, int skew) {
   return (uint32_t)(((uint64_t)words[skew > 0] << 32 | words[0]) >> 8 * skew);
 }
 
-// Narrow items that lie together come as aligned words, and are then shifted into place. Returns
-// how many bytes came.
+// Narrow items that lie together come as aligned words, of which the first may begin before them,
+// and are then shifted into place. Returns how many bytes came.
 INLINE int fetch_words(char *to, const char *from, int bytes) {
   int skew = (int)((uintptr_t)from % 4), words = (bytes + skew) / 4;
   UNROLL(4)

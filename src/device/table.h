@@ -20,7 +20,7 @@ typedef struct {
 // For `count` items that are multiples of 2^low and below 2^high. However few they are, there is
 // room for all three digits that a double may touch.
 static inline table_range range_for(int low, int high, int64_t count) {
-  return (table_range){(high - low + bit_length((uint64_t)count | 256) + 2 + 31) / 32, low};
+  return (table_range){(high - low + bit_length((uint64_t)count | 512) + 2 + 31) / 32, low};
 }
 
 static inline addend addend_of(const sluice_array *items) {
@@ -30,12 +30,15 @@ static inline addend addend_of(const sluice_array *items) {
                                      : ADD_DOUBLES;
 }
 
-INLINE table_range whole_float_range(void) { return (table_range){10, least_exponent(4)}; }
+enum { FLOAT_DIGITS = 10 }; // enough for 2^41 floats of any size
+INLINE table_range whole_float_range(void) {
+  return (table_range){FLOAT_DIGITS, least_exponent(4)};
+}
 
 // For any items of their type.
 static inline table_range whole_range(const sluice_array *items, int64_t count) {
   int size = (int)items->item_size;
-  if (items->type == SLUICE_F32) return whole_float_range(); // enough for 2^41 of them
+  if (items->type == SLUICE_F32) return whole_float_range();
   return is_float(items->type) ? range_for(least_exponent(size), exponent_limit(size), count)
                                : range_for(0, 8 * size, count);
 }

@@ -6,7 +6,7 @@
 
 // A build that shrinks the caches can afford to run each row of a table many times.
 #define EACH_SHAPE(row, table)                                                                     \
-  if (is_set("SLUICE_BACKEND", "gpu")) skip_because("This is about the host back end.");           \
+  require(HOST_BACK_END);                                                                          \
   EACH_CASE(turn, scaled(COUNT_OF(table) * (CACHE_SHRINKAGE > 1 ? 80 : 1)))                        \
   for (__typeof__ (&(table)[0])(row) = &(table)[turn % COUNT_OF(table)]; (row); (row) = NULL)
 

@@ -29,7 +29,7 @@ INLINE int left_after(direct_arguments a, int64_t first) {
 // A bad index counts as too many matches.
 INLINE uint64_t count_matches(direct_arguments a, int64_t first, int size) {
   int64_t distant =
-      (int64_t)multiply_high(scramble((uint64_t)first / WARP), (uint64_t)a.count) + this_lane();
+      (int64_t)multiply_high(scramble((uint64_t)first / WARP + 1), (uint64_t)a.count) + this_lane();
   uint64_t own[DIRECT_BATCH], others[DIRECT_BATCH], matches = 0;
   int left = left_after(a, first), others_left = left_after(a, distant);
   load_spaced(own, DIRECT_BATCH, TEAM_THREADS, a.indices, first, left, size);

@@ -4,7 +4,7 @@
 
 static sluice_array bounce_for(sluice_context *context, const sluice_array *array, int64_t turn) {
   return sluice_records((char *)context->gpu->bounce + turn % 2 * BOUNCE_BYTES,
-                        BOUNCE_BYTES / array->item_size, array->item_size, SLUICE_HOST);
+                        BOUNCE_BYTES / array->item_size, array->item_size, SLUICE_DEVICE);
 }
 
 // One side of a transfer: `count` items from `first` on, a buffer's worth in each turn.

@@ -162,7 +162,8 @@ typedef struct {
 typedef struct backend backend;
 
 typedef struct {
-  // Copies `count` items of one size, from from[from_first] on to to[to_first] on.
+  // Copies `count` items of one size, from from[from_first] on to to[to_first] on. The host
+  // takes a device array to be pinned memory.
   void (*copy)(backend *, const sluice_array *from, int64_t from_first, const sluice_array *to,
                int64_t to_first, int64_t count);
   sluice_status (*fill)(backend *, const sluice_array *numbers, uint64_t bits);

@@ -19,7 +19,9 @@ static void copy_chunk(void *context, chunk part) {
 void host_copy(backend *host, const sluice_array *from, int64_t from_first, const sluice_array *to,
                int64_t to_first, int64_t count) {
   int64_t size = from->item_size;
-  copy_work work = {from, to, from_first, to_first, mode_for(to, count)};
+  // A GPU reads pinned memory at half the speed while it is in the cores' caches.
+  write_mode mode = to->place == SLUICE_DEVICE ? WRITE_STREAMING : mode_for(to, count);
+  copy_work work = {from, to, from_first, to_first, mode};
   split parts = split_items(host, count, size, traffic_of(from) + traffic_of(to));
   visit_chunks(&parts, copy_chunk, &work);
 }

@@ -83,6 +83,15 @@ TEST(many_more_queries_than_items) {
   }
 }
 
+// A GPU's warp searches once for queries that lie close together.
+TEST(rising_queries_of_any_density) {
+  RANDOM_CASES(40) {
+    operand *sorted = in_order(any_keys(any_type(), 1024 + below(ONE_OF(3000, 40000))));
+    operand *queries = in_order(queries_near(sorted, sorted->count * (1 + below(8)) / 4));
+    check_search(sorted, queries, below(2), any_indices(queries->count));
+  }
+}
+
 TEST(every_position_of_every_short_array) {
   EACH_CASE(count, 70) {
     operand *sorted = shaped_keys(any_type(), count, RISING);
@@ -104,6 +113,7 @@ TEST(items_out_of_order_still_give_positions_in_range) {
   RANDOM_CASES(20) {
     operand *unsorted = shaped_keys(any_type(), below(ONE_OF(700, 70000)), SCATTERED);
     operand *queries = queries_near(unsorted, below(20000)), *found = any_indices(queries->count);
+    if (one_in(2)) queries = in_order(queries);
     expect_ok(sluice_search(context, use(unsorted), use(queries), below(2), use(found)));
     fetch(found);
     for (int64_t j = 0; j < found->count; j++)

@@ -202,17 +202,36 @@ INLINE void add_dealt(sluice_team *team, adder *to, table_arguments a, table_sha
 
 // ---- Out of the table ----
 
+enum { MERGED_COLUMNS = 4 };
+
+// Moves a few columns of the table into those of another, with their atomics under way together.
+INLINE void merge_columns(table_arguments a, int32_t *into, int32_t *table, int first,
+                          addend kind) {
+  int64_t carries[MERGED_COLUMNS] = {0};
+  for (int word = 0; word < column_words(a.range, kind); word++) {
+    int32_t old[MERGED_COLUMNS];
+    UNROLL()
+    for (int i = 0; i < MERGED_COLUMNS; i++) {
+      int slot = first + i * TEAM_THREADS, at = word * a.table_bins + slot;
+      int32_t mine = 0;
+      if (slot < a.table_bins) mine = table[at], table[at] = 0;
+      bool is_digit = word < a.range.digits;
+      if (!is_digit && mine) ATOMIC_OR(into + at, mine);
+      carries[i] = is_digit ? carries[i] + mine : 0;
+      old[i] = (int32_t)carries[i] ? ATOMIC_ADD(into + at, (int32_t)carries[i]) : 0;
+    }
+    UNROLL()
+    for (int i = 0; i < MERGED_COLUMNS; i++) carries[i] = carry_out(old[i], carries[i]);
+  }
+}
+
 // Leaves the table zero, or if this team is the part's last fills it with the sum of all.
 INLINE bool merge_table(sluice_team *team, table_arguments a, table_shared *s, task t,
                         addend kind) {
   merged_table *merged = &a.totals->tables[t.table];
   int words = column_words(a.range, kind);
-  for (int slot = team->thread; slot < a.table_bins; slot += TEAM_THREADS)
-    for (int word = 0; word < words; word++) {
-      int32_t *mine = &s->table[word * a.table_bins + slot];
-      merge_word(column_at(a, merged->words, slot), word, *mine);
-      *mine = 0;
-    }
+  for (int first = team->thread; first < a.table_bins; first += MERGED_COLUMNS * TEAM_THREADS)
+    merge_columns(a, merged->words, s->table, first, kind);
   if (team->thread == 0 && s->bad) ATOMIC_OR(&merged->bad, 1);
   if (!arrives_last(team, &merged->arrivals, t.teams)) return false;
   UNROLL(8)
@@ -347,10 +366,11 @@ KERNEL(tables_of_integers, run_tasks, ADD_INTEGERS, table_arguments, table_share
 KERNEL(tables_of_floats, run_tasks, ADD_FLOATS, table_arguments, table_shared, HEAVY_TEAMS_PER_SM)
 KERNEL(tables_of_doubles, run_tasks, ADD_DOUBLES, table_arguments, table_shared, HEAVY_TEAMS_PER_SM)
 
-// Each part may end in a short slice, so these make at most TABLE_ROUNDS long tasks a team.
+// Each part may end in a short slice, so the slices leave room for those in whole rounds of tasks.
 static int64_t slice_for(int64_t count, int64_t parts, int teams) {
   if (parts == 1) return round_up(ceil_div(count, teams), BATCH * TEAM_THREADS);
-  return max64(ceil_div(count, TABLE_ROUNDS * teams - min64(parts, teams - 1)), TABLE_SLICE);
+  int64_t tasks = teams * min64(1 + count / teams / ROUND_UPDATES, TABLE_ROUNDS);
+  return max64(ceil_div(count, tasks - min64(parts, tasks / 3)), TABLE_SLICE);
 }
 
 static sluice_status add_or_undo(gpu *g, const updates *u, bool undo) {

@@ -7,14 +7,14 @@ typedef struct {
   line_ranking order;
   int64_t sorted_count, count;
   int64_t spacing; // of the tree's items
-  int64_t share;   // of the queries, which a team takes in order
   int levels, shift;
   bool right;
 } search_arguments;
 
 typedef struct {
   _Alignas(uint64_t) char nodes[SEARCH_TREE_BYTES];
-} search_tree;
+  _Alignas(uint64_t) char windows[TEAM_WARPS][SEARCH_WINDOW * 8];
+} search_shared;
 
 enum { BATCH = QUERIES_IN_FLIGHT, SEARCH_TILE = BATCH * TEAM_THREADS };
 
@@ -26,7 +26,7 @@ INLINE uint64_t rank_at(search_arguments a, int64_t i, int size) {
 }
 
 // No query passes a node that lies beyond the array.
-INLINE void plant_tree(search_arguments a, search_tree *tree, int size) {
+INLINE void plant_tree(search_arguments a, search_shared *shared, int size) {
   for (int first = this_thread(); first < 1 << a.levels; first += BATCH * TEAM_THREADS) {
     uint64_t ranks[BATCH];
     UNROLL()
@@ -39,21 +39,21 @@ INLINE void plant_tree(search_arguments a, search_tree *tree, int size) {
     }
     UNROLL()
     for (int i = 0; i < BATCH; i++)
-      store_bits(tree->nodes + (first + i * TEAM_THREADS) * node_size(size), node_size(size),
+      store_bits(shared->nodes + (first + i * TEAM_THREADS) * node_size(size), node_size(size),
                  ranks[i]);
   }
   sluice_team_barrier();
 }
 
 // How many items rank below each query.
-INLINE void count_below(search_arguments a, const search_tree *tree, const uint64_t *queries,
+INLINE void count_below(search_arguments a, search_shared *shared, const uint64_t *queries,
                         int64_t *below, int size) {
   int nodes[BATCH];
   for (int i = 0; i < BATCH; i++) nodes[i] = 1;
   for (int level = 0; level < a.levels; level++) {
     UNROLL()
     for (int i = 0; i < BATCH; i++) {
-      uint64_t rank = load_bits(tree->nodes + nodes[i] * node_size(size), node_size(size));
+      uint64_t rank = load_bits(shared->nodes + nodes[i] * node_size(size), node_size(size));
       nodes[i] = 2 * nodes[i] + key_above(queries[i], rank, size);
     }
   }
@@ -70,7 +70,50 @@ INLINE void count_below(search_arguments a, const search_tree *tree, const uint6
   }
 }
 
-INLINE void search_tile(search_arguments a, const search_tree *tree, int64_t first, int size) {
+// The same for a warp's queries that lie close together, as sorted ones do. The lanes close in on
+// the least and the greatest with 32 probes at a time, and give up if many items lie between.
+INLINE bool count_below_nearby(search_arguments a, char *window, const uint64_t *queries,
+                               int64_t *below, int size) {
+  uint64_t least = queries[0], greatest = least;
+  for (int i = 1; i < BATCH; i++)
+    least = lower_key(least, queries[i], size), greatest = higher_key(greatest, queries[i], size);
+  least = ~highest_in_warp(~least, size), greatest = highest_in_warp(greatest, size);
+  int64_t low = 0, high = a.sorted_count;
+  int lane = this_lane();
+  while (high - low > SEARCH_WINDOW) {
+    int64_t step = (high - low + WARP - 1) / WARP, probe = low + (lane + 1) * step - 1;
+    uint64_t rank = probe < high ? rank_at(a, probe, size) : all_bits(size);
+    int under = count_bits(ballot(key_above(least, rank, size))),
+        steps = count_bits(ballot(key_above(greatest, rank, size))) - under + 1;
+    if (steps > WARP / 8 && steps * step > SEARCH_WINDOW) return false;
+    low += under * step;
+    high = min64(high, low + steps * step - 1);
+  }
+
+  int items = (int)(high - low), passed[BATCH] = {0};
+  uint64_t ranks[SEARCH_WINDOW / WARP];
+  UNROLL()
+  for (int i = 0; i < SEARCH_WINDOW / WARP; i++)
+    ranks[i] = i * WARP + lane < items ? rank_at(a, low + i * WARP + lane, size) : 0;
+  sync_warp();
+  UNROLL()
+  for (int i = 0; i < SEARCH_WINDOW / WARP; i++)
+    store_bits(window + (i * WARP + lane) * node_size(size), node_size(size), ranks[i]);
+  sync_warp();
+  for (int span = items + 1; span > 1; span -= span >> 1) {
+    UNROLL()
+    for (int i = 0; i < BATCH; i++) {
+      int probe = passed[i] + (span >> 1);
+      if (key_above(queries[i], load_bits(window + (probe - 1) * node_size(size), node_size(size)),
+                    size))
+        passed[i] = probe;
+    }
+  }
+  for (int i = 0; i < BATCH; i++) below[i] = low + passed[i];
+  return true;
+}
+
+INLINE void search_tile(search_arguments a, search_shared *shared, int64_t first, int size) {
   int left = items_from(first, a.count, SEARCH_TILE);
   uint64_t queries[BATCH];
   int64_t below[BATCH];
@@ -81,15 +124,11 @@ INLINE void search_tile(search_arguments a, const search_tree *tree, int64_t fir
     uint64_t rank = a.queries.data ? line_rank(a.order, queries[i], size)
                                    : (uint64_t)(first + i * WARP) << a.shift;
     past_all[i] = rank > (a.order.ceiling & all_bits(size)) - a.right;
-    queries[i] = rank + a.right;
+    queries[i] = past_all[i] ? all_bits(size) : rank + a.right;
   }
-  count_below(a, tree, queries, below, size);
-  // Rising queries will next want the items that lie as far ahead as a team's have just reached.
-  int64_t reach = TEAM_WARPS * (below[BATCH - 1] - below[0]) * BATCH / (BATCH - 1);
-  if (!ballot((uint64_t)reach >= NEARBY)) {
-    int64_t ahead = below[0] + reach + this_lane() * (reach / (TEAM_WARPS * WARP));
-    if (ahead < a.sorted_count) prefetch_to_l2(address_of(a.sorted, ahead));
-  }
+  bool in_tree = a.spacing == 1;
+  if (in_tree || !count_below_nearby(a, shared->windows[this_warp()], queries, below, size))
+    count_below(a, shared, queries, below, size);
   UNROLL()
   for (int i = 0; i < BATCH; i++)
     if (i * WARP < left)
@@ -97,27 +136,25 @@ INLINE void search_tile(search_arguments a, const search_tree *tree, int64_t fir
                       (past_all[i] ? a.sorted_count : below[i]) + a.positions.base);
 }
 
-INLINE void search_tiles(search_arguments a, const search_tree *tree, int size) {
-  int64_t share = a.share;
-  for (int64_t begin = this_team() * share; begin < a.count; begin += grid_teams() * share)
-    for (int64_t first = begin + this_warp() * BATCH * WARP; first < min64(begin + share, a.count);
-         first += SEARCH_TILE) {
-      if (a.queries.data) prefetch_strip(a.queries, first + SEARCH_TILE, a.count, BATCH * WARP);
-      search_tile(a, tree, first + this_lane(), size);
-    }
+INLINE void search_tiles(search_arguments a, search_shared *shared, int size) {
+  int64_t step = grid_warps() * BATCH * WARP;
+  for (int64_t first = warp_in_grid() * BATCH * WARP; first < a.count; first += step) {
+    if (a.queries.data) prefetch_strip(a.queries, first + step, a.count, BATCH * WARP);
+    search_tile(a, shared, first + this_lane(), size);
+  }
 }
 
-INLINE void search_queries(sluice_team *team, search_arguments a, search_tree *tree, int size) {
+INLINE void search_queries(sluice_team *team, search_arguments a, search_shared *shared, int size) {
   a.sorted.size = a.queries.size = (uint8_t)size;
-  plant_tree(a, tree, size);
+  plant_tree(a, shared, size);
   if (a.sorted.width | a.queries.width | a.positions.width) {
-    search_tiles(a, tree, size);
+    search_tiles(a, shared, size);
     return;
   }
   a.sorted.width = a.queries.width = a.positions.width = 0; // as constants
-  search_tiles(a, tree, size);
+  search_tiles(a, shared, size);
 }
-KERNEL_FOR_EACH_SIZE(search_kernels, search_queries, search_arguments, search_tree,
+KERNEL_FOR_EACH_SIZE(search_kernels, search_queries, search_arguments, search_shared,
                      STREAMING_TEAMS_PER_SM)
 
 static void search(gpu *g, const search_job *job, int shift) {
@@ -131,8 +168,7 @@ static void search(gpu *g, const search_job *job, int shift) {
       g->shown.device, teams,
       &(search_arguments){view_of(job->sorted), view_of(job->queries), view_of(job->positions),
                           line_ranking_of(job->order, size), items, count, (items >> levels) + 1,
-                          round_up(ceil_div(count, teams), SEARCH_TILE), levels, shift,
-                          job->side == SLUICE_RIGHT});
+                          levels, shift, job->side == SLUICE_RIGHT});
 }
 
 sluice_status gpu_search(backend *b, const search_job *job) {

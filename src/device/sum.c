@@ -74,7 +74,10 @@ INLINE void sum_strips(sluice_team *team, sum_arguments a, sum_shared *shared, a
     int32_t part = shared->table[word * WARP + ((word + lane) & (WARP - 1))];
     amount = word < a.range.digits ? amount + part : amount | part;
   }
-  merge_word((column){totals->words, 1, a.range}, word, amount);
+  if (word < a.range.digits)
+    add_at((column){totals->words, 1, a.range}, word, amount);
+  else if (amount)
+    ATOMIC_OR(&totals->words[word], (int32_t)amount);
   if (!arrives_last(team, &totals->arrivals, (uint32_t)grid_teams())) return;
   if (word < words) a.column[word] = ATOMIC_TAKE(&totals->words[word]);
 }

@@ -226,11 +226,3 @@ INLINE int128 integer_in(view array, uint64_t bits) {
 }
 
 INLINE bool sum_fits(int128 sum, view out) { return sum == integer_in(out, (uint64_t)sum); }
-
-// Adds word `word` of a column to that of another.
-INLINE void merge_word(column into, int word, int64_t amount) {
-  if (word < into.range.digits)
-    add_at(into, word, amount);
-  else if (amount)
-    ATOMIC_OR(into.lowest + word * into.stride, (int32_t)amount);
-}

@@ -42,17 +42,19 @@ enum {
 
   TABLE_WORDS = 11 << 10, // of a team's exact sums: 1,024 bins of the whole range of float
   TABLE_SLICE = 8192,     // the fewest updates for which a team shares a table's work
-  TABLE_ROUNDS = 3,       // of tasks for each team; fewer end unevenly, and more merge more tables
+  TABLE_ROUNDS = 3,       // of tasks for each team at most; fewer end unevenly, and more merge more
+  ROUND_UPDATES = 40000,  // for each team, that pay for another round
   HOT_LANES = 6,          // of a row, that make a bin worth keeping in registers
   DEAL_ITEMS = 24,        // for each thread of a deal, if the values have up to 4 bytes
   DEAL_BITS = 10,         // into how many parts at most; the runs of more would be too short
   SPARSE_BINS = 8,        // bins an update above which the bins are renumbered first
-  DIRECT_ATOMICS = 1 << 21, // the most spread-out updates that are added one by one
+  DIRECT_ATOMICS = 3 << 20, // the most spread-out updates that are added one by one
   HOT_ATOMICS = 12000,      // on one bin, that take as long as the launches that they save
 
   SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads
 
   SEARCH_TREE_BYTES = 32 << 10, // for the first probes of a search
+  SEARCH_WINDOW = 7 * WARP,     // the most items that a warp holds for queries that lie together
   QUERIES_IN_FLIGHT = 4,        // by each thread
 
   REPEAT_GROUP = 256,    // counts that share one stored offset

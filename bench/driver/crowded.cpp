@@ -1,6 +1,7 @@
 // --crowded: host calls that share their cores, against their fair share of the time alone.
 #include "driver.h"
 #include <csignal>
+#include <omp.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,6 +40,17 @@ private:
   std::vector<pid_t> children;
 };
 
+// What no call on that many threads can go below: a region ends only once all have had a core.
+double empty_region_seconds(int threads, double seconds) {
+  int regions = 0;
+  double start = omp_get_wtime();
+  for (; omp_get_wtime() < start + seconds; regions++) {
+#pragma omp parallel num_threads(threads)
+    asm volatile("");
+  }
+  return (omp_get_wtime() - start) / regions;
+}
+
 } // namespace
 
 // Times are means, because a median would hide the calls that wait for a time slice.
@@ -64,6 +76,15 @@ bool crowded(Options options) {
          cores);
   printf("%-24s %9s %9s %12s %12s %12s\n", "", "n", "alone, us", "4x threads", "one busy",
          "all busy");
+  printf("%-34s %9.0f", "an empty OpenMP region, us",
+         empty_region_seconds(cores, options.seconds) * 1e6);
+  for (const auto &[context, busy] : crowds) {
+    neighbours.keep_busy(busy);
+    printf(" %12.0f",
+           empty_region_seconds(sluice_describe(context).threads, options.seconds) * 1e6);
+  }
+  neighbours.keep_busy(0);
+  puts("");
   bool right = true;
   double worst = 0;
   for (const Choice &choice : session.table()) {

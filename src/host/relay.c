@@ -73,7 +73,7 @@ static summary await_summary(leg *own) {
       summarize_and_publish(race, part, own->spare_notes);
       race->plan.finish(race->work, part, own->carry, own->spare_notes, (chunk){0});
       own->stride = 1;
-    } else if (polls < PATIENCE_POLLS) {
+    } else if (polls < (race->plan.in_place ? POLLS_BEFORE_NAP : PATIENCE_POLLS)) {
       polls++;
       pause_polling();
     } else if (race->plan.in_place) {

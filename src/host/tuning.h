@@ -58,8 +58,9 @@ enum {
   PEELED_AFTER_FAILURE = 16,
   // How often a thread polls, in all, for others to start on their own chunks before it takes them.
   GRACE_POLLS = 48,
-  // How often a thread polls for another's summary before it takes that thread to be descheduled,
-  // and how long it then sleeps if it can do nothing else.
+  // How often a thread polls for another's summary before it takes that thread to be descheduled.
   PATIENCE_POLLS = 1 << 10,
-  NAP_NANOSECONDS = 100000,
+  // If it can then only sleep, it polls for longer than a nap lasts, or each nap would cause more.
+  POLLS_BEFORE_NAP = 1 << 12,
+  NAP_NANOSECONDS = 30000,
 };

@@ -16,6 +16,7 @@ void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned 
 __asm__(".symver GOMP_parallel, GOMP_parallel@GOMP_4.0\n"
         ".symver omp_get_thread_num, omp_get_thread_num@OMP_1.0\n"
         ".symver omp_get_max_threads, omp_get_max_threads@OMP_1.0\n"
+        ".symver omp_get_num_procs, omp_get_num_procs@OMP_1.0\n"
         ".symver omp_get_default_device, omp_get_default_device@OMP_4.0");
 #endif
 
@@ -25,6 +26,8 @@ static _Thread_local struct {
 } teams;
 
 int openmp_device(void) { return omp_get_default_device(); }
+
+int openmp_cores(void) { return omp_get_num_procs(); }
 
 int team_member(void) { return omp_get_thread_num(); }
 

@@ -1,6 +1,7 @@
 // The library's only contact with the host's OpenMP runtime, which is the caller's if it has one.
 #pragma once
 
+int openmp_cores(void);
 int openmp_device(void); // the caller's default
 int openmp_host_device(void);
 

@@ -130,7 +130,11 @@ sluice_status relay_chunks(backend *host, const split *parts, const relay_plan *
     atomic_init(&mailboxes[i].claimed, false);
     atomic_init(&mailboxes[i].ready, false);
   }
-  run_team(parts->threads, run_leg, &(relay){*parts, *plan, work, mailboxes, *carry, carry});
+  // Threads that wait for each other's cores would triple the time.
+  relay race = {*parts, *plan, work, mailboxes, *carry, carry};
+  if (parts->threads > HARMLESS_THREADS)
+    race.parts.threads = (int)min64(parts->threads, max64(openmp_cores(), HARMLESS_THREADS));
+  run_team(race.parts.threads, run_leg, &race);
   return SLUICE_OK;
 }
 

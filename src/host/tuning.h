@@ -63,4 +63,6 @@ enum {
   // If it can then only sleep, it polls for longer than a nap lasts, or each nap would cause more.
   POLLS_BEFORE_NAP = 1 << 12,
   NAP_NANOSECONDS = 30000,
+  // So many threads may relay a carry even if they have fewer cores.
+  HARMLESS_THREADS = 8,
 };

@@ -85,10 +85,13 @@ int driver_multiprocessors(const cuda_driver *driver, int ordinal) {
   return attribute_of(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 }
 
-void driver_enter(const cuda_driver *driver, int ordinal) {
+bool driver_enter(const cuda_driver *driver, int ordinal) {
   void *context = NULL;
-  driver->retain_primary_context(&context, device_of(driver, ordinal));
-  driver->push_context(context);
+  int device = device_of(driver, ordinal);
+  if (driver->retain_primary_context(&context, device) != 0) return false;
+  if (driver->push_context(context) == 0) return true;
+  driver->release_primary_context(device);
+  return false;
 }
 
 void driver_leave(const cuda_driver *driver, int ordinal) {
@@ -106,7 +109,9 @@ bool driver_start_copy(const cuda_driver *driver, void *to, const void *from, si
   return driver->start_copy(to, from, bytes, CU_STREAM_PER_THREAD) == 0;
 }
 
-void driver_await_copies(const cuda_driver *driver) { driver->await_stream(CU_STREAM_PER_THREAD); }
+bool driver_await_copies(const cuda_driver *driver) {
+  return driver->await_stream(CU_STREAM_PER_THREAD) == 0;
+}
 
 // The kernel reports what would be a crash here.
 static bool is_unreadable(const void *address) {

@@ -37,16 +37,17 @@ int driver_capability(const cuda_driver *driver, int ordinal);
 
 int driver_multiprocessors(const cuda_driver *driver, int ordinal);
 
-// The calls below work on the open GPU that this thread has entered, until it leaves.
-void driver_enter(const cuda_driver *driver, int ordinal);
+// The calls below work on the open GPU that this thread has entered, until it leaves. False if the
+// driver refuses, and then there is nothing to leave.
+bool driver_enter(const cuda_driver *driver, int ordinal);
 void driver_leave(const cuda_driver *driver, int ordinal);
 
 // SIZE_MAX if the driver does not say.
 size_t driver_free_bytes(const cuda_driver *driver);
 
-// Between pinned memory and the GPU's, while this thread goes on. False if the driver refuses.
+// Between pinned memory and the GPU's, while this thread goes on. False if the driver fails.
 bool driver_start_copy(const cuda_driver *driver, void *to, const void *from, size_t bytes);
-void driver_await_copies(const cuda_driver *driver);
+bool driver_await_copies(const cuda_driver *driver);
 
 // The ordinal of the GPU that holds an address, or one of these.
 enum {

@@ -98,7 +98,7 @@ static bool open_module(sluice_context *context, int device) {
 static bool has_room(const void *asker, int64_t bytes) {
   enum { UNUSABLE_BYTES = 8 << 20 }; // the driver rounds blocks up, and never grants its last few
   const sluice_context *context = asker;
-  driver_enter(&context->driver, context->gpu_ordinal);
+  if (!driver_enter(&context->driver, context->gpu_ordinal)) return true;
   size_t free_bytes = driver_free_bytes(&context->driver);
   driver_leave(&context->driver, context->gpu_ordinal);
   return (size_t)bytes + UNUSABLE_BYTES <= free_bytes;

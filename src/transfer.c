@@ -14,14 +14,14 @@ typedef struct {
   bool sends;
 } side;
 
-// The GPU's copy may still be under way on return.
-static void take_turn(sluice_context *context, const side *s, int64_t turn) {
+// A copy by the driver may still be under way on return.
+static void take_turn(sluice_context *context, const side *s, int64_t turn, bool by_driver) {
   if (turn < 0) return;
   sluice_array bounce = bounce_for(context, &s->array, turn);
   int64_t done = turn * bounce.count, part = min64(bounce.count, s->count - done);
   if (part <= 0) return;
   void *own = item_address(&s->array, s->first + done);
-  if (s->array.place == SLUICE_DEVICE && is_contiguous(&s->array) &&
+  if (by_driver && is_contiguous(&s->array) &&
       driver_start_copy(&context->driver, s->sends ? bounce.data : own,
                         s->sends ? own : bounce.data, (size_t)(part * bounce.item_size)))
     return;
@@ -48,14 +48,16 @@ void transfer(sluice_context *context, sluice_array from, sluice_array to, int64
   }
   side sides[] = {{from, 0, count, true}, {to, to_first, count, false}};
   int gpu = to.place == SLUICE_DEVICE, host = !gpu;
-  driver_enter(&context->driver, context->gpu_ordinal);
+  bool entered = driver_enter(&context->driver, context->gpu_ordinal);
   // The receiver is a turn behind the sender.
   for (int64_t turn = 0; turn <= ceil_div(count, BOUNCE_BYTES / from.item_size); turn++) {
-    take_turn(context, &sides[gpu], turn - gpu);
-    take_turn(context, &sides[host], turn - host);
-    driver_await_copies(&context->driver);
+    take_turn(context, &sides[gpu], turn - gpu, entered);
+    take_turn(context, &sides[host], turn - host, false);
+    // A kernel makes up for a lost copy, or stops the program if the GPU has failed for good.
+    if (entered && !driver_await_copies(&context->driver))
+      take_turn(context, &sides[gpu], turn - gpu, false);
   }
-  driver_leave(&context->driver, context->gpu_ordinal);
+  if (entered) driver_leave(&context->driver, context->gpu_ordinal);
 }
 
 void write_one(sluice_context *context, sluice_array to, int64_t i, uint64_t bits) {

@@ -143,6 +143,32 @@ TEST(three_teams_with_offload_by_default) {
   expect_tests_pass(PLAIN_LOOP_TESTS, "OMP_NUM_TEAMS=3 OMP_TARGET_OFFLOAD=default");
 }
 
+// More goes each way than the bounce buffers hold, or what is left in them would pass for it.
+static void expect_copies_despite(const char *setting) {
+  require(EMULATED_GPU);
+  if (!in_new_process(setting)) return;
+  enum { COUNT = 1100000 };
+  static int64_t sent[COUNT], received[COUNT];
+  for (int i = 0; i < COUNT; i++) sent[i] = i;
+  int64_t *memory = sluice_alloc(context, sizeof sent);
+  expect_ok(sluice_copy(context, sluice_host(sent, COUNT), sluice_device(memory, COUNT)));
+  expect_ok(sluice_copy(context, sluice_device(memory, COUNT), sluice_host(received, COUNT)));
+  assert_true(memcmp(sent, received, sizeof sent) == 0);
+  sluice_free(context, memory);
+}
+
+TEST(the_driver_withholds_its_context) {
+  expect_copies_despite("MOCK_GPU_FAILS=cuDevicePrimaryCtxRetain");
+}
+
+TEST(the_driver_cannot_enter_its_context) {
+  expect_copies_despite("MOCK_GPU_FAILS=cuCtxPushCurrent_v2");
+}
+
+TEST(the_driver_refuses_copies) { expect_copies_despite("MOCK_GPU_FAILS=cuMemcpyAsync"); }
+
+TEST(the_driver_loses_copies) { expect_copies_despite("MOCK_GPU_FAILS=cuStreamSynchronize"); }
+
 TEST(fewer_host_threads_than_were_asked_for) {
   require(HOST_BACK_END);
   expect_tests_pass(PLAIN_LOOP_TESTS, "OMP_THREAD_LIMIT=3");

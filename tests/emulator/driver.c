@@ -42,13 +42,36 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 
 int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) { return device < 0 || flags; }
 
+static int fails(const char *function) {
+  const char *failing = getenv("MOCK_GPU_FAILS");
+  return failing && strcmp(failing, function) == 0;
+}
+
+// Below zero, these would take away a context of the caller's.
+static _Thread_local int retained, pushed;
+
 int cuDevicePrimaryCtxRetain(void **context, int device) {
+  if (device < 0 || fails(__func__)) return 1;
   *context = context;
+  retained++;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+  if (--retained < 0) abort();
   return device < 0;
 }
-int cuDevicePrimaryCtxRelease_v2(int device) { return device < 0; }
-int cuCtxPushCurrent_v2(void *context) { return !context; }
-int cuCtxPopCurrent_v2(void **context) { return !context; }
+
+int cuCtxPushCurrent_v2(void *context) {
+  if (!context || fails(__func__)) return 1;
+  pushed++;
+  return 0;
+}
+
+int cuCtxPopCurrent_v2(void **context) {
+  if (--pushed < 0) abort();
+  return !context;
+}
 
 int cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
   *free_bytes = *total = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
@@ -63,12 +86,14 @@ static _Thread_local struct {
 } pending;
 
 int cuStreamSynchronize(void *stream) {
-  if (pending.bytes) memcpy(pending.to, pending.from, pending.bytes);
+  int error = !stream || fails(__func__);
+  if (pending.bytes && !error) memcpy(pending.to, pending.from, pending.bytes);
   pending.bytes = 0;
-  return !stream;
+  return error;
 }
 
 int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
+  if (!pushed || fails(__func__)) return 1;
   cuStreamSynchronize(stream);
   pending.to = to, pending.from = from, pending.bytes = bytes;
   return 0;

@@ -41,7 +41,7 @@ sluice_status check_columns(call *c, const operand *in, const operand *out, int 
 
 void begin_columns(column_walk *w, const call *c, const operand *in, const operand *out,
                    int columns, const sluice_array *steering) {
-  w->in = in, w->out = out, w->columns = w->joinable = columns, w->done = 0;
+  w->in = in, w->out = out, w->joinable = columns, w->done = 0;
   int64_t widths[SLUICE_MAX_COLUMNS];
   for (int i = 0; i < columns; i++) {
     bool is_last = columns > 1 && is_in_place(steering, out[i].array);

@@ -21,7 +21,7 @@ sluice_status check_columns(call *, const operand *in, const operand *out, int c
 // overwrites the `steering` array.
 typedef struct {
   const operand *in, *out;
-  int columns, done;
+  int done;
   int joinable; // so many of the first may be joined to others
   uint8_t order[SLUICE_MAX_COLUMNS];
   joined_columns joined;

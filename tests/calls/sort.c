@@ -175,7 +175,7 @@ TEST(long_arrays_of_awkward_keys_stay_stable) {
 TEST(keys_that_mislead_the_sample) {
   enum {
     COUNT = UNSAMPLED_SORT_BYTES / 4 + 1,
-    SAMPLES = (COUNT / LAST_BUCKET_ITEMS + 1) * OVERSAMPLING
+    SAMPLES = (COUNT / SHORT_BUCKET_ITEMS + 1) * OVERSAMPLING / 2
   };
   EACH_CASE(wide, 2) {
     operand *keys = blank(wide ? SLUICE_F64 : SLUICE_I32, COUNT),

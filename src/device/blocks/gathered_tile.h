@@ -13,14 +13,24 @@ typedef struct {
   _Alignas(vector) char items[SORT_TILE * 8];     // narrow ones take 4 bytes
 } gathered_tile;
 
+// A warp has whole batches of rows, whose steps overlap.
+enum { ROW_BATCH = 4 };
+
 typedef struct {
-  int count, rows; // each warp has as many, so the last warps may have some past the end
-  int first;       // this thread's first item. The others follow, a warp apart
+  int count;
+  int rows;  // of this warp. The last warps may have fewer or none, and some items past the end
+  int first; // this thread's first item. The others follow, a warp apart
 } tile_extent;
 
+INLINE int rows_in_batches(int items, unsigned warps) {
+  unsigned batch = ROW_BATCH * WARP * warps;
+  return (int)(((unsigned)items + batch - 1) / batch * ROW_BATCH);
+}
+
 INLINE tile_extent extent_for(int count) {
-  int rows = (int)((unsigned)(count + TEAM_THREADS - 1) / TEAM_THREADS);
-  return (tile_extent){count, rows, this_warp() * rows * WARP + this_lane()};
+  int rows = rows_in_batches(count, TEAM_WARPS), earlier = this_warp() * rows;
+  return (tile_extent){count, min32(rows, rows_in_batches(count, 1) - earlier),
+                       earlier * WARP + this_lane()};
 }
 
 // The same again, for a phase that would otherwise keep an earlier one's sums and tests in
@@ -40,11 +50,34 @@ INLINE uint32_t nearest_item(tile_extent e, int row) {
 // Unrolled, so that the rows can index registers.
 #define EACH_ROW(r, extent)                                                                        \
   (extent) = afresh(extent);                                                                       \
-  UNROLL() for (int(r) = 0; (r) < SORT_ROWS; (r)++) if ((r) > 0 && (r) >= (extent).rows) break;    \
-  else
+  UNROLL()                                                                                         \
+  for (int(r) = 0; (r) < SORT_ROWS; (r)++)                                                         \
+    if ((r) % ROW_BATCH == 0 && (r) >= (extent).rows)                                              \
+      break;                                                                                       \
+    else
 
-// ---- Runs of items, none of which is empty. A barrier lies between each of these and the next
-// ----
+// Keys of 1 or 2 bytes rank as the top of 4, which spares them kernels of their own.
+typedef struct {
+  line_ranking order;
+  int shift;
+} tile_ranking;
+
+static inline line_ranking widened_ranking(key_ranking ranking, int size) {
+  line_ranking order = line_ranking_of(ranking, size);
+  int shift = 8 * max32(4 - size, 0);
+  order.line.offset <<= shift, order.line.negative_offset <<= shift, order.ceiling <<= shift;
+  return order;
+}
+
+INLINE uint64_t rank_of_key(tile_ranking by, uint64_t key, int size) {
+  return line_rank(by.order, size == 8 ? key : (uint32_t)key << by.shift, size);
+}
+
+INLINE uint64_t rank_in_tile(const gathered_tile *tile, tile_ranking by, uint32_t item, int size) {
+  return rank_of_key(by, load_bits(tile->items + (int)item * size, size), size);
+}
+
+// ---- Runs of items, none of them empty. A barrier lies between each step and the next ----
 
 INLINE void clear_runs(gathered_tile *tile) {
   if (this_thread() < COUNT_OF(tile->heads)) tile->heads[this_thread()] = 0;

@@ -85,3 +85,15 @@ INLINE uint64_t highest_in_warp(uint64_t key, int size) {
 INLINE uint64_t lowest_in_warp(uint64_t key, int size) {
   return ~highest_in_warp(~key, size) & all_bits(size == 8 ? 8 : 4);
 }
+
+// The bits that any lane has.
+INLINE uint64_t bits_in_warp(uint64_t bits) {
+#if GPU_ARCH >= 800
+  return (uint64_t)(uint32_t)__nvvm_redux_sync_or((int)(bits >> 32), -1) << 32 |
+         (uint32_t)__nvvm_redux_sync_or((int)bits, -1);
+#else
+  for (int lane = this_lane(), step = 1; step < WARP; step *= 2)
+    bits |= shuffle(bits, lane ^ step, 8);
+  return bits;
+#endif
+}

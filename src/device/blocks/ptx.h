@@ -22,6 +22,18 @@ INLINE void *in_global(const void *address) {
 #endif
 }
 
+// Reads a struct of whole vectors. An assignment may be compiled to a load of each byte.
+#define LOAD_VECTORS(pointer)                                                                      \
+  __extension__({                                                                                  \
+    union {                                                                                        \
+      vector parts[sizeof *(pointer) / sizeof(vector)];                                            \
+      __typeof__(*(pointer)) whole;                                                                \
+    } loaded = {0};                                                                                \
+    for (size_t piece = 0; piece < sizeof loaded / sizeof(vector); piece++)                           \
+      loaded.parts[piece] = ((const vector *)(pointer))[piece];                                      \
+    loaded.whole;                                                                                  \
+  })
+
 // Starts a copy from global to team-shared memory that holds no register while it is under way.
 INLINE void fetch_async(void *to, const void *from, int size) {
 #if GPU_ARCH >= 800
@@ -222,6 +234,31 @@ INLINE uint32_t mark_if_at_most(uint32_t marks, uint32_t bit, uint64_t key, uint
   }
 #endif
   return key <= (last & all_bits(size)) ? marks | bit : marks;
+}
+
+// These two act on team-shared memory under a predicate. The compiler would branch, and each of a
+// thread's accesses would then wait for the one before it.
+INLINE uint32_t add_in_team_if(bool condition, any32 *target, uint32_t amount) {
+#if GPU_ARCH
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p atom.shared.add.u32 %0, [%1], %0; }"
+                   : "+r"(amount)
+                   : "l"((__attribute__((address_space(3))) void *)target), "r"((uint32_t)condition)
+                   : "memory");
+  return amount;
+#else
+  return condition ? __atomic_fetch_add(target, amount, __ATOMIC_RELAXED) : 0;
+#endif
+}
+
+INLINE void store_in_team_if(bool condition, uint32_t *target, uint32_t word) {
+#if GPU_ARCH
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.u32 [%0], %1; }" ::"l"(
+                       (__attribute__((address_space(3))) void *)target),
+                   "r"(word), "r"((uint32_t)condition)
+                   : "memory");
+#else
+  if (condition) *target = word;
+#endif
 }
 
 #define ATOMIC_MAX(target, value) __atomic_fetch_max(target, value, __ATOMIC_RELAXED)

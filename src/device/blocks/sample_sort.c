@@ -1,13 +1,14 @@
 // The sample sort's pass over segments, which sorts the short ones and splits the others, and the
 // order of its launches.
 #include "device/blocks/sample_sort.h"
+#include "device/blocks/short_sort.h"
 #include "device/blocks/team_sort.h"
 
 typedef struct {
   team_sort_memory sort;
   split split;
   uint32_t first_run;
-  uint32_t task;
+  uint32_t next_tasks[2]; // in turn
 } segments_shared;
 
 // A bucket's runs, of which each warp looks after those of some tiles.
@@ -27,23 +28,27 @@ typedef struct {
 // ---- The runs of a bucket ----
 
 typedef struct {
-  uint32_t start, count;
+  uint32_t start, end;
 } run_in_tile;
 
+// Nothing here branches or uses what it loads, so that several can be under way at once.
 INLINE run_in_tile run_at(level_arguments a, bucket b, uint32_t tile) {
-  const uint16_t *ends = ends_of(a.tables);
-  uint32_t start = b.is_first ? 0 : ends[b.ends + tile - b.tiles];
-  return (run_in_tile){start, ends[b.ends + tile] - start};
+  const uint16_t *bounds = bounds_of(a.tables);
+  return (run_in_tile){bounds[b.starts + tile], bounds[b.starts + b.tiles + tile]};
 }
 
 INLINE uint32_t source_of(level_arguments a, bucket b, uint32_t tile, run_in_tile r) {
   return b.begin + tile * a.tile_items + r.start;
 }
 
-// This lane's run among those of the warp's next tiles.
+// This lane's run among those of the warp's next tiles. Past the last, it is that one again.
 INLINE run_in_tile own_run(level_arguments a, bucket_runs b, uint32_t first_tile) {
-  uint32_t tile = first_tile + (uint32_t)this_lane();
-  return tile < b.end_tile ? run_at(a, b.of, tile) : (run_in_tile){0};
+  return run_at(a, b.of,
+                (uint32_t)lower_key(first_tile + (uint32_t)this_lane(), b.of.tiles - 1, 4));
+}
+
+INLINE run_in_tile unless_past(run_in_tile own, bucket_runs b, uint32_t first_tile) {
+  return first_tile + (uint32_t)this_lane() < b.end_tile ? own : (run_in_tile){0};
 }
 
 // A warp's way through its runs, a lane to each. The next ones are loaded a step early.
@@ -61,12 +66,13 @@ INLINE run_walk walk_runs(level_arguments a, bucket_runs b) {
 
 INLINE bool next_runs(level_arguments a, run_walk *w) {
   if (w->left.first_tile >= w->left.end_tile) return false;
-  run_in_tile own = w->next;
+  run_in_tile own = unless_past(w->next, w->left, w->left.first_tile);
+  uint32_t count = own.end - own.start;
   w->source = source_of(a, w->left.of, w->left.first_tile + (uint32_t)this_lane(), own);
   w->next = own_run(a, w->left, w->left.first_tile += WARP);
-  uint32_t busy = ballot(w->exists = own.count > 0), through = (uint32_t)scan_lanes((int)own.count);
+  uint32_t busy = ballot(w->exists = count > 0), through = (uint32_t)scan_lanes((int)count);
   w->number = w->left.runs_before + (uint32_t)count_bits(busy & ((1u << this_lane()) - 1));
-  w->head = w->left.items_before + through - own.count;
+  w->head = w->left.items_before + through - count;
   w->left.runs_before += (uint32_t)count_bits(busy),
       w->left.items_before += (uint32_t)shuffle(through, WARP - 1, 4);
   return true;
@@ -74,7 +80,7 @@ INLINE bool next_runs(level_arguments a, run_walk *w) {
 
 // The items of earlier buckets are those that lie before its runs.
 INLINE segment measure_bucket(sluice_team *team, level_arguments a, bucket b) {
-  enum { BATCH = 4 };
+  enum { BATCH = 8 };
   uint32_t share = (b.tiles + TEAM_THREADS - 1) / TEAM_THREADS * WARP,
            first = share * (uint32_t)this_warp();
   bucket_runs r = {b, first, .end_tile = (uint32_t)lower_key(first + share, b.tiles, 4)};
@@ -84,8 +90,12 @@ INLINE segment measure_bucket(sluice_team *team, level_arguments a, bucket b) {
     run_in_tile own[BATCH] = {own_run(a, r, first)};
     if (share > WARP)
       for (uint32_t i = 1; i < BATCH; i++) own[i] = own_run(a, r, first + i * WARP);
-    for (int i = 0; i < BATCH; i++)
-      starts += own[i].start, items += own[i].count, runs += own[i].count > 0;
+    UNROLL()
+    for (uint32_t i = 0; i < BATCH; i++) {
+      if (i > 0 && share == WARP) break;
+      run_in_tile o = unless_past(own[i], r, first + i * WARP);
+      starts += o.start, items += o.end - o.start, runs += o.end > o.start;
+    }
   }
   const sluice_team_slot *warps =
       sluice_team_share(team, 0,
@@ -105,16 +115,17 @@ INLINE segment measure_bucket(sluice_team *team, level_arguments a, bucket b) {
 INLINE void sort_by_counting(level_arguments a, segment s, int size) {
   for (uint32_t tile = (uint32_t)this_warp(); tile < s.runs.of.tiles; tile += TEAM_WARPS) {
     run_in_tile own = run_at(a, s.runs.of, tile);
-    for (uint32_t k = (uint32_t)this_lane(); k < own.count; k += WARP) {
+    for (uint32_t k = (uint32_t)this_lane(); k < own.end - own.start; k += WARP) {
       uint32_t source = source_of(a, s.runs.of, tile, own) + k, place = s.begin;
       uint64_t key = load_bits(address_of(a.from.keys, source), a.from.keys.size),
-               rank = rank_of_key(a, key, size);
+               rank = rank_of_key(ranking_of(a), key, size);
       for (uint32_t other_tile = 0; other_tile < s.runs.of.tiles; other_tile++) {
         run_in_tile r = run_at(a, s.runs.of, other_tile);
         UNROLL(1)
-        for (uint32_t i = source_of(a, s.runs.of, other_tile, r), end = i + r.count; i < end; i++) {
-          uint64_t other =
-              rank_of_key(a, load_bits(address_of(a.from.keys, i), a.from.keys.size), size);
+        for (uint32_t i = source_of(a, s.runs.of, other_tile, r), end = i + r.end - r.start;
+             i < end; i++) {
+          uint64_t other = rank_of_key(
+              ranking_of(a), load_bits(address_of(a.from.keys, i), a.from.keys.size), size);
           place += other < rank || (other == rank && i < source);
         }
       }
@@ -193,10 +204,9 @@ INLINE void pick_splitters(level_arguments a, const segments_shared *shared, int
   uint32_t number = (uint32_t)this_thread();
   if (number >= s.buckets) return;
   const uint16_t *samples = m->tile.order + number * s.samples / s.buckets;
-  uint64_t rank = rank_of_item(m, samples[0], size);
+  uint64_t rank = rank_in_tile(&m->tile, ranking_of(a), samples[0], size);
   write_bucket(a, s, number, samples[0], rank,
-               rank == rank_of_item(m, samples[1], size) ||
-                   (number && rank == rank_of_item(m, samples[-1], size)));
+               rank_in_tile(&m->tile, ranking_of(a), samples[1], size) - rank);
 }
 
 // ---- A segment ----
@@ -208,9 +218,7 @@ INLINE void mark_bucket(level_arguments a, gathered_tile *tile, uint32_t *shifts
 }
 
 // Each of several segments is a group from the start.
-INLINE void enter_segments(level_arguments a, team_sort_memory *m, uint32_t *entries, segment s,
-                           tile_extent e) {
-  const uint32_t *offsets = (const uint32_t *)in_global(a.offsets) + s.first_segment;
+INLINE void enter_segments(team_sort_memory *m, const uint32_t *offsets, segment s, tile_extent e) {
   UNROLL(2)
   for (uint32_t i = (uint32_t)this_thread(); i < s.segments; i += TEAM_THREADS)
     if (offsets[i] < offsets[i + 1]) mark_run(&m->tile, offsets[i] - s.begin);
@@ -226,14 +234,47 @@ INLINE void enter_segments(level_arguments a, team_sort_memory *m, uint32_t *ent
   sluice_team_barrier();
   EACH_ROW(r, e) {
     uint32_t item = (uint32_t)item_in_row(e, r), start = starts[runs[r]];
-    if ((int)item < e.count)
-      enter_item(m, entries, item << ITEM_SHIFT, start, starts[runs[r] + 1] - start, item - start);
+    m->entries[item] = start << START_SHIFT | item;
+    if (item == start) announce_group(m, start, starts[runs[r] + 1] - start);
   }
+  clear_runs(&m->tile);
+  sluice_team_barrier();
+}
+
+INLINE void list_sources(segment s, tile_extent e, uint32_t *sources) {
+  for (int r = 0; r < SORT_ROWS; r++) sources[r] = s.begin + nearest_item(e, r);
+}
+
+// Writes the order of a tile whose keys are on their way, and leaves them there or on their way.
+INLINE void order_tile(sluice_team *team, level_arguments a, team_sort_memory *m, segment s,
+                       tile_extent e, uint32_t *sources, int size) {
+  bool exact = false;
+  if (s.segments > 1) {
+    const uint32_t *offsets = (const uint32_t *)in_global(a.offsets) + s.first_segment;
+    bool are_short = list_quads((quad *)m->entries, offsets, s.segments, s.begin);
+    await_fetches();
+    if (team_sum(team, !are_short) == 0) {
+      sort_quads(&m->tile, ranking_of(a), (const quad *)m->entries,
+                 (int)first_quad(offsets, s.segments, s.begin), size);
+      list_sources(s, afresh(e), sources);
+      if (size < 8 || !a.to.keys.data) return;
+      sluice_team_barrier();
+      fetch_tile(&m->tile, a.from.keys, sources, e, size);
+      return;
+    }
+    enter_segments(m, offsets, s, e);
+  } else {
+    await_fetches();
+    sluice_team_barrier();
+    clear_runs(&m->tile);
+    exact = spread_tile(team, m, ranking_of(a), e, size);
+  }
+  sort_in_team(team, m, ranking_of(a), e, exact, size);
 }
 
 // The tile's runs are clear before this and after it, and a barrier has to follow.
-INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared *shared,
-                          uint32_t *entries, segment s, int size) {
+INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared *shared, segment s,
+                          int size) {
   team_sort_memory *m = &shared->sort;
   bool splits = s.count > SORT_TILE;
   if (s.count == 0 || s.begin >= a.room) return;
@@ -241,51 +282,30 @@ INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared 
     sort_by_counting(a, s, size);
     return;
   }
-  if (splits) begin_split(a, shared, s, entries);
+  if (splits) begin_split(a, shared, s, m->entries);
   tile_extent e = extent_for((int)(splits ? shared->split.samples : s.count));
   uint32_t sources[SORT_ROWS] = {0};
   if (splits) {
-    EACH_ROW(r, e) sources[r] = entries[nearest_item(e, r)];
+    EACH_ROW(r, e) sources[r] = m->entries[nearest_item(e, r)];
   } else if (a.level > 0) {
-    mark_bucket(a, &m->tile, entries, s.runs);
-    find_sources(&m->tile, entries, e, sources);
+    mark_bucket(a, &m->tile, m->entries, s.runs);
+    find_sources(&m->tile, m->entries, e, sources);
   } else {
-    EACH_ROW(r, e) sources[r] = s.begin + nearest_item(e, r);
+    list_sources(s, e, sources);
   }
   fetch_tile(&m->tile, a.from.keys, sources, e, size);
-  if (s.segments > 1)
-    enter_segments(a, m, entries, s, e);
-  else
-    sluice_team_barrier();
-  clear_runs(&m->tile);
-
-  await_fetches();
-  uint64_t lowest = all_bits(size), highest = 0;
-  EACH_ROW(r, e) {
-    char *key = m->tile.items + item_in_row(e, r) * size;
-    uint64_t rank = rank_of_key(a, load_bits(key, size), size);
-    store_bits(key, size, rank);
-    lowest = lower_key(lowest, rank, size), highest = higher_key(highest, rank, size);
-  }
-  if (s.segments > 1)
-    sluice_team_barrier();
-  else
-    spread_tile(team, m, entries, e, lowest, highest, size);
-  sort_in_team(team, m, entries, e, size);
-  sluice_team_barrier();
-
+  order_tile(team, a, m, s, e, sources, size);
   if (splits) {
+    sluice_team_barrier();
     pick_splitters(a, shared, size);
     return;
   }
-  // A rank does not tell its key, so the keys come again, from the cache.
-  if (a.to.keys.data) fetch_tile(&m->tile, a.from.keys, sources, e, size);
   send_pairs(&m->tile, a.from, a.to, sources, e, s.begin,
              (int)lower_key(s.count, a.room - s.begin, 4), size);
 }
 
-// A window has the caller's segments that begin in some stretch, in which each also counts as an
-// item. So all but its last fit a tile together. Part 0 is those, and the last too if that fits.
+// A window has the caller's segments that begin in some stretch, in which each is padded.
+// So all but its last fit a tile together. Part 0 is those, and the last too if that fits.
 INLINE segment part_of_window(level_arguments a, uint32_t window, int part) {
   const uint32_t *offsets = in_global(a.offsets), *firsts = offsets + a.segments + 1;
   uint32_t first = firsts[window], end = firsts[window + 1];
@@ -297,41 +317,36 @@ INLINE segment part_of_window(level_arguments a, uint32_t window, int part) {
   return (segment){offsets[first], offsets[end] - offsets[first], first, .segments = end - first};
 }
 
-INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared *shared,
-                          uint32_t *entries, int size) {
+INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared *shared, int size) {
   uint32_t tasks = a.level == 0 ? a.windows : counts_at(a.tables, a.level - 1)->buckets;
   begin_team_sorts(&shared->sort);
   clear_runs(&shared->sort.tile);
   sluice_team_barrier();
-  EACH_TASK(task, &counts_at(a.tables, a.level)->drawn_segments, &shared->task, tasks) {
+  for (uint32_t task = (uint32_t)this_team(), turn = 0; task < tasks; turn ^= 1) {
+    // The last warp has the least to do meanwhile.
+    if (this_thread() == TEAM_THREADS - 1)
+      shared->next_tasks[turn] =
+          tasks <= (uint32_t)grid_teams()
+              ? tasks
+              : (uint32_t)grid_teams() +
+                    count_around(&counts_at(a.tables, a.level)->drawn, UINT32_MAX);
     UNROLL(1)
     for (int part = 0; part < (a.level == 0 ? 2 : 1); part++) {
       team->thread = this_thread(), team->turn = 0;
       if (part > 0) sluice_team_barrier();
-      sort_or_split(team, a, shared, entries,
-                    a.level == 0 ? part_of_window(a, task, part)
-                                 : measure_bucket(team, a, buckets_at(a.tables, a.level - 1)[task]),
-                    size);
+      sort_or_split(
+          team, a, shared,
+          a.level == 0
+              ? part_of_window(a, task, part)
+              : measure_bucket(team, a, LOAD_VECTORS(buckets_at(a.tables, a.level - 1) + task)),
+          size);
     }
+    sluice_team_barrier();
+    task = shared->next_tasks[turn];
   }
 }
-
-// Ranks of 4 bytes leave room in the tile for the entries.
-INLINE void sort_narrow(sluice_team *team, level_arguments a, segments_shared *shared, int size) {
-  sort_segments(team, a, shared, (uint32_t *)shared->sort.tile.items + SORT_TILE, size);
-}
-KERNEL(sort_segments_4, sort_narrow, 4, level_arguments, segments_shared, STREAMING_TEAMS_PER_SM)
-
-typedef struct {
-  segments_shared common;
-  _Alignas(vector) uint32_t entries[SORT_TILE];
-} wide_segments_shared;
-
-INLINE void sort_wide(sluice_team *team, level_arguments a, wide_segments_shared *shared,
-                      int size) {
-  sort_segments(team, a, &shared->common, shared->entries, size);
-}
-KERNEL(sort_segments_8, sort_wide, 8, level_arguments, wide_segments_shared, STREAMING_TEAMS_PER_SM)
+KERNEL(sort_segments_4, sort_segments, 4, level_arguments, segments_shared, STREAMING_TEAMS_PER_SM)
+KERNEL(sort_segments_8, sort_segments, 8, level_arguments, segments_shared, STREAMING_TEAMS_PER_SM)
 
 // ---- The caller's segments, whose offsets are checked and copied before anything moves ----
 
@@ -368,8 +383,9 @@ INLINE void find_windows(sluice_team *team, offsets_arguments a, no_shared *shar
       span = (span + WARP - 1) / WARP;
       int64_t probe = before + (this_lane() + 1) * span - 1;
       before +=
-          span * count_bits(ballot(probe < a.segments && given_offset(a, probe) + (uint64_t)probe <
-                                                             (uint64_t)(window * a.window)));
+          span * count_bits(ballot(probe < a.segments &&
+                                   given_offset(a, probe) + (uint64_t)(SEGMENT_PADDING * probe) <
+                                       (uint64_t)(window * a.window)));
     }
     if (this_lane() == 0) offsets[a.segments + 1 + window] = (uint32_t)before;
   }
@@ -378,7 +394,7 @@ KERNEL(windows_kernel, find_windows, 0, offsets_arguments, no_shared, LIGHT_TEAM
 
 static void open_windows(gpu *g, level_arguments *a, segmentation segments, int64_t count) {
   a->segments = (uint32_t)segments.count;
-  int64_t work = count + segments.count,
+  int64_t work = count + SEGMENT_PADDING * segments.count,
           window = min64(
               max64(ceil_div(work, teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM)), TEAM_THREADS),
               SORT_WINDOW);
@@ -413,22 +429,23 @@ static uint8_t levels_for(int64_t longest) {
 
 // Tiles as large as fill the GPU a whole number of times.
 static uint16_t tile_items_for(const gpu *g, int64_t count) {
-  enum { LEAST_ROWS = 4 };
   int64_t rows = ceil_div(count + count / 16,
                           (int64_t)teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM) * TEAM_THREADS);
-  return (uint16_t)(TEAM_THREADS * max64(ceil_div(rows, ceil_div(rows, SORT_ROWS)), LEAST_ROWS));
+  return (uint16_t)(TEAM_THREADS * round_up(ceil_div(rows, ceil_div(rows, SORT_ROWS)), ROW_BATCH));
 }
 
 static void take_tables(gpu *g, level_arguments *a, int64_t count) {
   if (a->levels == 0) count = 0;
   int64_t long_segments = count / SORT_TILE, tiles = count / a->tile_items + long_segments,
-          buckets = count / LAST_BUCKET_ITEMS + long_segments,
+          buckets = max64(count / LAST_BUCKET_ITEMS,
+                          min64(count, SHORT_SORT_ITEMS) / SHORT_BUCKET_ITEMS) +
+                    long_segments,
           runs =
               a->levels > 1 ? count / a->tile_items * DIGIT_VALUES + DIGIT_VALUES + 2 * buckets : 0;
   a->tables = (sort_tables){NULL, (uint32_t)tiles, (uint32_t)buckets};
   a->tables.counts =
       take(g, SCRATCH,
-           COUNTS_BYTES + tiles * (int64_t)(sizeof(tile_task) + DIGIT_VALUES * sizeof(uint16_t)) +
+           COUNTS_BYTES + tiles * (int64_t)(sizeof(tile_task) + TILE_BOUNDS * sizeof(uint16_t)) +
                2 * buckets * (int64_t)sizeof(bucket) + runs * (int64_t)sizeof(run));
 }
 
@@ -439,7 +456,7 @@ void sample_sort(gpu *g, const sluice_array *keys, key_ranking order, segmentati
   pair_views outputs = {view_of(sorted_keys), view_of(load.to)}, spares[2];
   level_arguments a = {.count = count_of(keys),
                        .from = {view_of(*keys), view_of(load.from)},
-                       .order = line_ranking_of(order, (int)keys->item_size),
+                       .order = widened_ranking(order, (int)keys->item_size),
                        .room = (uint32_t)max64(sorted_keys.count, load.to.count),
                        .tile_items = tile_items_for(g, count),
                        .levels =

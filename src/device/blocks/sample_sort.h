@@ -16,32 +16,33 @@
 // Positions have 32 bits. They count in the order of the level in hand, and sources in the array
 // that it reads.
 typedef struct {
-  uint32_t begin, source;
+  _Alignas(8) uint32_t begin;
+  uint32_t source;
 } run;
 
 typedef struct {
-  uint64_t rank; // of the splitter before it
+  _Alignas(vector) uint32_t begin; // of the segment that it is part of
+  uint32_t tiles;
+  uint32_t starts;   // where the starts of its runs are, each within its tile. Their ends follow
+  uint32_t gap_bits; // of the distance from the rank below to the next in the sample
+  uint64_t rank;     // of the splitter before it
   uint32_t position;
-  uint32_t begin, tiles; // of the segment that it is part of
-  uint32_t ends;         // where the ends of its runs are, each within its tile
-  bool is_first;         // of that segment; else those of the bucket before it come just before
-  bool is_tied;          // the sample had that rank more than once
 } bucket;
 
 typedef struct {
   _Alignas(vector) uint32_t begin;
   uint32_t count, first_bucket, buckets;
   uint32_t first_run, end_run; // none at the first level, whose items lie together
-  uint32_t ends, stride; // where the end of its first bucket's run goes, and how far on each next
+  uint32_t starts, stride;     // where the start of its first run goes, and how far on each next
 } tile_task;
 
-// What one level's splits have made, and how many tasks its two launches have drawn.
+// What one level's splits have made, and how many of its segments teams have drawn.
 typedef struct {
   uint32_t tiles, buckets, runs;
-  uint32_t drawn_segments, drawn_tiles;
+  uint32_t drawn;
 } level_counts;
 
-enum { MOST_LEVELS = 4 };
+enum { MOST_LEVELS = 4, TILE_BOUNDS = DIGIT_VALUES + 2 }; // of its runs, in whole words
 
 // The tables lie together, since a kernel's arguments have no room for a pointer to each.
 typedef struct {
@@ -58,9 +59,11 @@ INLINE tile_task *tiles_of(sort_tables t) { return in_global((char *)t.counts + 
 INLINE bucket *buckets_at(sort_tables t, int level) {
   return (bucket *)(tiles_of(t) + t.most_tiles) + (size_t)(level % 2) * t.most_buckets;
 }
-INLINE uint16_t *ends_of(sort_tables t) { return (uint16_t *)(buckets_at(t, 1) + t.most_buckets); }
+INLINE uint16_t *bounds_of(sort_tables t) {
+  return (uint16_t *)(buckets_at(t, 1) + t.most_buckets);
+}
 INLINE run *runs_of(sort_tables t) {
-  return (run *)(ends_of(t) + (size_t)t.most_tiles * DIGIT_VALUES);
+  return (run *)(bounds_of(t) + (size_t)t.most_tiles * TILE_BOUNDS);
 }
 
 typedef struct {
@@ -76,10 +79,8 @@ typedef struct {
   uint8_t level, levels;
 } level_arguments;
 
-// Keys narrower than the kernel's are rare, and left to slower code.
-INLINE uint64_t rank_of_key(level_arguments a, uint64_t key, int size) {
-  if (size == 8 || a.from.keys.size == 4) return line_rank(a.order, key, size);
-  return a.from.keys.size == 2 ? line_rank(a.order, key, 2) : line_rank(a.order, key, 1);
+INLINE tile_ranking ranking_of(level_arguments a) {
+  return (tile_ranking){a.order, 32 - 8 * a.from.keys.size};
 }
 
 // ---- Splitting a long segment ----
@@ -92,15 +93,17 @@ typedef struct {
 
 // Two levels share their work about equally, with the first doing more since it is less even.
 INLINE split plan_split(level_arguments a, uint32_t begin, uint32_t count, uint32_t most_samples) {
-  bool is_last = a.level + 1 == a.levels;
-  uint32_t wanted =
-      (is_last || a.count < LONG_SORT_ITEMS ? count / LAST_BUCKET_ITEMS : count / BUCKET_ITEMS) + 1;
+  bool is_last = a.level + 1 == a.levels, is_short = a.count <= SHORT_SORT_ITEMS;
+  uint32_t wanted = 1 + (is_short                               ? count / SHORT_BUCKET_ITEMS
+                         : is_last || a.count < LONG_SORT_ITEMS ? count / LAST_BUCKET_ITEMS
+                                                                : count / BUCKET_ITEMS);
   uint32_t root = 1u << (last_bit(wanted) + 1) / 2; // after one step of Heron's, near enough
   if (!is_last && wanted > (a.count < LONG_SORT_ITEMS ? DIGIT_VALUES * 4 / 3 : DIGIT_VALUES))
     wanted = (root + (wanted >> last_bit(root))) * 5 / 8;
   uint32_t buckets = (uint32_t)lower_key(wanted, DIGIT_VALUES, 4);
   return (split){begin, count, buckets, (count - 1) / a.tile_items + 1,
-                 .samples = (uint32_t)lower_key(buckets * OVERSAMPLING, most_samples, 4)};
+                 .samples =
+                     (uint32_t)lower_key(buckets * OVERSAMPLING >> is_short, most_samples, 4)};
 }
 
 INLINE uint32_t sample_position(split s, uint32_t sample) {
@@ -108,48 +111,25 @@ INLINE uint32_t sample_position(split s, uint32_t sample) {
 }
 
 INLINE void write_bucket(level_arguments a, split s, uint32_t number, uint32_t sample,
-                         uint64_t rank, bool is_tied) {
+                         uint64_t rank, uint64_t gap) {
   buckets_at(a.tables, a.level)[s.first_bucket + number] =
-      (bucket){rank,
-               sample_position(s, sample),
-               s.begin,
+      (bucket){s.begin,
                s.tiles,
-               s.first_tile * DIGIT_VALUES + number * s.tiles,
-               number == 0,
-               is_tied};
+               s.first_tile * TILE_BOUNDS + number * s.tiles,
+               (uint32_t)bit_length(gap),
+               rank,
+               sample_position(s, sample)};
 }
 
 // It has no runs yet.
 INLINE tile_task task_for(level_arguments a, split s, uint32_t tile) {
   uint32_t first = tile * a.tile_items;
-  return (tile_task){s.begin + first,
-                     (uint32_t)lower_key(s.count - first, a.tile_items, 4),
-                     s.first_bucket,
-                     s.buckets,
-                     .ends = s.first_tile * DIGIT_VALUES + tile,
-                     .stride = s.tiles};
+  return (tile_task){
+      s.begin + first, (uint32_t)lower_key(s.count - first, a.tile_items, 4), s.first_bucket,
+      s.buckets,       .starts = s.first_tile * TILE_BOUNDS + tile,           .stride = s.tiles};
 }
 
 // ---- The launches ----
-
-// A loop over this team's share of some tasks, each of which has to pass a barrier. The next is
-// drawn while one is done.
-INLINE uint32_t begin_task(uint32_t *drawn, uint32_t tasks) {
-  return this_thread() == 0 && tasks > (uint32_t)grid_teams()
-             ? (uint32_t)grid_teams() + ATOMIC_ADD(drawn, 1)
-             : tasks;
-}
-
-INLINE uint32_t end_task(uint32_t *shared, uint32_t next) {
-  if (this_thread() == 0) *shared = next;
-  sluice_team_barrier();
-  return *shared;
-}
-
-#define EACH_TASK(task, drawn, shared, tasks)                                                      \
-  for (uint32_t(task) = (uint32_t)this_team(), next_task;                                          \
-       (task) < (tasks) && (next_task = begin_task(drawn, tasks), true);                           \
-       (task) = end_task(shared, next_task))
 
 // Splits a whole array. It may stall the call instead, if radix passes would be faster.
 void split_whole(gpu *, const level_arguments *, int64_t count);

@@ -29,11 +29,20 @@ INLINE void read_sample(level_arguments a, split_shared *shared, split s, int si
   }
 }
 
-// The first of each OVERSAMPLING in order is a splitter.
+// To the next rank up among the other samples. Those below wrap around to be far away.
+INLINE uint64_t gap_above(const split_shared *shared, split s, uint32_t sample, int size) {
+  uint64_t own = shared->ranks[sample], gap = all_bits(size);
+  UNROLL(4)
+  for (uint32_t other = (uint32_t)this_lane(); other < s.samples; other += WARP)
+    if (other != sample) gap = lower_key(gap, shared->ranks[other] - own, size);
+  return lowest_in_warp(gap, size);
+}
+
+// In order, the samples are shared evenly among the buckets, and the first of each is a splitter.
 INLINE void place_samples(level_arguments a, const split_shared *shared, split s, uint32_t first,
                           int size) {
   uint64_t own[WARP_SAMPLES];
-  uint32_t before[WARP_SAMPLES] = {0}, equal[WARP_SAMPLES] = {0};
+  uint32_t before[WARP_SAMPLES] = {0}, each = s.samples / s.buckets;
   for (uint32_t i = 0; i < WARP_SAMPLES; i++) own[i] = shared->ranks[first + i];
   for (uint32_t first_other = (uint32_t)this_lane(); first_other < s.samples;
        first_other += 4 * WARP) {
@@ -42,15 +51,15 @@ INLINE void place_samples(level_arguments a, const split_shared *shared, split s
       uint64_t rank = shared->ranks[other];
       if (other >= s.samples) continue;
       for (uint32_t i = 0; i < WARP_SAMPLES; i++)
-        before[i] += (uint32_t)pair_below(rank, other, own[i], first + i, size),
-            equal[i] += rank == own[i];
+        before[i] += (uint32_t)pair_below(rank, other, own[i], first + i, size);
     }
   }
   UNROLL()
   for (uint32_t i = 0; i < WARP_SAMPLES; i++) {
-    uint32_t place = sum_in_warp(before[i]), equals = sum_in_warp(equal[i]);
-    if (place % OVERSAMPLING == 0 && this_lane() == 0)
-      write_bucket(a, s, place / OVERSAMPLING, first + i, own[i], equals > 1);
+    uint32_t place = sum_in_warp(before[i]);
+    if (place % each) continue;
+    uint64_t gap = gap_above(shared, s, first + i, size);
+    if (this_lane() == 0) write_bucket(a, s, place / each, first + i, own[i], gap);
   }
 }
 

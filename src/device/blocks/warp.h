@@ -80,6 +80,12 @@ INLINE uint32_t team_prefix(sluice_team *team, uint32_t value) {
   return through - value + sum_in_warp(lane < this_warp() ? (uint32_t)warps[lane].value : 0);
 }
 
+INLINE uint32_t team_sum(sluice_team *team, uint32_t value) {
+  const sluice_team_slot *warps =
+      sluice_team_share(team, 0, (sluice_team_slot){.value = sum_in_warp(value)});
+  return sum_in_warp(this_lane() < TEAM_WARPS ? (uint32_t)warps[this_lane()].value : 0);
+}
+
 // The last i below `count` at which values[i * stride] + i * slope, which rises from 0, is at most
 // `target`. The lanes probe 32 places at once.
 INLINE int64_t find_last(const int64_t *values, int stride, int slope, int64_t count,

@@ -346,6 +346,8 @@ INLINE strip_extent fetch_share(crew c, ranked_array a, uint32_t tile, uint32_t 
     steps = min32(steps, (max32((int)(end - first), 0) + STEP_ITEMS - 1) / STEP_ITEMS);
   fetch_strip(c.strip, a.in, first,
               min32(steps * STEP_ITEMS, max32((int)((uint32_t)a.count - first), 0)));
+  prefetch_strip(a.in, (int64_t)first + c.width / WARP * items_per_strip(c.size), end,
+                 items_per_strip(c.size));
   await_strip();
   return (strip_extent){first, steps};
 }

@@ -206,7 +206,7 @@ INLINE void pick_splitters(level_arguments a, const segments_shared *shared, int
   const uint16_t *samples = m->tile.order + number * s.samples / s.buckets;
   uint64_t rank = rank_in_tile(&m->tile, ranking_of(a), samples[0], size);
   write_bucket(a, s, number, samples[0], rank,
-               rank_in_tile(&m->tile, ranking_of(a), samples[1], size) - rank);
+               rank_in_tile(&m->tile, ranking_of(a), samples[3], size) - rank);
 }
 
 // ---- A segment ----
@@ -250,12 +250,11 @@ INLINE void order_tile(sluice_team *team, level_arguments a, team_sort_memory *m
                        tile_extent e, uint32_t *sources, int size) {
   bool exact = false;
   if (s.segments > 1) {
-    const uint32_t *offsets = (const uint32_t *)in_global(a.offsets) + s.first_segment;
-    bool are_short = list_quads((quad *)m->entries, offsets, s.segments, s.begin);
+    const uint32_t *offsets = offsets_after(a.window_starts, a.windows) + s.first_segment;
+    bool are_short = list_quads(m->entries, offsets, s.segments, s.begin);
     await_fetches();
     if (team_sum(team, !are_short) == 0) {
-      sort_quads(&m->tile, ranking_of(a), (const quad *)m->entries,
-                 (int)first_quad(offsets, s.segments, s.begin), size);
+      sort_quads(&m->tile, ranking_of(a), m->entries, (int)first_quad(s.count, s.segments), size);
       list_sources(s, afresh(e), sources);
       if (size < 8 || !a.to.keys.data) return;
       sluice_team_barrier();
@@ -307,14 +306,15 @@ INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared 
 // A window has the caller's segments that begin in some stretch, in which each is padded.
 // So all but its last fit a tile together. Part 0 is those, and the last too if that fits.
 INLINE segment part_of_window(level_arguments a, uint32_t window, int part) {
-  const uint32_t *offsets = in_global(a.offsets), *firsts = offsets + a.segments + 1;
-  uint32_t first = firsts[window], end = firsts[window + 1];
-  uint32_t cut = end - (offsets[end] - offsets[first] > SORT_TILE);
+  const window_start *starts = in_global(a.window_starts + window);
+  window_start first = LOAD_VECTORS(starts), end = LOAD_VECTORS(starts + 1), cut = end;
+  if (end.offset - first.offset > SORT_TILE) cut.segment--, cut.offset = end.earlier_offset;
   if (part == 0)
     end = cut;
   else
     first = cut;
-  return (segment){offsets[first], offsets[end] - offsets[first], first, .segments = end - first};
+  return (segment){first.offset, end.offset - first.offset, first.segment,
+                   .segments = end.segment - first.segment};
 }
 
 INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared *shared, int size) {
@@ -347,75 +347,6 @@ INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared 
 }
 KERNEL(sort_segments_4, sort_segments, 4, level_arguments, segments_shared, STREAMING_TEAMS_PER_SM)
 KERNEL(sort_segments_8, sort_segments, 8, level_arguments, segments_shared, STREAMING_TEAMS_PER_SM)
-
-// ---- The caller's segments, whose offsets are checked and copied before anything moves ----
-
-typedef struct {
-  launch_header call;
-  int64_t count, length;
-  view given;
-  uint32_t *offsets;
-  level_counts *counts;
-  uint32_t segments, windows;
-  int64_t window;
-} offsets_arguments;
-
-INLINE uint64_t given_offset(offsets_arguments a, int64_t i) {
-  if (!a.given.data) return (uint64_t)min64(i * a.length, a.count);
-  return extend(load_bits(address_of(a.given, i), a.given.size), a.given.size, a.given.is_signed) -
-         a.given.base;
-}
-
-INLINE void find_windows(sluice_team *team, offsets_arguments a, no_shared *shared, int variant) {
-  uint32_t *offsets = in_global(a.offsets);
-  if (this_team() == 0 && this_thread() < COUNTS_BYTES / 4)
-    ((any32 *)in_global(a.counts))[this_thread()] = 0;
-  for (int64_t i = warp_in_grid() * WARP + this_lane(); i <= a.segments; i += grid_warps() * WARP) {
-    uint64_t offset = given_offset(a, i);
-    if (offset > (uint64_t)a.count || offset < given_offset(a, max64(i - 1, 0)))
-      stop(a.call, SLUICE_BAD_ELEMENT);
-    offsets[i] = (uint32_t)offset;
-  }
-  // The lanes count the segments that begin before a window, with 32 probes at a time.
-  for (int64_t window = warp_in_grid(); window <= a.windows; window += grid_warps()) {
-    int64_t before = 0;
-    for (int64_t span = a.segments + 1; span > 1;) {
-      span = (span + WARP - 1) / WARP;
-      int64_t probe = before + (this_lane() + 1) * span - 1;
-      before +=
-          span * count_bits(ballot(probe < a.segments &&
-                                   given_offset(a, probe) + (uint64_t)(SEGMENT_PADDING * probe) <
-                                       (uint64_t)(window * a.window)));
-    }
-    if (this_lane() == 0) offsets[a.segments + 1 + window] = (uint32_t)before;
-  }
-}
-KERNEL(windows_kernel, find_windows, 0, offsets_arguments, no_shared, LIGHT_TEAMS_PER_SM)
-
-static void open_windows(gpu *g, level_arguments *a, segmentation segments, int64_t count) {
-  a->segments = (uint32_t)segments.count;
-  int64_t work = count + SEGMENT_PADDING * segments.count,
-          window = min64(
-              max64(ceil_div(work, teams_for(g, INT64_MAX, STREAMING_TEAMS_PER_SM)), TEAM_THREADS),
-              SORT_WINDOW);
-  a->windows = (uint32_t)ceil_div(work, window);
-  uint32_t *offsets =
-      take(g, SCRATCH, (segments.count + a->windows + 2) * (int64_t)sizeof *offsets);
-  a->offsets = offsets;
-  windows_kernel(
-      g,
-      teams_for(g,
-                max64(ceil_div(a->windows + 1, TEAM_WARPS), ceil_div(segments.count, TEAM_THREADS)),
-                LIGHT_TEAMS_PER_SM),
-      &(offsets_arguments){.count = a->count,
-                           segments.length,
-                           view_of(segments.offsets),
-                           offsets,
-                           a->tables.counts,
-                           a->segments,
-                           a->windows,
-                           window});
-}
 
 // ---- The launches ----
 

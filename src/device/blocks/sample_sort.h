@@ -24,7 +24,7 @@ typedef struct {
   _Alignas(vector) uint32_t begin; // of the segment that it is part of
   uint32_t tiles;
   uint32_t starts;   // where the starts of its runs are, each within its tile. Their ends follow
-  uint32_t gap_bits; // of the distance from the rank below to the next in the sample
+  uint32_t gap_bits; // of the distance from the rank below to one a little higher in the sample
   uint64_t rank;     // of the splitter before it
   uint32_t position;
 } bucket;
@@ -42,7 +42,13 @@ typedef struct {
   uint32_t drawn;
 } level_counts;
 
-enum { MOST_LEVELS = 4, TILE_BOUNDS = DIGIT_VALUES + 2 }; // of its runs, in whole words
+// The caller's segments are taken a window at a time.
+typedef struct {
+  _Alignas(vector) uint32_t segment; // the first that begins in the window or after it
+  uint32_t offset, earlier_offset;   // of that segment, and of the one before
+} window_start;
+
+enum { MOST_LEVELS = 4, TILE_BOUNDS = DIGIT_VALUES + 4 }; // of its runs, aligned as a run is
 
 // The tables lie together, since a kernel's arguments have no room for a pointer to each.
 typedef struct {
@@ -72,8 +78,8 @@ typedef struct {
   pair_views from, to;
   line_ranking order;
   sort_tables tables;
-  const uint32_t *offsets; // of the caller's segments, and then the first segment of each window
-  uint32_t segments, windows;
+  const window_start *window_starts; // one more than there are windows, and then the offsets
+  uint32_t windows;
   uint32_t room;
   uint16_t tile_items;
   uint8_t level, levels;
@@ -81,6 +87,10 @@ typedef struct {
 
 INLINE tile_ranking ranking_of(level_arguments a) {
   return (tile_ranking){a.order, 32 - 8 * a.from.keys.size};
+}
+
+INLINE uint32_t *offsets_after(const window_start *starts, uint32_t windows) {
+  return in_global(starts + windows + 1);
 }
 
 // ---- Splitting a long segment ----
@@ -130,6 +140,9 @@ INLINE tile_task task_for(level_arguments a, split s, uint32_t tile) {
 }
 
 // ---- The launches ----
+
+// Checks and copies the offsets before anything moves, and cuts the segments into windows.
+void open_windows(gpu *, level_arguments *, segmentation, int64_t count);
 
 // Splits a whole array. It may stall the call instead, if radix passes would be faster.
 void split_whole(gpu *, const level_arguments *, int64_t count);

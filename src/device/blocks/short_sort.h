@@ -9,27 +9,29 @@
 enum { QUAD = 4, SEGMENT_PADDING = QUAD - 1, THREAD_QUADS = SORT_TILE / QUAD / TEAM_THREADS };
 _Static_assert(SORT_WINDOW + SHORT_SEGMENT + QUAD <= SORT_TILE, "a window's quads fit a tile");
 
-typedef struct {
-  _Alignas(4) uint16_t begin; // the segment's first item
-  uint8_t length;             // of the segment
-  uint8_t before;             // how many of its items are in earlier quads, which may be all
-} quad;
+// From the top: the segment's first item, its length, and how many of its items are in earlier
+// quads, which may be all.
+typedef uint32_t quad;
 
-INLINE uint32_t first_quad(const uint32_t *offsets, uint32_t segment, uint32_t begin) {
-  return (offsets[segment] - begin + SEGMENT_PADDING * segment) / QUAD;
+INLINE uint32_t begin_of(quad q) { return q >> 16; }
+INLINE uint32_t length_of(quad q) { return q >> 8 & 0xFF; }
+INLINE uint32_t items_before(quad q) { return q & 0xFF; }
+INLINE int items_left(quad q) { return (int)length_of(q) - (int)items_before(q); }
+
+// Of the segment that has so many items and segments before it.
+INLINE uint32_t first_quad(uint32_t items, uint32_t segments) {
+  return (items + SEGMENT_PADDING * segments) / QUAD;
 }
 
 // Returns false to some thread if a segment is too long. The list is then of no use.
 INLINE bool list_quads(quad *quads, const uint32_t *offsets, uint32_t segments, uint32_t begin) {
   UNROLL(1)
   for (uint32_t i = (uint32_t)this_thread(); i < segments; i += TEAM_THREADS) {
-    uint32_t length = offsets[i + 1] - offsets[i], first = first_quad(offsets, i, begin),
-             end = first_quad(offsets, i + 1, begin);
-    if (length > SHORT_SEGMENT) return false;
+    uint32_t from = offsets[i] - begin, to = offsets[i + 1] - begin;
+    if (to - from > SHORT_SEGMENT) return false;
+    quad q = from << 16 | (to - from) << 8;
     UNROLL(1)
-    for (quad q = {(uint16_t)(offsets[i] - begin), (uint8_t)length, 0}; first < end;
-         q.before += QUAD)
-      quads[first++] = q;
+    for (uint32_t k = first_quad(from, i); k < first_quad(to, i + 1); k++, q += QUAD) quads[k] = q;
   }
   return true;
 }
@@ -49,10 +51,9 @@ INLINE void rank_quads(const gathered_tile *tile, tile_ranking by, const quad *q
   for (int k = 0; k < THREAD_QUADS; k++) {
     quad q = quads[min32(k * TEAM_THREADS + this_thread(), count - 1)];
     UNROLL()
-    for (int i = 0; i < QUAD; i++)
-      ranks[k][i] = q.before + i < q.length
-                        ? rank_in_tile(tile, by, (uint32_t)(q.begin + q.before + i), size)
-                        : all_bits(size);
+    for (int i = 0; i < QUAD; i++) // with no branch, so the padding reads what lies there
+      ranks[k][i] = rank_in_tile(tile, by, begin_of(q) + items_before(q) + (uint32_t)i, size) |
+                    (uint64_t)(int64_t)((items_left(q) - 1 - i) >> 31);
   }
   if (size == 8) sluice_team_barrier();
   UNROLL()
@@ -70,31 +71,34 @@ INLINE void rank_quads(const gathered_tile *tile, tile_ranking by, const quad *q
 
 // Equal ranks in earlier quads go before an item, so up to its own it counts those that are below
 // its rank plus one. For the highest rank that wraps, and all of those are counted beforehand.
-INLINE void place_quad(gathered_tile *tile, quad q, const char *own_quad, int size) {
+INLINE void place_quad(gathered_tile *tile, quad q, const char *ranks, uint32_t own, int size) {
   uint64_t bars[QUAD], others[QUAD];
   uint32_t places[QUAD];
-  load_quad(others, own_quad, size);
+  load_quad(others, ranks + own, size);
   UNROLL()
   for (int i = 0; i < QUAD; i++) {
     bars[i] = (others[i] + 1) & all_bits(size);
-    places[i] = q.begin + (bars[i] ? 0u : q.before);
+    places[i] = begin_of(q) + (bars[i] ? 0 : items_before(q));
     for (int earlier = 0; earlier < i; earlier++) places[i] += others[earlier] == others[i];
   }
-  const char *other = own_quad - q.before * size, *end = other + q.length * size;
+  uint32_t other = own - items_before(q) * (uint32_t)size,
+           end = other + length_of(q) * (uint32_t)size;
   UNROLL(1)
-  for (; other < end; other += QUAD * size) {
-    load_quad(others, other, size);
+  do {
+    other = (uint32_t)opaque(other, 4); // or it would become an address of 8 bytes
+    load_quad(others, ranks + other, size);
     UNROLL()
     for (int i = 0; i < QUAD; i++) {
-      bars[i] -= other == own_quad;
+      bars[i] -= other == own;
       UNROLL()
       for (int k = 0; k < QUAD; k++)
         places[i] = add_if_above(places[i], 1, bars[i], others[k], size);
     }
-  }
+  } while ((other += QUAD * (uint32_t)size) < end);
   UNROLL()
   for (int i = 0; i < QUAD; i++)
-    if (q.before + i < q.length) tile->order[places[i]] = (uint16_t)(q.begin + q.before + i);
+    if (i < items_left(q))
+      tile->order[places[i]] = (uint16_t)(begin_of(q) + items_before(q) + (uint32_t)i);
 }
 
 // Follows a barrier before which the keys have come and the quads are listed. It writes the tile's
@@ -105,6 +109,6 @@ INLINE void sort_quads(gathered_tile *tile, tile_ranking by, const quad *quads, 
   rank_quads(tile, by, quads, count, ranks, size);
   UNROLL(1)
   for (int i = this_thread(); i < count; i += TEAM_THREADS)
-    if (quads[i].before < quads[i].length)
-      place_quad(tile, quads[i], ranks + i * QUAD * size, size);
+    if (items_left(quads[i]) > 0)
+      place_quad(tile, quads[i], ranks, (uint32_t)(i * QUAD * size), size);
 }

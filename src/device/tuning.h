@@ -44,7 +44,7 @@ enum {
   SHORT_SEGMENT = 128, // up to here, counting each item's betters beats spreading the items
   SMALL_GROUP = 32,    // and up to here, exchanges between neighbours beat spreading them again
   OVERSAMPLING = 16,   // samples for each bucket, as far as a tile holds them
-  BUCKET_ITEMS = 1800, // on average in a long array, if a further level can take any overflow
+  BUCKET_ITEMS = 2000, // on average in a long array, if a further level can take any overflow
   LONG_SORT_ITEMS = 1 << 23,  // from which that level's time is little beside what they save
   LAST_BUCKET_ITEMS = 900,    // and in any other
   SHORT_SORT_ITEMS = 150000,  // up to which many teams would idle, so that it pays to have

@@ -29,8 +29,8 @@ INLINE void *in_global(const void *address) {
       vector parts[sizeof *(pointer) / sizeof(vector)];                                            \
       __typeof__(*(pointer)) whole;                                                                \
     } loaded = {0};                                                                                \
-    for (size_t piece = 0; piece < sizeof loaded / sizeof(vector); piece++)                           \
-      loaded.parts[piece] = ((const vector *)(pointer))[piece];                                      \
+    for (size_t piece = 0; piece < sizeof loaded / sizeof(vector); piece++)                        \
+      loaded.parts[piece] = ((const vector *)(pointer))[piece];                                    \
     loaded.whole;                                                                                  \
   })
 
@@ -234,6 +234,20 @@ INLINE uint32_t mark_if_at_most(uint32_t marks, uint32_t bit, uint64_t key, uint
   }
 #endif
   return key <= (last & all_bits(size)) ? marks | bit : marks;
+}
+
+// From team-shared memory, where the compiler might split the load into words that meet in a bank.
+INLINE vector load_in_team(const vector *from) {
+#if GPU_ARCH
+  uint32_t a, b, c, d;
+  __asm__ volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                   : "l"((__attribute__((address_space(3))) const void *)from)
+                   : "memory");
+  return (vector){a, b, c, d};
+#else
+  return *from;
+#endif
 }
 
 // These two act on team-shared memory under a predicate. The compiler would branch, and each of a

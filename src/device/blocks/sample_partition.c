@@ -7,7 +7,8 @@ typedef struct {
   // The splitters, as a tree whose levels lie together as in a heap.
   uint64_t ranks[DIGIT_VALUES];
   uint32_t positions[DIGIT_VALUES], codes[DIGIT_VALUES];
-  bool has_ties; // some splitter has the code of many items
+  tile_task tasks[2]; // in turn, the one in hand and the next
+  bool has_ties;      // some splitter has the code of many items
 } partition_shared;
 
 // Takes ranks to codes of 4 bytes, which cover the splitters' range. A search of the tree is bound
@@ -121,8 +122,14 @@ INLINE void count_buckets(digit_table counts, tile_extent e, uint32_t *own, bool
 
 // Returns where the run of the bucket with this thread's number begins, or 0 if it has none.
 INLINE uint32_t place_runs(sluice_team *team, partition_shared *s, tile_task t, uint16_t *bounds) {
-  uint32_t count = count_of_value(s->places, team->thread), start = team_prefix(team, count);
-  counts_to_places(s->places, team->thread, start);
+  uint32_t before[TEAM_WARPS], count = 0;
+  UNROLL()
+  for (int warp = 0; warp < TEAM_WARPS; warp++)
+    before[warp] = count, count += s->places[warp][team->thread];
+  uint32_t start = team_prefix(team, count);
+  UNROLL()
+  for (int warp = 0; warp < TEAM_WARPS; warp++)
+    s->places[warp][team->thread] = start + before[warp];
   if (team->thread == 0) bounds[t.starts] = 0;
   if ((uint32_t)team->thread < t.buckets)
     bounds[t.starts + ((uint32_t)team->thread + 1) * t.stride] =
@@ -137,7 +144,7 @@ INLINE bool is_stable(sluice_team *team, const uint16_t *order, int count, uint3
   UNROLL(1)
   for (int place = this_thread() * PER_VECTOR; place < rows_in_batches(count, 1) * WARP;
        place += TEAM_THREADS * PER_VECTOR) {
-    vector items = *(const vector *)(order + place);
+    vector items = load_in_team((const vector *)(order + place));
     uint64_t before = order[max32(place - 1, 0)];
     UNROLL()
     for (int i = 0; i < PER_VECTOR; i++)
@@ -148,9 +155,11 @@ INLINE bool is_stable(sluice_team *team, const uint16_t *order, int count, uint3
 }
 
 // Returns false if the tile has to be done again, by matches.
-INLINE bool partition_tile(sluice_team *team, level_arguments a, partition_shared *s, tile_task t,
-                           bool by_match, int size) {
+INLINE bool partition_tile(sluice_team *team, level_arguments a, partition_shared *s, int turn,
+                           bool has_next, bool by_match, int size) {
   team->thread = this_thread(), team->turn = 0;
+  enum { LINE_RUNS = 64 / sizeof(run) };
+  tile_task t = LOAD_VECTORS(&s->tasks[turn]), *next = &s->tasks[!turn];
   tile_extent e = extent_for((int)t.count);
   int depth = last_bit(2 * t.buckets - 1);
   uint32_t sources[SORT_ROWS] = {0}, own[SORT_ROWS] = {0};
@@ -160,6 +169,9 @@ INLINE bool partition_tile(sluice_team *team, level_arguments a, partition_share
   clear_runs(&s->tile);
   await_fetches();
   sluice_team_barrier();
+  if (has_next && a.level > 0 &&
+      next->first_run + LINE_RUNS * (uint32_t)team->thread < next->end_run)
+    prefetch_to_l2(runs_of(a.tables) + next->first_run + LINE_RUNS * team->thread);
   find_buckets(a, s, map, t, e, own, depth, size);
   count_buckets(s->places[this_warp()], e, own, by_match);
   sluice_team_barrier();
@@ -175,15 +187,25 @@ INLINE bool partition_tile(sluice_team *team, level_arguments a, partition_share
   return is_stable(team, s->tile.order, e.count, run_start) || by_match;
 }
 
+// A tile awaits this along with its keys.
+INLINE void fetch_task(level_arguments a, tile_task *to, uint32_t tile, uint32_t tiles) {
+  if (tile < tiles && this_thread() < (int)(sizeof *to / sizeof(vector)))
+    fetch_async((vector *)to + this_thread(),
+                (const vector *)(tiles_of(a.tables) + tile) + this_thread(), sizeof(vector));
+}
+
 INLINE void partition(sluice_team *team, level_arguments a, partition_shared *s, int size) {
-  uint32_t tiles = counts_at(a.tables, a.level)->tiles;
+  uint32_t tiles = counts_at(a.tables, a.level)->tiles, tile = (uint32_t)this_team();
+  fetch_task(a, s->tasks, tile, tiles);
   clear_runs(&s->tile);
   s->has_ties = false;
+  await_fetches();
   sluice_team_barrier();
-  for (uint32_t tile = (uint32_t)this_team(); tile < tiles; tile += (uint32_t)grid_teams()) {
+  for (int turn = 0; tile < tiles; turn ^= 1) {
+    fetch_task(a, &s->tasks[!turn], tile += (uint32_t)grid_teams(), tiles);
     UNROLL(1)
-    for (int tries = 0; !partition_tile(team, a, s, LOAD_VECTORS(tiles_of(a.tables) + tile),
-                                        opaque((uint32_t)tries, 4), size);)
+    for (uint32_t tries = 0;
+         !partition_tile(team, a, s, turn, tile < tiles, opaque(tries, 4), size);)
       tries++;
   }
 }

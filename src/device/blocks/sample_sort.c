@@ -5,10 +5,18 @@
 #include "device/blocks/team_sort.h"
 
 typedef struct {
+  union {
+    window_start window[2]; // at the first level: its own start, and the next one's
+    bucket bucket;
+  };
+  uint32_t number;
+} task;
+
+typedef struct {
   team_sort_memory sort;
   split split;
   uint32_t first_run;
-  uint32_t next_tasks[2]; // in turn
+  task tasks[2]; // in turn, the one in hand and the next
 } segments_shared;
 
 // A bucket's runs, of which each warp looks after those of some tiles.
@@ -78,29 +86,42 @@ INLINE bool next_runs(level_arguments a, run_walk *w) {
   return true;
 }
 
+typedef struct {
+  uint32_t starts, items, runs;
+} run_sums;
+
+enum { MOST_STEPS = 16 };
+
+// Takes several steps of a walk at once.
+INLINE void add_runs(level_arguments a, bucket_runs b, uint32_t first_tile, uint32_t steps,
+                     run_sums *sums) {
+  run_in_tile loaded[MOST_STEPS];
+  UNROLL()
+  for (uint32_t i = 0; i < steps; i++) loaded[i] = own_run(a, b, first_tile + i * WARP);
+  UNROLL()
+  for (uint32_t i = 0; i < steps; i++) {
+    run_in_tile own = unless_past(loaded[i], b, first_tile + i * WARP);
+    sums->starts += own.start, sums->items += own.end - own.start,
+        sums->runs += own.end > own.start;
+  }
+}
+
 // The items of earlier buckets are those that lie before its runs.
 INLINE segment measure_bucket(sluice_team *team, level_arguments a, bucket b) {
-  enum { BATCH = 8 };
   uint32_t share = (b.tiles + TEAM_THREADS - 1) / TEAM_THREADS * WARP,
            first = share * (uint32_t)this_warp();
   bucket_runs r = {b, first, .end_tile = (uint32_t)lower_key(first + share, b.tiles, 4)};
-  uint32_t starts = 0, items = 0, runs = 0;
+  run_sums sums = {0};
   UNROLL(1)
-  for (; first < r.end_tile; first += BATCH * WARP) {
-    run_in_tile own[BATCH] = {own_run(a, r, first)};
-    if (share > WARP)
-      for (uint32_t i = 1; i < BATCH; i++) own[i] = own_run(a, r, first + i * WARP);
-    UNROLL()
-    for (uint32_t i = 0; i < BATCH; i++) {
-      if (i > 0 && share == WARP) break;
-      run_in_tile o = unless_past(own[i], r, first + i * WARP);
-      starts += o.start, items += o.end - o.start, runs += o.end > o.start;
-    }
-  }
-  const sluice_team_slot *warps =
-      sluice_team_share(team, 0,
-                        (sluice_team_slot){(uint64_t)sum_in_warp(runs) << 32 | sum_in_warp(items),
-                                           sum_in_warp(starts)});
+  for (; first + MOST_STEPS * WARP <= r.end_tile; first += MOST_STEPS * WARP)
+    add_runs(a, r, first, MOST_STEPS, &sums);
+  UNROLL(1)
+  for (; first + WARP < r.end_tile; first += 4 * WARP) add_runs(a, r, first, 4, &sums);
+  if (first < r.end_tile) add_runs(a, r, first, 1, &sums);
+  const sluice_team_slot *warps = sluice_team_share(
+      team, 0,
+      (sluice_team_slot){(uint64_t)sum_in_warp(sums.runs) << 32 | sum_in_warp(sums.items),
+                         sum_in_warp(sums.starts)});
   sluice_team_slot warp = this_lane() < TEAM_WARPS ? warps[this_lane()] : (sluice_team_slot){0};
   uint64_t earlier = this_lane() < this_warp() ? warp.value : 0;
   r.items_before = sum_in_warp((uint32_t)earlier),
@@ -140,15 +161,39 @@ INLINE void sort_by_counting(level_arguments a, segment s, int size) {
 
 // ---- Splitting a long segment ----
 
-// The bucket's runs, for the tiles that will read them.
-INLINE void list_runs(level_arguments a, segment s, run *list) {
-  for (run_walk w = walk_runs(a, s.runs); next_runs(a, &w);)
-    if (w.exists) list[w.number] = (run){s.begin + w.head, w.source};
+// A bucket's runs, for the tiles that will read them. Searches for a run begin in team-shared
+// memory, which has the beginnings of as many as fit.
+typedef struct {
+  run *runs;
+  uint32_t *index;
+  uint32_t count;
+  int shift; // the index has one run in 2^shift
+} run_list;
+
+INLINE void list_runs(level_arguments a, segment s, run_list list) {
+  for (run_walk w = walk_runs(a, s.runs); next_runs(a, &w);) {
+    if (!w.exists) continue;
+    list.runs[w.number] = (run){s.begin + w.head, w.source};
+    if (w.number % (1u << list.shift) == 0) list.index[w.number >> list.shift] = s.begin + w.head;
+  }
 }
 
-// One step towards the last of `span` runs from `low` on that begins at or before a position.
-INLINE uint32_t narrow_runs(const run *list, uint32_t low, uint32_t span, uint32_t position) {
-  return list[low + span / 2].begin <= position ? low + span / 2 : low;
+// For each position, the last run that begins at or before it.
+INLINE void find_runs(run_list list, const uint32_t *positions, uint32_t *found, int count) {
+  for (int i = 0; i < count; i++) found[i] = 0;
+  if (list.count == 0) return;
+  UNROLL(1)
+  for (uint32_t span = ((list.count - 1) >> list.shift) + 1; span > 1; span -= span / 2)
+    for (int i = 0; i < count; i++)
+      found[i] += list.index[found[i] + span / 2] <= positions[i] ? span / 2 : 0;
+  for (int i = 0; i < count; i++) found[i] <<= list.shift;
+  UNROLL(1)
+  for (uint32_t step = 1u << list.shift >> 1; step; step /= 2) {
+    for (int i = 0; i < count; i++) {
+      uint32_t probe = (uint32_t)lower_key(found[i] + step, list.count - 1, 4);
+      found[i] = list.runs[probe].begin <= positions[i] ? probe : found[i];
+    }
+  }
 }
 
 // Gives the segment its tiles, and leaves the sources of its sample in `sources`.
@@ -165,34 +210,31 @@ INLINE void begin_split(level_arguments a, segments_shared *shared, segment s, u
   }
   sluice_team_barrier();
   plan = shared->split;
-  run *list = runs_of(a.tables) + shared->first_run;
+  run_list list = {runs_of(a.tables) + shared->first_run, (uint32_t *)shared->sort.tile.items,
+                   s.runs.runs, bit_length(s.runs.runs / (2 * SORT_TILE))};
   list_runs(a, s, list);
   sluice_team_barrier();
 
   UNROLL(1)
   for (uint32_t first = thread; first < plan.samples; first += BATCH * TEAM_THREADS) {
-    uint32_t positions[BATCH], found[BATCH] = {0};
+    uint32_t positions[BATCH], found[BATCH];
     UNROLL()
     for (uint32_t i = 0; i < BATCH; i++)
       positions[i] =
           sample_position(plan, (uint32_t)lower_key(first + i * TEAM_THREADS, plan.samples - 1, 4));
-    UNROLL(1)
-    for (uint32_t span = s.runs.runs; span > 1; span -= span / 2)
-      for (int i = 0; i < BATCH; i++) found[i] = narrow_runs(list, found[i], span, positions[i]);
+    find_runs(list, positions, found, BATCH);
     UNROLL()
     for (uint32_t i = 0; i < BATCH; i++)
       sources[first + i * TEAM_THREADS] =
-          positions[i] + (a.level ? list[found[i]].source - list[found[i]].begin : 0);
+          positions[i] + (a.level ? list.runs[found[i]].source - list.runs[found[i]].begin : 0);
   }
   // The last threads are the first to be idle.
   UNROLL(1)
   for (uint32_t tile = TEAM_THREADS - 1 - thread; tile < plan.tiles; tile += TEAM_THREADS) {
     tile_task t = task_for(a, plan, tile);
-    UNROLL(1)
-    for (uint32_t span = s.runs.runs; span > 1; span -= span / 2)
-      t.first_run = narrow_runs(list, t.first_run, span, t.begin),
-      t.end_run = narrow_runs(list, t.end_run, span, t.begin + t.count - 1);
-    t.first_run += shared->first_run, t.end_run += shared->first_run + 1;
+    uint32_t found[2];
+    find_runs(list, (const uint32_t[]){t.begin, t.begin + t.count - 1}, found, 2);
+    t.first_run = shared->first_run + found[0], t.end_run = shared->first_run + found[1] + 1;
     tiles_of(a.tables)[plan.first_tile + tile] = t;
   }
   sluice_team_barrier();
@@ -212,8 +254,9 @@ INLINE void pick_splitters(level_arguments a, const segments_shared *shared, int
 // ---- A segment ----
 
 INLINE void mark_bucket(level_arguments a, gathered_tile *tile, uint32_t *shifts, bucket_runs b) {
-  for (run_walk w = walk_runs(a, b); next_runs(a, &w);)
-    if (w.exists) mark_run(tile, w.head), shifts[w.number] = w.source - w.head;
+  if (b.first_tile < b.end_tile)
+    for (run_walk w = walk_runs(a, b); next_runs(a, &w);)
+      if (w.exists) mark_run(tile, w.head), shifts[w.number] = w.source - w.head;
   sluice_team_barrier();
 }
 
@@ -305,8 +348,7 @@ INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared 
 
 // A window has the caller's segments that begin in some stretch, in which each is padded.
 // So all but its last fit a tile together. Part 0 is those, and the last too if that fits.
-INLINE segment part_of_window(level_arguments a, uint32_t window, int part) {
-  const window_start *starts = in_global(a.window_starts + window);
+INLINE segment part_of_window(const window_start *starts, int part) {
   window_start first = LOAD_VECTORS(starts), end = LOAD_VECTORS(starts + 1), cut = end;
   if (end.offset - first.offset > SORT_TILE) cut.segment--, cut.offset = end.earlier_offset;
   if (part == 0)
@@ -317,32 +359,41 @@ INLINE segment part_of_window(level_arguments a, uint32_t window, int part) {
                    .segments = end.segment - first.segment};
 }
 
+// By one thread, which has to await its fetches.
+INLINE void fetch_task(level_arguments a, task *to, uint32_t number, uint32_t tasks) {
+  to->number = number;
+  if (number >= tasks) return;
+  const vector *from = a.level == 0 ? in_global(a.window_starts + number)
+                                    : (const void *)(buckets_at(a.tables, a.level - 1) + number);
+  for (int i = 0; i < 2; i++) fetch_async((vector *)to + i, from + i, sizeof(vector));
+}
+
+// The last warp has the least to do, so it draws the next task while one is done.
 INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared *shared, int size) {
-  uint32_t tasks = a.level == 0 ? a.windows : counts_at(a.tables, a.level - 1)->buckets;
+  uint32_t tasks = a.level == 0 ? a.windows : counts_at(a.tables, a.level - 1)->buckets,
+           teams = (uint32_t)grid_teams();
   begin_team_sorts(&shared->sort);
   clear_runs(&shared->sort.tile);
-  sluice_team_barrier();
-  for (uint32_t task = (uint32_t)this_team(), turn = 0; task < tasks; turn ^= 1) {
-    // The last warp has the least to do meanwhile.
+  if (this_thread() == TEAM_THREADS - 1) fetch_task(a, shared->tasks, (uint32_t)this_team(), tasks);
+  for (int turn = 0;; turn ^= 1) {
+    const task *own = &shared->tasks[turn];
+    await_fetches();
+    sluice_team_barrier();
+    if (own->number >= tasks) return;
     if (this_thread() == TEAM_THREADS - 1)
-      shared->next_tasks[turn] =
-          tasks <= (uint32_t)grid_teams()
-              ? tasks
-              : (uint32_t)grid_teams() +
-                    count_around(&counts_at(a.tables, a.level)->drawn, UINT32_MAX);
+      fetch_task(a, &shared->tasks[!turn],
+                 tasks <= teams
+                     ? tasks
+                     : teams + count_around(&counts_at(a.tables, a.level)->drawn, UINT32_MAX),
+                 tasks);
     UNROLL(1)
     for (int part = 0; part < (a.level == 0 ? 2 : 1); part++) {
       team->thread = this_thread(), team->turn = 0;
-      if (part > 0) sluice_team_barrier();
-      sort_or_split(
-          team, a, shared,
-          a.level == 0
-              ? part_of_window(a, task, part)
-              : measure_bucket(team, a, LOAD_VECTORS(buckets_at(a.tables, a.level - 1) + task)),
-          size);
+      segment s = a.level == 0 ? part_of_window(own->window, part)
+                               : measure_bucket(team, a, LOAD_VECTORS(&own->bucket));
+      if (part > 0 && s.count > 0) sluice_team_barrier();
+      sort_or_split(team, a, shared, s, size);
     }
-    sluice_team_barrier();
-    task = shared->next_tasks[turn];
   }
 }
 KERNEL(sort_segments_4, sort_segments, 4, level_arguments, segments_shared, STREAMING_TEAMS_PER_SM)

@@ -112,8 +112,10 @@ INLINE split plan_split(level_arguments a, uint32_t begin, uint32_t count, uint3
     wanted = (root + (wanted >> last_bit(root))) * 5 / 8;
   uint32_t buckets = (uint32_t)lower_key(wanted, DIGIT_VALUES, 4);
   return (split){begin, count, buckets, (count - 1) / a.tile_items + 1,
-                 .samples =
-                     (uint32_t)lower_key(buckets * OVERSAMPLING >> is_short, most_samples, 4)};
+                 .samples = (uint32_t)lower_key(buckets * (is_short  ? OVERSAMPLING / 2
+                                                           : a.level ? 2 * OVERSAMPLING
+                                                                     : OVERSAMPLING),
+                                                most_samples, 4)};
 }
 
 INLINE uint32_t sample_position(split s, uint32_t sample) {

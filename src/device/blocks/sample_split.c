@@ -14,7 +14,7 @@ typedef struct {
 
 INLINE void read_sample(level_arguments a, split_shared *shared, split s, int size) {
   a.from.keys.size = (uint8_t)size;
-  for (uint32_t first = (uint32_t)this_thread(); first < s.samples;
+  for (uint32_t first = (uint32_t)this_thread(); first < round_up(s.samples, TEAM_THREADS);
        first += LOADS_IN_FLIGHT * TEAM_THREADS) {
     uint64_t keys[LOADS_IN_FLIGHT];
     UNROLL()
@@ -24,17 +24,22 @@ INLINE void read_sample(level_arguments a, split_shared *shared, split s, int si
                                                                          s.samples - 1, 4))),
           size);
     UNROLL()
-    for (uint32_t i = 0; i < LOADS_IN_FLIGHT; i++)
-      shared->ranks[first + i * TEAM_THREADS] = line_rank(a.order, keys[i], size);
+    for (uint32_t i = 0, sample = first; i < LOADS_IN_FLIGHT; i++, sample += TEAM_THREADS)
+      shared->ranks[sample] =
+          line_rank(a.order, keys[i], size) | (sample < s.samples ? 0 : all_bits(size));
   }
 }
+
+// Unrolled, and with no test at the end, since the highest rank pads the sample.
+#define EACH_SAMPLE(other, samples)                                                                \
+  for (uint32_t start = (uint32_t)this_lane(); start < (samples); start += TEAM_THREADS)           \
+  UNROLL() for (uint32_t(other) = start, row = 0; row < TEAM_WARPS; row++, (other) += WARP)
 
 // To the next rank up among the other samples. Those below wrap around to be far away.
 INLINE uint64_t gap_above(const split_shared *shared, split s, uint32_t sample, int size) {
   uint64_t own = shared->ranks[sample], gap = all_bits(size);
-  UNROLL(4)
-  for (uint32_t other = (uint32_t)this_lane(); other < s.samples; other += WARP)
-    if (other != sample) gap = lower_key(gap, shared->ranks[other] - own, size);
+  EACH_SAMPLE(other, s.samples)
+  gap = lower_key(gap, (shared->ranks[other] - own) | -(uint64_t)(other == sample), size);
   return lowest_in_warp(gap, size);
 }
 
@@ -42,24 +47,19 @@ INLINE uint64_t gap_above(const split_shared *shared, split s, uint32_t sample, 
 INLINE void place_samples(level_arguments a, const split_shared *shared, split s, uint32_t first,
                           int size) {
   uint64_t own[WARP_SAMPLES];
-  uint32_t before[WARP_SAMPLES] = {0}, each = s.samples / s.buckets;
+  uint32_t before[WARP_SAMPLES] = {0};
   for (uint32_t i = 0; i < WARP_SAMPLES; i++) own[i] = shared->ranks[first + i];
-  for (uint32_t first_other = (uint32_t)this_lane(); first_other < s.samples;
-       first_other += 4 * WARP) {
-    UNROLL()
-    for (uint32_t other = first_other, k = 0; k < 4; k++, other += WARP) {
-      uint64_t rank = shared->ranks[other];
-      if (other >= s.samples) continue;
-      for (uint32_t i = 0; i < WARP_SAMPLES; i++)
-        before[i] += (uint32_t)pair_below(rank, other, own[i], first + i, size);
-    }
+  EACH_SAMPLE(other, s.samples) {
+    for (uint32_t i = 0; i < WARP_SAMPLES; i++)
+      before[i] += (uint32_t)pair_below(shared->ranks[other], other, own[i], first + i, size);
   }
-  UNROLL()
-  for (uint32_t i = 0; i < WARP_SAMPLES; i++) {
-    uint32_t place = sum_in_warp(before[i]);
-    if (place % each) continue;
-    uint64_t gap = gap_above(shared, s, first + i, size);
-    if (this_lane() == 0) write_bucket(a, s, place / each, first + i, own[i], gap);
+  int each = last_bit(s.samples) - last_bit(s.buckets); // as a power of two
+  UNROLL(1)
+  for (uint32_t sample = first; sample < first + WARP_SAMPLES; sample++) {
+    uint32_t place = sum_in_warp(sample == first ? before[0] : before[1]);
+    if (place >> each << each != place) continue;
+    uint64_t gap = gap_above(shared, s, sample, size);
+    if (this_lane() == 0) write_bucket(a, s, place >> each, sample, shared->ranks[sample], gap);
   }
 }
 

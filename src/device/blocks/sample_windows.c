@@ -14,7 +14,7 @@ typedef struct {
   uint64_t reciprocal; // of that
 } windows_arguments;
 
-enum { OFFSET_ROWS = 4, WARP_OFFSETS = OFFSET_ROWS * WARP };
+enum { OFFSET_ROWS = 4, WARP_OFFSETS = OFFSET_ROWS * WARP, FEW_WINDOWS = 2 * WARP };
 
 INLINE uint64_t given_offset(windows_arguments a, uint32_t i, int size) {
   if (!a.given.data) return (uint64_t)min64(i * a.length, a.count);
@@ -27,7 +27,8 @@ INLINE uint32_t window_of(windows_arguments a, uint32_t segment, uint64_t offset
                             a.reciprocal);
 }
 
-// A segment starts the windows after that of the one before it, up to its own. Each lane has one.
+// A segment starts the windows after that of the one before it, up to its own. Each lane has one,
+// and the warp helps with those that start many.
 INLINE void start_windows(windows_arguments a, uint32_t segment, uint64_t earlier, uint64_t offset,
                           bool is_repeated) {
   if (ballot(offset > (uint64_t)a.count || offset < earlier)) {
@@ -37,15 +38,20 @@ INLINE void start_windows(windows_arguments a, uint32_t segment, uint64_t earlie
   offsets_after(a.starts, a.windows)[segment] = (uint32_t)offset;
   uint32_t first = segment ? window_of(a, segment - 1, earlier) + 1 : 0,
            last = segment < a.segments ? window_of(a, segment, offset) : a.windows;
-  for (uint32_t lanes = ballot(first <= last && !is_repeated); lanes; lanes &= lanes - 1) {
+  vector start = {segment, (uint32_t)offset, (uint32_t)earlier};
+  bool has_many = !is_repeated && first + FEW_WINDOWS <= last;
+  UNROLL(1)
+  for (uint32_t window = first; window <= last && !has_many && !is_repeated; window++)
+    *(vector *)in_global(a.starts + window) = start;
+  for (uint32_t lanes = ballot(has_many); lanes; lanes &= lanes - 1) {
     int lane = __builtin_ctz(lanes);
-    vector start = {(uint32_t)shuffle(segment, lane, 4), (uint32_t)shuffle(offset, lane, 4),
-                    (uint32_t)shuffle(earlier, lane, 4)};
+    vector its = {0};
+    for (int i = 0; i < 3; i++) its[i] = (uint32_t)shuffle(start[i], lane, 4);
     uint32_t end = (uint32_t)shuffle(last, lane, 4);
     UNROLL(1)
     for (uint32_t window = (uint32_t)shuffle(first, lane, 4) + (uint32_t)this_lane(); window <= end;
          window += WARP)
-      *(vector *)in_global(a.starts + window) = start;
+      *(vector *)in_global(a.starts + window) = its;
   }
 }
 

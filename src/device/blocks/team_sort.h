@@ -44,12 +44,14 @@ typedef struct {
   large_group groups[LARGE_GROUPS];
   uint64_t changes[TEAM_WARPS];
   uint16_t large_starts[LARGE_GROUPS]; // of the groups that await a round, else NO_START
+  bool has_level[SORT_TILE / WARP];    // for each row of places: see is_level_with()
   bool needs_round;
 } team_sort_memory;
 
 // Once for any number of sorts, before a barrier.
 INLINE void begin_team_sorts(team_sort_memory *m) {
   if (this_thread() < LARGE_GROUPS) m->large_starts[this_thread()] = NO_START;
+  if (this_thread() < COUNT_OF(m->has_level)) m->has_level[this_thread()] = false;
   m->needs_round = false;
 }
 
@@ -316,7 +318,7 @@ INLINE void exchange(uint32_t *low, uint32_t *high) {
 
 // Sorts the entries by odd-even transposition, which takes as many steps as the longest group has
 // places. A warp has the groups that end in its share of the tile, and each lane some neighbours.
-// If that is the items' own order, it goes straight to the tile.
+// That gives the tile's order, but for entries that are level, which are noted unless `exact`.
 INLINE void sort_entries(team_sort_memory *m, int count, bool exact) {
   enum { SHARE = SORT_TILE / TEAM_WARPS, OWN = (SHARE + SMALL_GROUP) / WARP };
   int first = this_warp() * SHARE, lane = this_lane(),
@@ -345,10 +347,21 @@ INLINE void sort_entries(team_sort_memory *m, int count, bool exact) {
   }
   int left = (int)opaque((uint32_t)(end - first), 4);
   UNROLL()
+  for (int i = 0; i < OWN; i++)
+    if (i < left) m->tile.order[first + i] = (uint16_t)item_of(own[i]);
+  if (exact) return;
+  uint32_t nearest = ((uint32_t)shuffle(own[OWN - 1], lane - 1, 4) ^ own[0]) - 1;
+  nearest =
+      (uint32_t)lower_key(nearest, ((uint32_t)shuffle(own[0], lane + 1, 4) ^ own[OWN - 1]) - 1, 4);
+  left = (int)opaque((uint32_t)left, 4);
+  UNROLL()
   for (int i = 0; i < OWN; i++) {
-    if (i < left && exact) m->tile.order[first + i] = (uint16_t)item_of(own[i]);
-    if (i < left && !exact) m->entries[first + i] = own[i];
+    if (i < left) m->entries[first + i] = own[i];
+    if (i > 0) nearest = (uint32_t)lower_key(nearest, (own[i - 1] ^ own[i]) - 1, 4);
   }
+  if (nearest < (1 << ITEM_BITS) - 1)
+    m->has_level[(unsigned)first / WARP] =
+        m->has_level[(unsigned)(first + min32(left, OWN) - 1) / WARP] = true;
 }
 
 // Whether there is such a place, and its entry differs from this one only in the item.
@@ -360,8 +373,6 @@ INLINE bool is_level_with(const team_sort_memory *m, int place, int count, uint3
 INLINE int place_by_rank(const team_sort_memory *m, tile_ranking by, int place, int count,
                          int size) {
   uint32_t entry = m->entries[place];
-  if (!(is_level_with(m, place - 1, count, entry) || is_level_with(m, place + 1, count, entry)))
-    return place;
   uint64_t rank = rank_in_tile(&m->tile, by, item_of(entry), size);
   int to = place;
   UNROLL(1)
@@ -381,8 +392,13 @@ INLINE void sort_in_team(sluice_team *team, team_sort_memory *m, tile_ranking by
   sort_entries(m, e.count, exact);
   if (exact) return;
   sluice_team_barrier();
-  UNROLL(1)
-  for (int place = this_thread(); place < e.count; place += TEAM_THREADS)
-    m->tile.order[place_by_rank(m, by, place, e.count, size)] =
-        (uint16_t)item_of(m->entries[place]);
+  int own_row = this_lane() * TEAM_WARPS + this_warp();
+  bool has_level = this_lane() < SORT_ROWS && m->has_level[own_row];
+  if (has_level) m->has_level[own_row] = false;
+  for (uint32_t rows = ballot(has_level); rows; rows &= rows - 1) {
+    int place = __builtin_ctz(rows) * TEAM_THREADS + this_thread();
+    if (place < e.count)
+      m->tile.order[place_by_rank(m, by, place, e.count, size)] =
+          (uint16_t)item_of(m->entries[place]);
+  }
 }

@@ -18,7 +18,7 @@ typedef struct {
   uint64_t reciprocal;                       // of the number of shares
   int shares;
   uint8_t bins, marked_bins;
-  bool skips_none;
+  bool skips_none, splits_plainly;
 } few_arguments;
 
 typedef struct {
@@ -161,6 +161,29 @@ INLINE void move_strip(few_arguments a, marked_tile *tile, int64_t first, int co
   }
 }
 
+// With two bins that take all of a plain column, an item that is not in one is in the other, and
+// one pass serves both.
+INLINE void split_strip(few_arguments a, marked_tile *tile, int64_t first, int count,
+                        int64_t *slots, int size) {
+  int lane = this_lane(),
+      marked = (int)shuffle(
+          (uint64_t)note_marks(tile, row_extent(count) ? *marks_at(a, 0, first) : 0), WARP - 1, 4);
+  char *low = in_global(a.to.values.data + (int64_t)shuffle((uint64_t)*slots, 0, 8) * size),
+       *high = in_global(a.to.values.data + (int64_t)shuffle((uint64_t)*slots, 1, 8) * size);
+  const char *items = tile->strips[this_warp()].bytes;
+  const marked_row *rows = tile->rows[this_warp()];
+  await_strip();
+  UNROLL(4)
+  for (int k = lane; k < count; k += WARP) {
+    marked_row row = rows[(unsigned)k / WARP];
+    int before = row.before + count_bits(row.marks & ((1u << lane) - 1));
+    store_bits(row.marks >> lane & 1 ? low + before * size : high + (k - before) * size, size,
+               load_bits(items + k * size, size));
+  }
+  *slots += lane ? count - marked : marked;
+  sync_warp();
+}
+
 INLINE void fetch_values(few_arguments a, marked_tile *tile, stretch s, int size) {
   if (a.values.data)
     fetch_strip(tile->strips[this_warp()].bytes, a.values, s.begin,
@@ -175,8 +198,11 @@ INLINE void move_shares(sluice_team *team, few_arguments a, move_shared *shared,
     int64_t slots = find_slots(a, shared, share);
     if (a.to.room == 0) return;
     while (s.begin < s.end) {
-      move_strip(a, &shared->own, s.begin, items_from(s.begin, s.end, row_capacity(size)), &slots,
-                 size);
+      int count = items_from(s.begin, s.end, row_capacity(size));
+      if (a.splits_plainly)
+        split_strip(a, &shared->own, s.begin, count, &slots, size);
+      else
+        move_strip(a, &shared->own, s.begin, count, &slots, size);
       s.begin += row_capacity(size);
       fetch_values(a, &shared->own, s, size);
     }
@@ -200,7 +226,9 @@ void bin_few(gpu *g, const bin_job *job) {
                      .shares = shares,
                      .bins = (uint8_t)bins,
                      .marked_bins = (uint8_t)(room ? bins - !job->keys.skips_none : 0),
-                     .skips_none = job->keys.skips_none};
+                     .skips_none = job->keys.skips_none,
+                     .splits_plainly = carries && bins == 2 && !job->keys.skips_none &&
+                                       room >= count && is_contiguous(&job->out)};
   a.marks = take(g, SCRATCH, a.marked_bins * a.mark_words * (int64_t)sizeof *a.marks);
   *(carries ? &a.to.values : &a.to.indices) = view_of(job->out);
   few_markers(a.keys.size)(g, shares, &a);

@@ -5,6 +5,7 @@
 #include "device/tuning.h"
 
 #include <omp.h>
+#include <sluice/warp.h>
 
 #if GPU_ARCH
 // Volatile, or LLVM hoists every address derived from it out of the tile loop, and they spill.
@@ -22,6 +23,9 @@ INLINE int team_threads(void) { return omp_get_num_threads(); }
 INLINE int this_team(void) { return omp_get_team_num(); }
 INLINE int grid_teams(void) { return omp_get_num_teams(); }
 #endif
+
+// After a row of atomics whose order sets speed but not results.
+INLINE void end_row_of_atomics(void) { sluice_warp_barrier(UINT32_MAX); }
 
 // Only a bound on a multiprocessor's threads keeps ptxas from spending registers freely. Clang
 // drops the second launch bound, so the build gives all kernels one of 2 (--minnctapersm), and the

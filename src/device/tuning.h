@@ -42,15 +42,15 @@ enum {
   SORT_ROWS = 12,      // of a sample sort's tile, which is what team-shared memory holds
   SORT_WINDOW = 2816,  // items and padding; the rest of a tile is for the last segment's end
   SHORT_SEGMENT = 128, // up to here, counting each item's betters beats spreading the items
-  SMALL_GROUP = 32,    // and up to here, exchanges between neighbours beat spreading them again
+  SMALL_GROUP = 64,    // and up to here, exchanges between neighbours beat spreading them again
   OVERSAMPLING = 16,   // samples for each bucket, as far as a tile holds them
   BUCKET_ITEMS = 2000, // on average in a long array, if a further level can take any overflow
   LONG_SORT_ITEMS = 1 << 23,  // from which that level's time is little beside what they save
   LAST_BUCKET_ITEMS = 900,    // and in any other
   SHORT_SORT_ITEMS = 150000,  // up to which many teams would idle, so that it pays to have
-  SHORT_BUCKET_ITEMS = 400,   // smaller buckets, and half the samples for each
+  SHORT_BUCKET_ITEMS = 700,   // smaller buckets, and half the samples for each
   LEVEL_REACH = 100,          // a level divides a segment by at least so much, all but surely
-  NARROW_SORT_ITEMS = 400000, // of 4 bytes, above which radix passes are faster than a sample sort
+  NARROW_SORT_ITEMS = 400000, // of 4 bytes and with no payload, above which radix passes are faster
   FEW_DIGITS = 2,             // of 8-byte keys that vary, with which they are too,
   STALLING_SORT_ITEMS = 1 << 20, // by enough to pay for a stall from this many on
 

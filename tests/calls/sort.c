@@ -186,6 +186,16 @@ TEST(keys_that_mislead_the_sample) {
   }
 }
 
+// A GPU's radix passes order most of these by atomics, but not the rows that have a twin.
+TEST(bare_keys_keep_rare_twins_in_order) {
+  operand *keys = contiguous(shaped_keys(SLUICE_F32, NARROW_SORT_ITEMS + 999, NORMAL));
+  for (int64_t i = 0; i + 32 < keys->count; i += 5000 + below(5000)) {
+    double twin = one_in(2) ? 0 : NAN;
+    for (int left = 4; left > 0; left--) set_float(keys, i + below(32), left % 2 ? twin : -twin);
+  }
+  check_sort(keys, NULL, below(2), (outputs){.keys = contiguous(blank_like(keys, keys->count))});
+}
+
 // A GPU finds that radix passes suit these only once it has begun, and then starts again.
 TEST(wide_keys_of_few_digits) {
   operand *keys = blank(SLUICE_I64, STALLING_SORT_ITEMS);

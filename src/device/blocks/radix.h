@@ -96,6 +96,7 @@ INLINE uint32_t take_place(digit_table places, uint32_t digit, uint32_t peers, u
 // What the survey leaves for the passes.
 typedef struct {
   uint32_t needed; // a bit for each digit that takes a pass. One on which all keys agree does not
+  bool is_diverse; // some digit has many values
   int64_t dropped; // keys that are "none"
   int64_t starts[MOST_DIGITS][DIGIT_VALUES];
 } radix_schedule;

@@ -2,6 +2,10 @@
 // digits and publishes them at once, orders its keys in team-shared memory while earlier tiles
 // catch up, and then looks back, a thread for each value of the digit. Each run that a tile writes
 // has a cost of its own, so tiles are as large as registers allow.
+//
+// Lanes that share a digit find their order by votes. Atomics are faster, and are right if lanes
+// take their turns in order, which GPUs do but do not promise. So they serve only bare keys, whose
+// tile can be checked: it has to be in the order of all digits so far.
 #include "device/blocks/radix.h"
 
 // Where a pass reads and writes.
@@ -21,6 +25,7 @@ typedef struct {
   uint32_t spare_blocks;          // of SPARE_BLOCK items, in each array there
   uint8_t digit, shift, mask;
   uint8_t descending : 1, reads_plainly : 1, writes_plainly : 1;
+  uint8_t is_bare : 1; // whole keys are sorted, upwards and with no payload
   tile_links links;
 } pass_arguments;
 
@@ -40,6 +45,7 @@ typedef struct {
   ticket_memory ticket;
   pass_route route;
   int64_t count;
+  bool tries_atomics;
   bool plain; // the arrays are contiguous and of fewer than 2^32 items, and the outputs take all
 } pass_shared;
 
@@ -113,6 +119,27 @@ INLINE void place_rows(pass_arguments a, pass_shared *s, tile_shape t, const uin
   }
 }
 
+// Zeros and NaNs have twins of equal rank, whose order no check would see.
+INLINE bool may_have_twins(pass_arguments a, tile_shape t, const uint64_t *keys) {
+  uint64_t least = UINT32_MAX, highest = 0;
+  UNROLL()
+  for (int i = 0; i < t.rows; i++) {
+    least = lower_key(least, keys[i] << 1, 4);
+    highest = higher_key(highest, line_key(a.order.line, keys[i], 4), 4);
+  }
+  return ballot(least == 0 || !key_above(a.order.ceiling, highest, 4));
+}
+
+INLINE void place_by_atomics(pass_arguments a, pass_shared *s, tile_shape t, const uint64_t *keys) {
+  uint32_t *places = s->places[this_warp()];
+  UNROLL()
+  for (int i = 0; i < t.rows; i++) {
+    uint32_t key = (uint32_t)opaque(keys[i], 4);
+    ((any32 *)s->items)[ATOMIC_ADD(places + digit_of(a, key, 4), 1)] = key;
+    end_row_of_atomics();
+  }
+}
+
 // ---- Sending it ----
 
 // How many keys of this thread's value lie in earlier tiles.
@@ -177,6 +204,26 @@ INLINE void send(pass_arguments a, pass_shared *s, tile_shape t, bool keys, int 
   }
 }
 
+// The same for a whole tile of bare keys. Returns whether they were in order.
+INLINE bool send_checked(sluice_team *team, pass_arguments a, pass_shared *s, tile_shape t) {
+  const any32 *keys = (const any32 *)s->items;
+  any32 *to = in_global(s->route.sorted_keys.data);
+  int unsorted_bits = 32 - DIGIT_BITS - a.shift;
+  uint32_t steps_down = 0;
+  UNROLL(1)
+  for (int row = this_thread(); row < t.count; row += 4 * TEAM_THREADS) {
+    UNROLL()
+    for (int i = 0; i < 4; i++) {
+      int place = row + i * TEAM_THREADS;
+      uint32_t own = (uint32_t)line_rank(a.order, keys[place], 4) << unsorted_bits,
+               before = (uint32_t)line_rank(a.order, keys[max32(place - 1, 0)], 4) << unsorted_bits;
+      steps_down = add_if_above(steps_down, 1, before, own, 4);
+      to[s->low_targets[own >> (32 - DIGIT_BITS)] + (uint32_t)place] = keys[place];
+    }
+  }
+  return team_sum(team, steps_down) == 0;
+}
+
 // The payload's loads are under way while the keys leave.
 INLINE void send_with_payload(pass_arguments a, pass_shared *s, tile_shape t, const uint32_t *noted,
                               int size) {
@@ -199,27 +246,33 @@ INLINE void send_with_payload(pass_arguments a, pass_shared *s, tile_shape t, co
   send(a, s, t, false, size);
 }
 
-INLINE void sort_tile(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile,
-                      tile_shape t) {
+// Returns false if the tile has to be done again, without atomics.
+INLINE bool sort_tile(sluice_team *team, pass_arguments a, pass_shared *s, int64_t tile,
+                      tile_shape t, bool tries_atomics) {
   uint64_t keys[PASS_ITEMS];
-  uint32_t noted[PASS_ITEMS / 2];
+  uint32_t noted[PASS_ITEMS / 2] = {0};
   load_rows(keys, s->route.keys, t, t.key_size);
 
   count_rows(a, s, t, keys);
   sluice_team_barrier();
   value_run run = plan_places(team, a, s, tile);
   sluice_team_barrier();
-  place_rows(a, s, t, keys, noted);
+  if (tries_atomics && !may_have_twins(a, t, keys))
+    place_by_atomics(a, s, t, keys);
+  else
+    place_rows(a, s, t, keys, noted);
   if (s->route.payload.data)
     prefetch_strip(s->route.payload, t.first + this_warp() * t.rows * WARP, s->count,
                    t.rows * WARP);
   find_targets(a, s, tile, run, t.whole);
   if (a.whole.payload_room) {
     WITH_SIZE(a.whole.payload.size, send_with_payload, a, s, t, noted);
-    return;
+    return true;
   }
   sluice_team_barrier();
+  if (tries_atomics) return send_checked(team, a, s, t);
   send(a, s, t, true, t.key_size);
+  return true;
 }
 
 INLINE int64_t spare_items(pass_arguments a) { return (int64_t)a.spare_blocks * SPARE_BLOCK; }
@@ -253,15 +306,17 @@ INLINE void sort_tiles(sluice_team *team, pass_arguments a, pass_shared *s, bool
   uint32_t needed = schedule->needed;
   int64_t dropped = schedule->dropped;
   if (!(needed >> a.digit & 1)) return;
-  if (team->thread == 0) find_route(a, s, needed, dropped);
+  if (team->thread == 0)
+    find_route(a, s, needed, dropped), s->tries_atomics = a.is_bare && schedule->is_diverse;
   share_count(&s->count, a.count);
   int rows = rows_for(wide || size == 8), capacity = rows * TEAM_THREADS;
   EACH_TILE(tile, team, a.links, &s->ticket, ceil_div(s->count, capacity)) {
     int count = items_from(tile * capacity, s->count, capacity);
-    if (s->plain && count == capacity)
-      sort_tile(team, a, s, tile, (tile_shape){tile * capacity, capacity, size, rows, true});
-    else
-      sort_tile(team, a, s, tile, (tile_shape){tile * capacity, count, size, rows, false});
+    if (s->plain && count == capacity &&
+        sort_tile(team, a, s, tile, (tile_shape){tile * capacity, capacity, size, rows, true},
+                  size == 4 && s->tries_atomics))
+      continue;
+    sort_tile(team, a, s, tile, (tile_shape){tile * capacity, count, size, rows, false}, false);
   }
 }
 
@@ -295,6 +350,8 @@ void radix_sort(gpu *g, const radix_plan *plan, sluice_array sorted_keys, payloa
                       .spare_blocks = (uint32_t)ceil_div(count, SPARE_BLOCK),
                       .mask = (uint8_t)((1 << width) - 1),
                       .descending = plan->descending,
+                      .is_bare = !load.to.count && sorted_keys.count && !plan->descending &&
+                                 plan->low_bit == 0 && plan->end_bit == 8 * size,
                       .reads_plainly = is_contiguous(&plan->keys) && is_contiguous(&load.from),
                       .writes_plainly =
                           takes_all(&sorted_keys, count) && takes_all(&load.to, count) &&

@@ -89,6 +89,7 @@ INLINE void write_schedule(sluice_team *team, survey_arguments a, survey_shared 
   UNROLL()
   for (int digit = 0; digit < size; digit++) counts[digit] = ATOMIC_TAKE(&totals[digit][value]);
   uint32_t needed = 0;
+  bool is_diverse = false;
   UNROLL()
   for (int digit = 0; digit < size; digit++) {
     // The same scan counts the values that occur, in bits that no count of keys reaches.
@@ -96,11 +97,12 @@ INLINE void write_schedule(sluice_team *team, survey_arguments a, survey_shared 
     int64_t before = sluice_team_scan(team, (int64_t)counts[digit] + occurs, &total);
     schedule->starts[digit][value] = before & (int64_t)all_bits(LINK_BITS / 8);
     needed |= (uint32_t)(total >> LINK_BITS > 1) << digit;
+    is_diverse |= total >> LINK_BITS > 2 * WARP;
   }
   if (value > 0) return;
   if (!needed) needed = 1; // the last pass also delivers
   if (a.in_place && count_bits(needed) == 1) needed |= needed == 1 ? 2 : 1;
-  schedule->needed = needed;
+  schedule->needed = needed, schedule->is_diverse = is_diverse;
   schedule->dropped = a.skips_none ? (int64_t)ATOMIC_TAKE((uint64_t *)in_global(a.dropped)) : 0;
 }
 KERNEL_THEN_FOR_EACH_SIZE(survey_kernels, survey_keys, write_schedule, survey_arguments,

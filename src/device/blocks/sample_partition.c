@@ -116,7 +116,7 @@ INLINE void count_buckets(digit_table counts, tile_extent e, uint32_t *own, bool
       sync_warp();
     }
   } else {
-    EACH_ROW(r, e) own[r] |= ATOMIC_ADD(counts + own[r], 1) << DIGIT_BITS, sync_warp();
+    EACH_ROW(r, e) own[r] |= ATOMIC_ADD(counts + own[r], 1) << DIGIT_BITS, end_row_of_atomics();
   }
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     window_start window[2]; // at the first level: its own start, and the next one's
     bucket bucket;
   };
-  uint32_t number;
+  bool exists;
 } task;
 
 typedef struct {
@@ -298,8 +298,9 @@ INLINE void order_tile(sluice_team *team, level_arguments a, team_sort_memory *m
     await_fetches();
     if (team_sum(team, !are_short) == 0) {
       sort_quads(&m->tile, ranking_of(a), m->entries, (int)first_quad(s.count, s.segments), size);
-      list_sources(s, afresh(e), sources);
-      if (size < 8 || !a.to.keys.data) return;
+      if (size < 8) return;
+      list_sources(s, afresh(e), sources); // cheaper than holding them
+      if (!a.to.keys.data) return;
       sluice_team_barrier();
       fetch_tile(&m->tile, a.from.keys, sources, e, size);
       return;
@@ -314,9 +315,31 @@ INLINE void order_tile(sluice_team *team, level_arguments a, team_sort_memory *m
   sort_in_team(team, m, ranking_of(a), e, exact, size);
 }
 
+// Asks the L2 cache for a stretch of a plain array, a line for each thread.
+INLINE void prefetch_items(view from, uint32_t begin, uint32_t end) {
+  enum { LINE_BYTES = 128 };
+  uint32_t bytes = (uint32_t)this_thread() * LINE_BYTES;
+  if (from.data && from.width == 0 && bytes < lower_key(end - begin, SORT_TILE, 4) * from.size)
+    prefetch_to_l2(in_global(from.data + (size_t)begin * from.size + bytes));
+}
+
+// What a task will read first.
+INLINE void prefetch_task(level_arguments a, const task *t) {
+  if (a.level > 0) {
+    prefetch_items((view){(char *)bounds_of(a.tables), .size = sizeof(uint16_t)}, t->bucket.starts,
+                   t->bucket.starts + 2 * t->bucket.tiles);
+    return;
+  }
+  prefetch_items(
+      (view){(char *)offsets_after(a.window_starts, a.windows), .size = sizeof(uint32_t)},
+      t->window[0].segment, t->window[1].segment);
+  prefetch_items(a.from.keys, t->window[0].offset, t->window[1].offset);
+  prefetch_items(a.from.payload, t->window[0].offset, t->window[1].offset);
+}
+
 // The tile's runs are clear before this and after it, and a barrier has to follow.
 INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared *shared, segment s,
-                          int size) {
+                          const task *next, int size) {
   team_sort_memory *m = &shared->sort;
   bool splits = s.count > SORT_TILE;
   if (s.count == 0 || s.begin >= a.room) return;
@@ -337,6 +360,7 @@ INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared 
   }
   fetch_tile(&m->tile, a.from.keys, sources, e, size);
   order_tile(team, a, m, s, e, sources, size);
+  if (next->exists) prefetch_task(a, next);
   if (splits) {
     sluice_team_barrier();
     pick_splitters(a, shared, size);
@@ -361,8 +385,8 @@ INLINE segment part_of_window(const window_start *starts, int part) {
 
 // By one thread, which has to await its fetches.
 INLINE void fetch_task(level_arguments a, task *to, uint32_t number, uint32_t tasks) {
-  to->number = number;
-  if (number >= tasks) return;
+  to->exists = number < tasks;
+  if (!to->exists) return;
   const vector *from = a.level == 0 ? in_global(a.window_starts + number)
                                     : (const void *)(buckets_at(a.tables, a.level - 1) + number);
   for (int i = 0; i < 2; i++) fetch_async((vector *)to + i, from + i, sizeof(vector));
@@ -379,7 +403,7 @@ INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared 
     const task *own = &shared->tasks[turn];
     await_fetches();
     sluice_team_barrier();
-    if (own->number >= tasks) return;
+    if (!own->exists) return;
     if (this_thread() == TEAM_THREADS - 1)
       fetch_task(a, &shared->tasks[!turn],
                  tasks <= teams
@@ -392,7 +416,7 @@ INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared 
       segment s = a.level == 0 ? part_of_window(own->window, part)
                                : measure_bucket(team, a, LOAD_VECTORS(&own->bucket));
       if (part > 0 && s.count > 0) sluice_team_barrier();
-      sort_or_split(team, a, shared, s, size);
+      sort_or_split(team, a, shared, s, &shared->tasks[!turn], size);
     }
   }
 }

@@ -34,9 +34,10 @@ static sluice_array copy_of(gpu *g, sluice_array array) {
   return copy;
 }
 
-static bool suits_sample_sort(const sluice_array *keys) {
-  int64_t most = keys->item_size == 8 ? MOST_ORDERED : keys->item_size == 4 ? NARROW_SORT_ITEMS : 0;
-  return keys->count * keys->item_size > UNSAMPLED_SORT_BYTES && keys->count <= most;
+static bool suits_sample_sort(const sluice_array *keys, payload load) {
+  int64_t most = keys->item_size == 8 || load.to.count ? MOST_ORDERED : NARROW_SORT_ITEMS;
+  return keys->item_size >= 4 && keys->count * keys->item_size > UNSAMPLED_SORT_BYTES &&
+         keys->count <= most;
 }
 
 void gpu_sort(gpu *g, const sort_job *job, result *r) {
@@ -49,7 +50,7 @@ void gpu_sort(gpu *g, const sort_job *job, result *r) {
     load.to = take_indices(g, job->sorted_values.count, job->keys.count - 1);
 
   radix_plan plan = plan_sort(job->keys, job->order);
-  if (job->segments.count || (!r->notes[HAS_FEW_DIGITS] && suits_sample_sort(&job->keys))) {
+  if (job->segments.count || (!r->notes[HAS_FEW_DIGITS] && suits_sample_sort(&job->keys, load))) {
     sample_sort(g, &job->keys, job->order, job->segments, job->sorted_keys, load);
   } else {
     // A lone launch could not write what it reads. Radix passes over wider keys can be made two.

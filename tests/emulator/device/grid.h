@@ -5,10 +5,17 @@
 #include "device/tuning.h"
 #include "fibers.h"
 
+#include <sluice/warp.h>
+
 INLINE int this_thread(void) { return current_fiber.thread; }
 INLINE int team_threads(void) { return TEAM_THREADS; }
 INLINE int this_team(void) { return current_fiber.team; }
 INLINE int grid_teams(void) { return current_fiber.teams; }
+
+// In some teams each lane runs ahead through its rows, so that the checks have disorder to catch.
+INLINE void end_row_of_atomics(void) {
+  if (this_team() % 4 != 1) sluice_warp_barrier(UINT32_MAX);
+}
 
 // It grants few teams, which keeps the probe quick.
 #define RUN_GRID(on_device, teams, teams_per_sm, shared_type, thread, ...)                         \

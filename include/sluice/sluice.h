@@ -121,10 +121,9 @@ SLUICE_DESCRIBES sluice_array sluice_records(const void *data, int64_t count, in
 // padding. One field of an array of structs is rows of 1 with the struct's size as the pitch.
 SLUICE_API sluice_array sluice_rows(sluice_array array, int64_t width, int64_t pitch);
 
-// Keys that may be "none" (base - 1), for sluice_bin and sluice_bin_columns. Those items are
-// dropped, where they would be an error. Unsigned keys that count from 0 have no "none", and are
-// refused.
-SLUICE_API sluice_array sluice_skipping_none(sluice_array keys);
+// Indices, or the keys of a bin, that may be "none" (base - 1). Those items are left out, where
+// they would be an error. Unsigned indices that count from 0 have no "none", and are refused.
+SLUICE_API sluice_array sluice_skipping_none(sluice_array indices);
 
 // Offsets that need no memory: segments of one length, of which the last may be short.
 SLUICE_API sluice_array sluice_every(int64_t length);

@@ -42,7 +42,7 @@ sluice_status scatter_add(sluice_context *context, const char *name, scatter_add
   scatter_options options = {summation, job.format};
   operand operands[] = {
       [VALUES] = OPERAND("values", job.values, NUMBERS, READ | OPTIONAL),
-      [INDICES_IN] = OPERAND("indices", job.indices, INTEGERS, READ | POSITIONS),
+      [INDICES_IN] = OPERAND("indices", job.indices, INTEGERS, READ | POSITIONS | SKIPS),
       [BINS] = OPERAND("bins", job.bins, job.format.count ? ANY_ITEMS : NUMBERS, READ | WRITTEN)};
   return make_call(&(call){CALL(context, name, &adding, operands), OPTIONS(options)});
 }

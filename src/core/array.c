@@ -26,9 +26,9 @@ sluice_array sluice_rows(sluice_array array, int64_t width, int64_t pitch) {
   return array;
 }
 
-sluice_array sluice_skipping_none(sluice_array keys) {
-  keys.skips_none = true;
-  return keys;
+sluice_array sluice_skipping_none(sluice_array indices) {
+  indices.skips_none = true;
+  return indices;
 }
 
 sluice_array sluice_every(int64_t length) {

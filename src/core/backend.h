@@ -55,8 +55,9 @@ typedef struct {
 } joined_columns;
 
 // Keeps items[i] where tested[i] passes. `items` is `tested`; or it is of any type and as long,
-// and the test is not_zero(). Once it has run, no job with the same `tested` can fail, in place or
-// not, unless its items are larger than both these items and the tested ones. Gives the `count`.
+// and on a GPU the test is not_zero(). Once it has run, no job with the same `tested` can fail, in
+// place or not, unless its items are larger than both these items and the tested ones. Gives the
+// `count`.
 typedef struct {
   sluice_array tested, items;
   key_test test;
@@ -123,7 +124,7 @@ typedef struct {
 // has changed. The `position` is the first bin that overflows.
 //
 // With a `format`, the bins are contiguous records of zeros, and get their sums unrounded, as
-// core/limbs.h exports them. The format holds the values' range.
+// core/limbs.h exports them. The format holds the values' range. The indices may skip "none".
 typedef struct {
   sluice_array values, indices, bins; // no `values` means ones
   bool any_order;

@@ -38,8 +38,8 @@ static sluice_status check_description(call *c, const operand *o) {
     return REFUSE(c, "`%s` has base %d; use 0 or 1", NAME(o), a->base);
   if (a->skips_none && !(o->use & SKIPS))
     return REFUSE(c,
-                  "`%s` is from sluice_skipping_none, which only the keys of a bin may be; pass "
-                  "the plain array",
+                  "`%s` is from sluice_skipping_none, which only indices that are read and the "
+                  "keys of a bin may be; pass the plain array",
                   NAME(o));
   if (a->skips_none && a->base == 0 && !is_signed_integer(a->type))
     return REFUSE(

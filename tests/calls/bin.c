@@ -103,17 +103,6 @@ TEST(negative_narrow_keys_are_outside_any_number_of_bins) {
 
 // ---- Dropped keys ----
 
-// Turns some keys into "none", if they have one. As a column, they have to be passed unmarked.
-static operand *dropping(operand *keys) {
-  if (!holds(keys->array.type, keys->array.base - 1)) return keys;
-  double density = any_density();
-  for (int64_t i = 0; i < keys->count; i++) {
-    if (chance(density)) set_index(keys, i, -1);
-  }
-  keys->array = sluice_skipping_none(keys->array);
-  return keys;
-}
-
 TEST(keys_of_none_are_left_out) {
   RANDOM_CASES(80) {
     operand *keys = any_base(blank(any_integer_type(), min64(any_size(), sortable_size())));

@@ -13,7 +13,8 @@ static void check_integers(updates u) {
   wide *sums = temporary(u.bins->count * (int64_t)sizeof *sums);
   for (int64_t b = 0; b < u.bins->count; b++) sums[b] = integer_at(u.bins, b);
   for (int64_t i = 0; i < u.indices->count; i++)
-    sums[index_at(u.indices, i)] += u.values ? integer_at(u.values, i) : 1;
+    if (index_at(u.indices, i) >= 0)
+      sums[index_at(u.indices, i)] += u.values ? integer_at(u.values, i) : 1;
   int64_t bad = 0;
   while (bad < u.bins->count && holds(u.bins->array.type, sums[bad])) bad++;
   if (bad < u.bins->count) {
@@ -351,6 +352,25 @@ TEST(counts_go_into_float_bins) {
 
 // ---- Failures ----
 
+TEST(updates_of_none_are_left_out) {
+  const extent many_bins[] = {{400003, (1 << 20) + 1000}, {9001, 1 << 21}, {50, 0}};
+  EACH_CASE(i, COUNT_OF(many_bins) + COUNT_OF(extents) + scaled(40)) {
+    extent size =
+        i < COUNT_OF(many_bins) ? many_bins[i] : extent_number(i - COUNT_OF(many_bins), 1);
+    updates u = {.indices =
+                     dropping(size.bins ? indices_for(size) : filled(SLUICE_I8, size.updates, -1))};
+    if (i < 2 || one_in(2)) {
+      u.values = ranged_floats(any_float_type(), size.updates, WHOLE);
+      u.bins = filled(u.values->array.type, size.bins, 1);
+      check_floats(u, i < 2 ? SLUICE_REPRODUCIBLE : below(2));
+    } else {
+      u.values = maybe(integers_within(any_integer_type(), size.updates, 7));
+      u.bins = integers_within(SLUICE_I16 + below(6), size.bins, 7);
+      check_integers(u);
+    }
+  }
+}
+
 TEST(a_bad_index_is_named_and_changes_no_bin) {
   EACH_CASE(i, 4 * COUNT_OF(extents) + scaled(30)) {
     extent size = extent_number(i, 4);
@@ -358,8 +378,9 @@ TEST(a_bad_index_is_named_and_changes_no_bin) {
     sluice_type type = i / 2 % 2 ? any_float_type() : any_integer_type();
     updates u = {.values = maybe(filled(type, size.updates, 1))};
     u.indices = indices_for(size);
+    if (one_in(3)) dropping(u.indices);
     int64_t bad = spoil_indices(u.indices, size.bins);
-    if (one_in(16)) size.bins = bad = 0;
+    if (one_in(16) && !u.indices->array.skips_none) size.bins = bad = 0;
     u.bins = random_numbers(type, size.bins);
     expect_error(scatter(u, i % 2), SLUICE_BAD_ELEMENT, u.indices->array.base + bad, 0);
   }

@@ -251,6 +251,8 @@ typedef enum { EVEN, ONE_BIN, HOT_BINS, SKEWED, IN_ORDER, IN_REVERSE, SPREADS } 
 
 // Sets every item to an index below `bins`.
 operand *spread_over(operand *indices, int64_t bins, spread how);
+// Turns some into "none", if they have one, and marks them as skipping it.
+operand *dropping(operand *indices);
 // Puts one or two indices outside `bins`, and returns the position of the first, from 0.
 int64_t spoil_indices(operand *indices, int64_t bins);
 

@@ -171,12 +171,23 @@ operand *spread_over(operand *indices, int64_t bins, spread how) {
   return indices;
 }
 
+operand *dropping(operand *indices) {
+  if (!holds(indices->array.type, indices->array.base - 1)) return indices;
+  double density = any_density();
+  for (int64_t i = 0; i < indices->count; i++) {
+    if (chance(density)) set_index(indices, i, -1);
+  }
+  indices->array = sluice_skipping_none(indices->array);
+  return indices;
+}
+
 // Besides the neighbours of the range, those that a cut to 32 bits would bring into it.
 static wide any_bad_index(const operand *indices, int64_t bins) {
   int base = indices->array.base;
   for (;;) {
     wide bad = ONE_OF(base - 1, base + bins, base + bins, INT32_MIN, UINT32_MAX, (1LL << 32) + base,
                       INT64_MIN, INT64_MAX);
+    if (indices->array.skips_none && bad == base - 1) continue;
     if (holds(indices->array.type, bad) && (bad < base || bad >= base + bins)) return bad;
   }
 }

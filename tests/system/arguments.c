@@ -82,7 +82,7 @@ TEST(every_flaw_in_every_array_of_every_call) {
   }
 }
 
-TEST(only_offsets_may_be_every_and_only_keys_skip_none) {
+TEST(only_offsets_may_be_every_and_only_indices_skip_none) {
   EACH_CASE(row, COUNT_OF(signatures)) {
     const signature *s = &signatures[row];
     sluice_array arrays[MOST_ARRAYS];

@@ -174,7 +174,7 @@ static const signature signatures[] = {
     {"sluice_scatter_add",
      call_scatter_add,
      {{"`values`", INTEGERS | SAME_COUNT},
-      {"`indices`", REQUIRED | INTEGERS},
+      {"`indices`", REQUIRED | INTEGERS | MAY_SKIP_NONE},
       {"`bins`", REQUIRED | OUTPUT | INTEGERS}}},
     {"sluice_reduce_segments",
      call_segment_sum,

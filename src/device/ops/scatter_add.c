@@ -15,6 +15,7 @@ typedef struct {
   int64_t count;
   uint64_t bin_count, places;
   tile_links table; // its links are the places, so it needs no clearing
+  bool skips_none;
 } renumber_arguments;
 
 INLINE uint64_t claim_place(renumber_arguments a, uint64_t index) {
@@ -37,7 +38,9 @@ INLINE void renumber_bins(sluice_team *team, renumber_arguments a, no_shared *sh
     int64_t i = min64(row + this_lane(), a.count - 1);
     uint64_t index = load_index(a.indices, i), place = 0;
     int first = __builtin_ctz(WITH_INDEX_SIZE(a.indices.size, match_lanes, index));
-    if (index >= a.bin_count)
+    if (a.skips_none && is_none(index, a.indices.size))
+      place = UINT64_MAX;
+    else if (index >= a.bin_count)
       stop(a.call, SLUICE_BAD_ELEMENT);
     else if (first == this_lane())
       place = claim_place(a, index);
@@ -50,7 +53,7 @@ KERNEL(renumber_kernel, renumber_bins, 0, renumber_arguments, no_shared, LIGHT_T
 
 static void renumber(gpu *g, updates *u) {
   int64_t count = u->indices.count, places = count + count / 2 + 1;
-  sluice_array numbers = take_indices(g, count, places),
+  sluice_array numbers = take_indices(g, count, places << u->indices.skips_none),
                names = take_indices(g, places, u->bin_count);
   if (u->exported.count) // an export reads unclaimed ones too
     gpu_fill(g, &(fill_job){names, 0}, &(result){0});
@@ -61,8 +64,9 @@ static void renumber(gpu *g, updates *u) {
                                         .count = count_of(&u->indices),
                                         .bin_count = (uint64_t)u->bin_count,
                                         .places = (uint64_t)places,
-                                        .table = take_links(g, 0, places)});
-  numbers.pending = u->indices.pending;
+                                        .table = take_links(g, 0, places),
+                                        .skips_none = u->indices.skips_none});
+  numbers.pending = u->indices.pending, numbers.skips_none = u->indices.skips_none;
   u->indices = numbers, u->names = names, u->bin_count = places;
 }
 
@@ -75,6 +79,8 @@ static void group(gpu *g, updates *u) {
   u->group_bits = (int)min64(max64(bits / 2, bits - DIGIT_BITS), PARTITION_BITS);
   radix_plan plan = plan_index_sort(u->indices, u->bin_count);
   plan.low_bit = u->part_bits + u->group_bits;
+  if (u->indices.skips_none) // which makes a last group of its own
+    plan.end_bit = plan.low_bit + bit_length((uint64_t)group_count(u));
   sluice_array values = take_like(g, u->values, u->indices.count),
                indices = take_like(g, u->indices, u->indices.count);
   radix_sort(g, &plan, indices, (payload){u->values, values});
@@ -109,7 +115,10 @@ static void narrow_range(gpu *g, updates *u, const result *stalled) {
 
 static void add_by_parts(gpu *g, updates *u, bool undo) {
   u->part_bits = bit_length((uint64_t)table_capacity(u) / 2);
-  if (group_count(u) > 1 && u->bin_count / SPARSE_BINS > u->indices.count) renumber(g, u);
+  // Past 2^31 bins, 32 bits may leave no group for "none".
+  bool crowds_none = u->indices.skips_none && u->indices.item_size == 4 && u->bin_count >> 31;
+  if (group_count(u) > 1 && (u->bin_count / SPARSE_BINS > u->indices.count || crowds_none))
+    renumber(g, u);
   if (group_count(u) > 1) group(g, u);
   add_by_tables(g, u, undo);
 }

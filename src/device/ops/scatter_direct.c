@@ -17,7 +17,7 @@ typedef struct {
   uint64_t bin_count, most_matches;
   tile_links tickets; // for each stage, a ticket a share
   direct_counters *counters;
-  bool adds_floats;
+  bool adds_floats, skips_none;
   bool undo; // subtract, after an integer has wrapped
 } direct_arguments;
 
@@ -36,6 +36,7 @@ INLINE uint64_t count_matches(direct_arguments a, int64_t first, int size) {
   load_spaced(others, DIRECT_BATCH, TEAM_THREADS, a.indices, distant, others_left, size);
   UNROLL()
   for (int i = 0; i < DIRECT_BATCH && i * TEAM_THREADS < left; i++) {
+    if (a.skips_none && is_none(own[i] - a.indices.base, size)) continue;
     if (own[i] - a.indices.base >= a.bin_count) a.counters->has_bad_index = true;
     matches += own[i] == others[i] && i * TEAM_THREADS < others_left;
   }
@@ -112,9 +113,11 @@ INLINE void add_share(direct_arguments a, int64_t share, int64_t shares, bool is
                 left);
     UNROLL()
     for (int i = 0; i < DIRECT_BATCH; i++) {
+      // After the check, only "none" is outside the bins.
+      bool is_present = i * TEAM_THREADS < left && indices[i] - a.indices.base < a.bin_count;
       if (is_hot)
-        add_in_warp(a, indices[i], values[i], i * TEAM_THREADS < left, size);
-      else if (i * TEAM_THREADS < left)
+        add_in_warp(a, indices[i], values[i], is_present, size);
+      else if (is_present)
         add_to_bin(a, indices[i], add_value(a, (amount){-0.0, 0}, values[i]), size);
     }
   }
@@ -147,6 +150,7 @@ void add_directly(gpu *g, const updates *u, bool undo) {
                         .tickets = take_links(g, 2 * teams, 1),
                         .counters = take(g, ZEROS, sizeof *a.counters),
                         .adds_floats = is_float(u->bins.type),
+                        .skips_none = u->indices.skips_none,
                         .undo = undo};
   (a.bins.size == 4 ? direct_4 : direct_8)(g, teams, &a);
 }

@@ -14,6 +14,7 @@ typedef struct {
   uint64_t bin_count;
   partition_counters *counters;
   int part_bits, group_bits;
+  bool skips_none;
 } partition_arguments;
 
 typedef struct {
@@ -27,7 +28,7 @@ INLINE uint16_t *slots_of(partition_shared *s, int size) {
 
 // The bins of a warp's rows, within their group. The indices pass through the values' room.
 INLINE void load_bins(uint32_t *bins, partition_arguments a, partition_shared *s, int64_t first,
-                      int count, int rows, int size) {
+                      int count, int rows, bool skips_none, int size) {
   a.indices.size = (uint8_t)size;
   char *indices = s->items + this_warp() * STRIP_BYTES;
   int lane = this_lane(), strip_rows = size == 8 ? rows / 2 : rows;
@@ -41,7 +42,7 @@ INLINE void load_bins(uint32_t *bins, partition_arguments a, partition_shared *s
     UNROLL()
     for (int i = 0; i < strip_rows; i++) {
       uint64_t index = load_bits(indices + (i * WARP + lane) * size, size) - a.indices.base;
-      bool present = (row + i) * WARP < count - lane;
+      bool present = (row + i) * WARP < count - lane && !(skips_none && is_none(index, size));
       highest = opaque(higher_key(highest, present ? index : 0, size), size);
       bins[row + i] = (uint32_t)opaque(
           present ? (uint32_t)index & group_mask : (uint32_t)MOST_RUNS << a.part_bits, 4);
@@ -123,7 +124,10 @@ INLINE void partition_tile(sluice_team *team, partition_arguments a, partition_s
   uint32_t bins[PARTITION_ITEMS];
   sluice_team_barrier();
   for (int i = 0; i < THREAD_RUNS; i++) s->places[i * TEAM_THREADS + this_thread()] = 0;
-  WITH_SIZE(a.indices.size, load_bins, bins, a, s, first, own, rows);
+  if (a.skips_none)
+    WITH_SIZE(a.indices.size, load_bins, bins, a, s, first, own, rows, true);
+  else
+    WITH_SIZE(a.indices.size, load_bins, bins, a, s, first, own, rows, false);
 
   sluice_team_barrier();
   UNROLL()
@@ -188,5 +192,6 @@ void partition_updates(gpu *g, const updates *u, int64_t first, int64_t count, p
                              .bin_count = (uint64_t)u->bin_count,
                              .counters = take(g, ZEROS, sizeof(partition_counters)),
                              .part_bits = u->part_bits,
-                             .group_bits = u->group_bits});
+                             .group_bits = u->group_bits,
+                             .skips_none = u->indices.skips_none});
 }

@@ -18,7 +18,7 @@ INLINE void load_values(batch *b, table_arguments a, int64_t first, int left, ad
     b->values[i] = extend(b->values[i], size, a.is_signed);
 }
 
-// Returns whether all indices lie in the table.
+// Returns whether all indices lie in the table, or are skipped.
 INLINE bool load_slots(batch *b, table_arguments a, int64_t first, int left, addend kind,
                        int size) {
   uint64_t indices[BATCH];
@@ -30,6 +30,14 @@ INLINE bool load_slots(batch *b, table_arguments a, int64_t first, int left, add
     b->slots[i] = inside ? (int)(indices[i] - a.indices.base) : 0;
     if (kind == ADD_ONES) b->values[i] = i * WARP < left;
     good &= inside || i * WARP >= left;
+  }
+  if (!a.skips_none) return good;
+  good = true;
+  UNROLL()
+  for (int i = 0; i < BATCH; i++) {
+    if (i * WARP >= left || key_above(a.table_bins, indices[i] - a.indices.base, size)) continue;
+    good &= is_none(indices[i] - a.indices.base, size);
+    b->values[i] = 0;
   }
   return good;
 }

@@ -117,6 +117,7 @@ void add_by_tables(gpu *g, const updates *u, bool undo) {
                        .stage = batch < count ? ONE_BATCH : ALL_UPDATES,
                        .is_partitioned = parts > 1,
                        .is_signed = is_signed_integer(u->values.type),
+                       .skips_none = u->indices.skips_none,
                        .undo = undo};
   if (!a.is_partitioned) {
     run_tables(g, u, &a, ceil_div(count, slice));

@@ -34,7 +34,7 @@ typedef struct {
   merged_table *merged;
   uint16_t table_bins;
   uint8_t group_bits, value_size, kind_of_bins, stage;
-  bool is_partitioned : 1, is_signed : 1;
+  bool is_partitioned : 1, is_signed : 1, skips_none : 1;
   bool undo : 1; // subtract, after an overflow
 } table_arguments;
 

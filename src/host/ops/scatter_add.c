@@ -257,7 +257,33 @@ static sluice_status add_with_scratch(backend *host, scatter_work *work, const e
   return SLUICE_OK;
 }
 
+// Copies the updates that have a bin, so that no way of adding has to know of "none".
+static sluice_status add_skipping_none(backend *host, scatter_add_job job, result *r) {
+  job.indices.skips_none = false;
+  select_job has_bin = {job.indices, job.indices, .test = not_zero()};
+  has_bin.test.map.bias = 1 - (uint64_t)job.indices.base;
+  result kept;
+  host->ops->select(host, &has_bin, &kept);
+  if (kept.count == 0) return SLUICE_OK;
+  if (kept.count == job.indices.count) return host->ops->scatter_add(host, &job, r);
+
+  int64_t room = round_up(kept.count, LINE_BYTES);
+  char *spare = reserve(host, OUTER_SCRATCH, room * (job.indices.item_size + job.values.item_size));
+  if (!spare) return SLUICE_NO_MEMORY;
+  sluice_array *columns[] = {&job.indices, &job.values};
+  for (int i = 0; i < 1 + is_wanted(&job.values); i++) {
+    sluice_array *column = columns[i];
+    has_bin.items = *column;
+    column->data = spare, column->count = kept.count, column->width = column->pitch = 0;
+    has_bin.values = *column;
+    host->ops->select(host, &has_bin, &kept);
+    spare += room * column->item_size;
+  }
+  return host->ops->scatter_add(host, &job, r);
+}
+
 sluice_status PER_SET(host_scatter_add)(backend *host, const scatter_add_job *job, result *r) {
+  if (job->indices.skips_none) return add_skipping_none(host, *job, r);
   entry_source source;
   entry_list all = list_of_indices(&source, &job->indices, job->bins.count,
                                    is_wanted(&job->values) ? job->values.item_size : 0);

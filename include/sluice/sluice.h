@@ -237,6 +237,9 @@ SLUICE_CALL sluice_status sluice_copy(sluice_context *context, sluice_array from
 SLUICE_CALL sluice_status sluice_fill(sluice_context *context, sluice_number value,
                                       sluice_array out);
 
+// out[i] = out.base + i
+SLUICE_CALL sluice_status sluice_iota(sluice_context *context, sluice_array out);
+
 // ---- Compaction ----
 
 typedef enum { SLUICE_LT, SLUICE_LE, SLUICE_EQ, SLUICE_NE, SLUICE_GE, SLUICE_GT } sluice_compare;
@@ -366,6 +369,29 @@ SLUICE_CALL sluice_status sluice_reduce_segments(sluice_context *context, sluice
                                                  unsigned ranking, sluice_number empty,
                                                  sluice_array out);
 
+// Reduces `in` over each run of neighbours that are equal in all `columns` of the keys, with the
+// bits that sluice_reduce_segments gives. run_keys[c] gets each run's first key, and `run_keys` may
+// be null. Any output may be SLUICE_NONE, and so may `in` if `out` is. A run of nothing but skipped
+// NaNs gets NaN, or as an index "none". *runs, if not null, is their number, also when the status
+// is SLUICE_TOO_SMALL. With SLUICE_OVERFLOW the position is the first such run, counted from
+// out.base.
+SLUICE_CALL sluice_status sluice_reduce_runs(sluice_context *context, int columns,
+                                             const sluice_array *keys, sluice_array in,
+                                             sluice_reduction reduction, unsigned ranking,
+                                             const sluice_array *run_keys, sluice_array out,
+                                             int64_t *runs);
+
+// An exclusive or inclusive sluice_scan of integers that starts again in each segment. `out` may be
+// `in`, and its items outside all segments stay as they are.
+SLUICE_CALL sluice_status sluice_scan_segments(sluice_context *context, sluice_array in,
+                                               sluice_array offsets, sluice_scan_kind kind,
+                                               sluice_array out);
+
+// out[i] is the segment of `out` that holds item i, counted from out.base: the row numbers of a CSR
+// matrix's entries. Items outside all segments stay as they are.
+SLUICE_CALL sluice_status sluice_segment_ids(sluice_context *context, sluice_array offsets,
+                                             sluice_array out);
+
 // ---- Ordering ----
 
 typedef enum { SLUICE_ASCENDING, SLUICE_DESCENDING } sluice_direction;
@@ -423,6 +449,7 @@ SLUICE_CALL sluice_status sluice_repeat(sluice_context *context, sluice_array in
                                         sluice_array sources, sluice_array ranks, int64_t *total);
 
 // out[i] = in[indices[i]], for indices of any integer type. One out of range is SLUICE_BAD_ELEMENT.
+// Where an index is skipped as "none", out[i] stays as it is.
 SLUICE_CALL sluice_status sluice_gather(sluice_context *context, sluice_array in,
                                         sluice_array indices, sluice_array out);
 
@@ -430,6 +457,16 @@ SLUICE_CALL sluice_status sluice_gather(sluice_context *context, sluice_array in
 SLUICE_CALL sluice_status sluice_gather_columns(sluice_context *context, int columns,
                                                 const sluice_array *in, sluice_array indices,
                                                 const sluice_array *out);
+
+typedef enum { SLUICE_KEEP_LAST, SLUICE_KEEP_MIN, SLUICE_KEEP_MAX } sluice_collision;
+
+// out[indices[i]] = values[i], for indices of any integer type. Where they repeat, the last value
+// stays, as in a plain loop, or else the minimum or maximum. Those take only numbers, include what
+// `out` held, skip NaN and put -0 below +0. Nothing changes if an index is out of range
+// (SLUICE_BAD_ELEMENT).
+SLUICE_CALL sluice_status sluice_scatter(sluice_context *context, sluice_array values,
+                                         sluice_array indices, sluice_collision collision,
+                                         sluice_array out);
 
 typedef enum {
   SLUICE_REPRODUCIBLE, // a bin's updates are summed exactly, rounded once, and added to it

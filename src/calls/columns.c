@@ -43,7 +43,8 @@ void begin_columns(column_walk *w, const call *c, int columns, column_set chosen
       w->order[place] = w->order[place - 1];
     w->order[place] = (uint8_t)i;
   }
-  if (c->backend == c->context->host || !is_contiguous(steering)) w->joinable = 0;
+  if (c->backend == c->context->host || !is_contiguous(steering) || steering->skips_none)
+    w->joinable = 0;
 }
 
 static bool has_plain_words(const sluice_array *array, int64_t size) {

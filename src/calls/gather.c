@@ -26,18 +26,22 @@ static sluice_status submit_gather(backend *b, const void *work, result *r) {
 }
 
 static sluice_status finish_gather(call *c) {
-  if (c->result.status == SLUICE_OK) return finish_outputs(c);
-  return fail_on_index(c, c->operand_count - 1, array_at(c, 0).count);
+  if (c->result.status != SLUICE_OK)
+    TRY(fail_on_index(c, c->operand_count - 1, array_at(c, 0).count));
+  return finish_outputs(c);
 }
 
 static const procedure gathering = {plan_gather, submit_gather, .finish = finish_gather};
 
-#define INDICES_OPERAND OPERAND("indices", indices, INTEGERS, READ | POSITIONS | LEADS)
+#define INDICES_OPERAND OPERAND("indices", indices, INTEGERS, READ | POSITIONS | LEADS | SKIPS)
+
+// The outputs of skipped indices have to come back from a GPU as they were.
+#define OUT_OPERAND(array)                                                                         \
+  OPERAND("out", array, ANY_ITEMS, indices.skips_none ? READ | WRITTEN : WRITTEN)
 
 sluice_status sluice_gather(sluice_context *context, sluice_array in, sluice_array indices,
                             sluice_array out) {
-  operand operands[] = {OPERAND("in", in, ANY_ITEMS, READ), OPERAND("out", out, ANY_ITEMS, WRITTEN),
-                        INDICES_OPERAND};
+  operand operands[] = {OPERAND("in", in, ANY_ITEMS, READ), OUT_OPERAND(out), INDICES_OPERAND};
   return make_call(&(call){CALL(context, __func__, &gathering, operands)});
 }
 
@@ -45,7 +49,7 @@ sluice_status sluice_gather_columns(sluice_context *context, int columns, const 
                                     sluice_array indices, const sluice_array *out) {
   operand operands[MOST_OPERANDS];
   call c = {context, __func__, &gathering, .operands = operands};
-  list_columns(&c, columns, in, out, &(operand)OPERAND("out", {0}, ANY_ITEMS, WRITTEN));
+  list_columns(&c, columns, in, out, &(operand)OUT_OPERAND({0}));
   operands[c.operand_count++] = (operand)INDICES_OPERAND;
   return make_call(&c);
 }

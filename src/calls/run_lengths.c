@@ -21,7 +21,7 @@ static sluice_status plan_runs(call *c) {
 static sluice_status submit_runs(backend *b, const void *work, result *r) {
   const call *c = work;
   run_lengths_job job = {array_at(c, IN), c->room, array_at(c, VALUES), array_at(c, COUNTS),
-                         array_at(c, OFFSETS)};
+                         .offsets = array_at(c, OFFSETS)};
   if (job.offsets.count == 0) job.offsets = SLUICE_NONE;
   if (job.in.count > 0) return b->ops->run_lengths(b, &job, r);
   return job.offsets.count

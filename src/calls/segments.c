@@ -56,6 +56,31 @@ sluice_status report_offsets(call *c, int in, int offsets) {
 
 // ---- Reductions ----
 
+static segment_result result_for(sluice_reduction reduction) {
+  if (reduction == SLUICE_SUM) return SEGMENT_SUM;
+  return kind_of_results(reduction) == INDICES ? SEGMENT_BEST_INDEX : SEGMENT_BEST_ITEM;
+}
+
+sluice_status check_reduction(call *c, int in, int out, sluice_reduction reduction,
+                              unsigned ranking) {
+  TRY(check_choice(c, "reduction", reduction, SLUICE_ARGMAX));
+  TRY(check_ranking(c, ranking));
+  segment_result kind = result_for(reduction);
+  if (kind == SEGMENT_BEST_ITEM) return check_same_type(c, out, in);
+  if (kind == SEGMENT_BEST_INDEX) return check_holds_index(c, out, array_at(c, in).count - 1);
+  if (ranking) return REFUSE(c, "a sum ranks nothing; %s", WORDS(c)->no_ranking);
+  return is_wanted(&c->operands[out].array) ? check_sum_type(c, out, in) : SLUICE_OK;
+}
+
+segments_job reduction_job(sluice_array in, sluice_array out, sluice_reduction reduction,
+                           unsigned ranking) {
+  segments_job job = {in, .result = result_for(reduction), .out = out};
+  bool lowest = reduction == SLUICE_MIN || reduction == SLUICE_ARGMIN;
+  if (job.result != SEGMENT_SUM)
+    job.ranking = make_key_ranking(in.type, ranking, lowest ? LOWEST_WINS : HIGHEST_WINS);
+  return job;
+}
+
 enum { IN, OFFSETS, OUT };
 
 typedef struct {
@@ -65,24 +90,9 @@ typedef struct {
   uint64_t empty_bits;
 } segment_options;
 
-static segment_result result_for(sluice_reduction reduction) {
-  return reduction == SLUICE_ARGMIN || reduction == SLUICE_ARGMAX ? SEGMENT_BEST_INDEX
-         : reduction == SLUICE_SUM                                ? SEGMENT_SUM
-                                                                  : SEGMENT_BEST_ITEM;
-}
-
-static sluice_status check_result_type(call *c, segment_result kind, unsigned ranking) {
-  if (kind == SEGMENT_BEST_ITEM) return check_same_type(c, OUT, IN);
-  if (kind == SEGMENT_BEST_INDEX) return check_holds_index(c, OUT, array_at(c, IN).count - 1);
-  if (ranking) return REFUSE(c, "a sum ranks nothing; %s", WORDS(c)->no_ranking);
-  return check_sum_type(c, OUT, IN);
-}
-
 static sluice_status plan_segments(call *c) {
   segment_options *options = c->options;
-  TRY(check_choice(c, "reduction", options->reduction, SLUICE_ARGMAX));
-  TRY(check_ranking(c, options->ranking));
-  TRY(check_result_type(c, result_for(options->reduction), options->ranking));
+  TRY(check_reduction(c, IN, OUT, options->reduction, options->ranking));
   TRY(check_segments(c, IN, OFFSETS));
   TRY(check_number(c, "empty", options->empty, OUT, &options->empty_bits));
   need_room(c, segments_of(c, IN, OFFSETS).count);
@@ -93,17 +103,10 @@ static sluice_status plan_segments(call *c) {
 static segments_job job_of(const call *c) {
   const segment_options *options = c->options;
   segmentation segments = segments_of(c, IN, OFFSETS);
-  segments_job job = {array_at(c, IN),
-                      segments.offsets,
-                      segments.length,
-                      result_for(options->reduction),
-                      .empty = options->empty_bits,
-                      .out = array_at(c, OUT)};
+  segments_job job =
+      reduction_job(array_at(c, IN), array_at(c, OUT), options->reduction, options->ranking);
+  job.offsets = segments.offsets, job.length = segments.length, job.empty = options->empty_bits;
   job.offsets.count = min64(job.offsets.count, c->room + 1);
-  bool lowest = options->reduction == SLUICE_MIN || options->reduction == SLUICE_ARGMIN;
-  if (job.result != SEGMENT_SUM)
-    job.ranking =
-        make_key_ranking(job.in.type, options->ranking, lowest ? LOWEST_WINS : HIGHEST_WINS);
   return job;
 }
 
@@ -127,10 +130,8 @@ sluice_status sluice_reduce_segments(sluice_context *context, sluice_array in, s
                                      sluice_number empty, sluice_array out) {
   static const procedure reducing = {plan_segments, submit_segments, .finish = finish_segments};
   segment_options options = {reduction, ranking, .empty = empty};
-  operand operands[] = {
-      [IN] = OPERAND("in", in, NUMBERS, READ),
-      [OFFSETS] = OFFSETS_OPERAND(LEADS | BOUNDS),
-      [OUT] = OPERAND("out", out, result_for(reduction) == SEGMENT_BEST_INDEX ? INDICES : NUMBERS,
-                      WRITTEN)};
+  operand operands[] = {[IN] = OPERAND("in", in, NUMBERS, READ),
+                        [OFFSETS] = OFFSETS_OPERAND(LEADS | BOUNDS),
+                        [OUT] = OPERAND("out", out, kind_of_results(reduction), WRITTEN)};
   return make_call(&(call){CALL(context, __func__, &reducing, operands), OPTIONS(options)});
 }

@@ -27,3 +27,15 @@ static inline bool is_number_pending(const call *c, const segmentation *segments
 // Explains the failure of a job that has a segmentation. A call that ends on the host may have had
 // no job, so its offsets are checked here.
 sluice_status report_offsets(call *, int in, int offsets);
+
+// ---- Reductions ----
+
+static inline item_kind kind_of_results(sluice_reduction reduction) {
+  return reduction == SLUICE_ARGMIN || reduction == SLUICE_ARGMAX ? INDICES : NUMBERS;
+}
+
+// Checks both choices, and that operand `out`, if it is wanted, can take the results for `in`.
+sluice_status check_reduction(call *, int in, int out, sluice_reduction, unsigned ranking);
+
+// A job that lacks only its segments and its `empty`.
+segments_job reduction_job(sluice_array in, sluice_array out, sluice_reduction, unsigned ranking);

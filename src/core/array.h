@@ -53,6 +53,11 @@ INLINE uint64_t index_limit(const sluice_array *indices, int64_t count) {
 // Whether an index of `size` bytes, minus its base, is "none".
 INLINE bool is_none(uint64_t index, int64_t size) { return !(~index & all_bits(size)); }
 
+// Passes the indices that, minus their base, are from `first` to `last`.
+INLINE key_test index_test(const sluice_array *indices, uint64_t first, uint64_t last) {
+  return (key_test){.map.bias = -(first + (uint64_t)indices->base), .last = last - first};
+}
+
 // The type of positions or counts from 0 to `highest`, with no memory.
 INLINE sluice_array index_type(int64_t highest) {
   bool wide = highest > UINT32_MAX;

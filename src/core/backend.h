@@ -34,6 +34,7 @@ typedef struct {
     bit_range range;
   };
   int64_t notes[2]; // what a stalled operation wants to remember; these stay on the host
+  int64_t pending;  // and so does this, by which a GPU's later jobs of the call can name the count
 } result;
 
 typedef struct {
@@ -134,13 +135,23 @@ typedef struct {
 // `out` is as long as `indices`, and `in` is not empty. SLUICE_BAD_ELEMENT for a bad index.
 typedef struct {
   sluice_array in, indices, out;
-  const joined_columns *joined; // or null
+  const joined_columns *joined; // or null, as it is if the indices skip "none"
   // If these good offsets are wanted, only the indices from the first up to the last are read, and
   // only their outputs written.
   sluice_array within;
 } gather_job;
 
-// An array's segments. Their number is never pending, and without offsets nor is the array's count.
+// `out` is not empty, and the indices may skip "none". Unless the last value is kept, a value
+// replaces one of a lower rank if it reaches the ranking's floor. SLUICE_BAD_ELEMENT, with nothing
+// written, for a bad index.
+typedef struct {
+  sluice_array values, indices, out;
+  sluice_collision collision;
+  key_ranking ranking;
+} scatter_job;
+
+// An array's segments. In a job that orders them, their number is never pending, and without
+// offsets nor is the array's count.
 // Offsets that step down or leave the array are SLUICE_BAD_ELEMENT, which a back end finds before
 // it has changed anything in place.
 enum { MOST_ORDERED = INT32_MAX }; // items, and segments: a GPU's positions have 32 bits
@@ -213,11 +224,14 @@ typedef struct {
 
 // Neighbours are equal as numbers, so the two zeros are and no NaN is. `offsets` has room for one
 // more than the others, and gets the end of the last run that is written. Gives the `count` of
-// runs. `values` may be `in`, if there is room for all.
+// runs, and as `pending` that of those which have room. `values` may be `in`, if there is room for
+// all.
 typedef struct {
   sluice_array in;
   int64_t room;
   sluice_array values, counts, offsets;
+  const sluice_array *others; // more columns as long as `in`, a change in which also begins a run
+  int other_count;
 } run_lengths_job;
 
 // Reduces the first out.count segments, at least one, of `in`, which may be empty or hold more.
@@ -232,6 +246,23 @@ typedef struct {
   uint64_t empty; // in the bits of `out`
   sluice_array out;
 } segments_job;
+
+// Integers, in or out of place. `out` is as long as `in`, and may have been written when the
+// job fails. With SLUICE_OVERFLOW, the `position` is the first item whose reported sum does not
+// fit.
+typedef struct {
+  sluice_array in;
+  segmentation segments;
+  sluice_scan_kind kind;
+  sluice_array out;
+  bool only_checks; // it is in place, and fails as it otherwise would, but writes nothing
+} scan_segments_job;
+
+// `out` may have been written when the job fails.
+typedef struct {
+  segmentation segments;
+  sluice_array out;
+} segment_ids_job;
 
 // Adds to each index.
 typedef struct {
@@ -249,7 +280,7 @@ typedef struct {
 #define EACH_OPERATION(X) \
   X(fill) X(select) X(mark) X(scan) X(argmax) X(repeat) X(top_k) X(sum) X(scatter_add) X(gather) \
   X(sort) X(bin) X(search) X(run_lengths) X(segments) X(shift) X(range) X(top_k_segments) \
-  X(quantile)
+  X(quantile) X(scatter) X(scan_segments) X(segment_ids)
 // clang-format on
 
 #define TRY(step)                                                                                  \

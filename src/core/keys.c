@@ -100,8 +100,7 @@ key_test make_key_test(sluice_type type, sluice_test test) {
   return (key_test){.map = all.map, .last = (uint64_t)(last - first), .negate = negate};
 }
 
-key_ranking make_key_ranking(sluice_type type, unsigned ranking, winner wins) {
-  ordinals all = ordinals_of(type, ranking & SLUICE_BY_ABS);
+static key_ranking rank_ordinals(ordinals all, sluice_type type, unsigned ranking, winner wins) {
   uint64_t every_key = all_bits(size_of_type(type));
   uint64_t span = (uint64_t)(all.highest - all.lowest), worst = (uint64_t)all.lowest;
   key_map map = all.map;
@@ -115,6 +114,17 @@ key_ranking make_key_ranking(sluice_type type, unsigned ranking, winner wins) {
   uint64_t floor = is_float(type) && !nan_wins ? every_key - span : 0;
   map.bias = (floor - worst) & every_key;
   return (key_ranking){.map = map, .floor = floor, .ceiling = nan_wins ? span + 1 : every_key};
+}
+
+key_ranking make_key_ranking(sluice_type type, unsigned ranking, winner wins) {
+  return rank_ordinals(ordinals_of(type, ranking & SLUICE_BY_ABS), type, ranking, wins);
+}
+
+key_ranking make_strict_ranking(sluice_type type, winner wins) {
+  ordinals all = ordinals_of(type, false);
+  all.lowest -= all.map.step; // without its step, each negative float is one place lower
+  all.map.step = 0;
+  return rank_ordinals(all, type, 0, wins);
 }
 
 bool convert_number(sluice_number number, sluice_type type, uint64_t *bits) {

@@ -10,6 +10,9 @@ typedef enum { HIGHEST_WINS, LOWEST_WINS } winner;
 
 key_ranking make_key_ranking(sluice_type type, unsigned ranking, winner wins);
 
+// The same with NaN skipped and -0 below +0, so that only items with the same bits tie.
+key_ranking make_strict_ranking(sluice_type type, winner wins);
+
 // The order of sort and search, by rising rank, with NaN last.
 static inline key_ranking make_key_order(sluice_type type, sluice_direction direction) {
   return make_key_ranking(type, SLUICE_NAN_WINS,

@@ -1,12 +1,18 @@
 // The calls of sluice.f90 that move items. The others are in reductions.c and segments.c.
 #include "bridge.h"
 
+static sluice_array keys_of(call *c, named keys, argument skip_none) {
+  bool skips = get_logical(c, "skip_none", skip_none);
+  sluice_array array = array_of(c, keys.name, keys.array, READ);
+  return skips ? sluice_skipping_none(array) : array;
+}
+
 // Those that a call reads may be as narrow as a mask, and the library would take one for them.
-static sluice_array indices_of(call *c, argument indices) {
+static sluice_array indices_of(call *c, argument indices, argument skip_none) {
   if (is_logical(indices))
     refuse(c, SLUICE_BAD_ARGUMENT,
            "`indices` is logical; pass integers, which sluice_compact makes of a mask");
-  return array_of(c, "indices", indices, READ);
+  return keys_of(c, NAMED(indices), skip_none);
 }
 
 // ---- Memory ----
@@ -30,6 +36,15 @@ ENTRY(void, fill, argument value, argument out, CONTEXT_STAT_ERRMSG) {
                                          : get_number(&c, "value", value);
   sluice_array filled = array_of(&c, "out", out, WRITTEN);
   run(&c, sluice_fill(c.context, number, filled));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, iota, argument out, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin_work(&c, "sluice_iota", context, NULL);
+  UNWRAP(&c, out);
+  sluice_array numbered = array_of(&c, "out", out, WRITTEN);
+  run(&c, sluice_iota(c.context, numbered));
   finish(&c, stat, errmsg);
 }
 
@@ -188,14 +203,32 @@ ENTRY(void, compact_columns, argument columns, argument mask, argument indices, 
   finish(&c, stat, errmsg);
 }
 
-ENTRY(void, gather_columns, argument columns, argument indices, CONTEXT_STAT_ERRMSG) {
+ENTRY(void, gather_columns, argument columns, argument indices, CONTEXT_STAT_ERRMSG,
+      argument skip_none) {
   call c;
   begin_work(&c, "sluice_gather_columns", context, NULL);
   UNWRAP(&c, indices);
-  sluice_array positions = indices_of(&c, indices);
+  sluice_array positions = indices_of(&c, indices, skip_none);
   column_list list;
   list_columns(&c, &list, columns, GATHERS, NAMED(indices));
   run(&c, sluice_gather_columns(c.context, list.count, list.in, positions, list.out));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, reduce_runs, argument columns, argument in, const sluice_reduction *reduction,
+      argument out, argument runs, argument by_abs, argument nan_wins, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin_work(&c, "sluice_reduce_runs", context, NULL);
+  UNWRAP(&c, in), UNWRAP(&c, out);
+  sluice_reduction how = reduction ? *reduction : SLUICE_SUM;
+  unsigned ranking = get_ranking(&c, by_abs, nan_wins);
+  column_list keys;
+  list_columns(&c, &keys, columns, COMPACTS, (named){0});
+  sluice_array items = array_of(&c, "in", in, READ), results = array_of(&c, "out", out, WRITTEN);
+  if (how == SLUICE_MIN || how == SLUICE_MAX) expect_same_type(&c, NAMED(out), NAMED(in));
+  want_integer(&c, "runs", runs, COUNT, keys.count ? keys.in[0].count : 0);
+  run(&c, sluice_reduce_runs(c.context, keys.count, keys.in, items, how, ranking, keys.out, results,
+                             &c.results->list.count));
   finish(&c, stat, errmsg);
 }
 
@@ -261,18 +294,12 @@ ENTRY(void, sort_columns, argument columns, argument keys, argument descending, 
   finish(&c, stat, errmsg);
 }
 
-static sluice_array keys_of_bins(call *c, argument keys, argument skip_none) {
-  bool skips = get_logical(c, "skip_none", skip_none);
-  sluice_array array = array_of(c, "keys", keys, READ);
-  return skips ? sluice_skipping_none(array) : array;
-}
-
 ENTRY(void, bin, argument keys, argument offsets, argument permutation, CONTEXT_STAT_ERRMSG,
       argument skip_none) {
   call c;
   begin_work(&c, "sluice_bin", context, NULL);
   UNWRAP(&c, keys), UNWRAP(&c, offsets), UNWRAP(&c, permutation);
-  sluice_array in = keys_of_bins(&c, keys, skip_none),
+  sluice_array in = keys_of(&c, NAMED(keys), skip_none),
                starts = array_of(&c, "offsets", offsets, WRITTEN),
                order = array_of(&c, "permutation", permutation, WRITTEN);
   expect_results(&c, NAMED(permutation), keys, shape_of(keys));
@@ -285,7 +312,7 @@ ENTRY(void, bin_columns, argument columns, argument keys, argument offsets, argu
   call c;
   begin_work(&c, "sluice_bin_columns", context, NULL);
   UNWRAP(&c, keys), UNWRAP(&c, offsets), UNWRAP(&c, permutation);
-  sluice_array by = keys_of_bins(&c, keys, skip_none),
+  sluice_array by = keys_of(&c, NAMED(keys), skip_none),
                starts = array_of(&c, "offsets", offsets, WRITTEN),
                order = array_of(&c, "permutation", permutation, WRITTEN);
   column_list list;
@@ -339,12 +366,13 @@ ENTRY(void, repeat, argument in, argument counts, argument values, argument sour
 }
 
 ENTRY(void, gather, argument in, argument indices, argument out, CONTEXT_STAT_ERRMSG,
-      argument dimension) {
+      argument dimension, argument skip_none) {
   call c;
   begin_work(&c, "sluice_gather", context, NULL);
   UNWRAP(&c, in), UNWRAP(&c, indices), UNWRAP(&c, out);
   int64_t dim = get_dim(dimension);
-  sluice_array items = slices_of(&c, "in", in, dim, READ), positions = indices_of(&c, indices),
+  sluice_array items = slices_of(&c, "in", in, dim, READ),
+               positions = indices_of(&c, indices, skip_none),
                gathered = slices_of(&c, "out", out, dim, WRITTEN);
   expect_same_items(&c, NAMED(out), NAMED(in), dim);
   if (!dim) expect_gathered(&c, NAMED(out), indices);
@@ -352,14 +380,32 @@ ENTRY(void, gather, argument in, argument indices, argument out, CONTEXT_STAT_ER
   finish(&c, stat, errmsg);
 }
 
+ENTRY(void, scatter, argument values, argument indices, argument out,
+      const sluice_collision *collision, argument skip_none, argument dimension,
+      CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin_work(&c, "sluice_scatter", context, NULL);
+  UNWRAP(&c, values), UNWRAP(&c, indices), UNWRAP(&c, out);
+  int64_t dim = get_dim(dimension);
+  sluice_array items = slices_of(&c, "values", values, dim, READ),
+               positions = indices_of(&c, indices, skip_none),
+               scattered = slices_of(&c, "out", out, dim, WRITTEN);
+  expect_one_each(&c, NAMED(indices), NAMED(values), dim, PASS_DIM);
+  expect_same_items(&c, NAMED(out), NAMED(values), dim);
+  run(&c, sluice_scatter(c.context, items, positions, collision ? *collision : SLUICE_KEEP_LAST,
+                         scattered));
+  finish(&c, stat, errmsg);
+}
+
 ENTRY(void, scatter_add, argument values, argument indices, argument bins, argument any_order,
-      const sluice_group *group, CONTEXT_STAT_ERRMSG) {
+      const sluice_group *group, CONTEXT_STAT_ERRMSG, argument skip_none) {
   call c;
   begin_work(&c, "sluice_scatter_add", context, group);
   UNWRAP(&c, values), UNWRAP(&c, indices), UNWRAP(&c, bins);
   sluice_summation summation =
       get_logical(&c, "any_order", any_order) ? SLUICE_ANY_ORDER : SLUICE_REPRODUCIBLE;
-  sluice_array items = array_of(&c, "values", values, READ), positions = indices_of(&c, indices),
+  sluice_array items = array_of(&c, "values", values, READ),
+               positions = indices_of(&c, indices, skip_none),
                sums = array_of(&c, "bins", bins, WRITTEN);
   expect_one_each(&c, NAMED(indices), NAMED(values), 0, CALL_ON_SECTIONS);
   run(&c, meet(&c) ? sluice_global_scatter_add(c.context, *c.group, items, positions, sums)

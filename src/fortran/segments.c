@@ -1,4 +1,4 @@
-// The calls of sluice.f90 that give results for each segment.
+// The calls of sluice.f90 that work on segments.
 #include "bridge.h"
 
 #include <stdlib.h>
@@ -72,6 +72,35 @@ ENTRY(void, quantile_segments, argument in, argument fraction, argument out, arg
   expect_results(&c, NAMED(out), in, s.segments);
   run(&c, sluice_quantile_segments(c.context, s.items, s.offsets, part, ranking, none, results));
   free(s.zeros);
+  finish(&c, stat, errmsg);
+}
+
+// For a call with a result for each item, whose segments along the first dimension need no rows.
+static sluice_array offsets_along(call *c, argument items, argument offsets, argument every) {
+  sluice_array given = offsets_of(c, offsets, every);
+  if (is_wanted(&given) || given.is_every) return given;
+  return sluice_every(items->rank ? max64(extent_of(items, 0), 1) : 1);
+}
+
+ENTRY(void, scan_segments, argument in, const sluice_scan_kind *kind, argument out,
+      argument offsets, argument every, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin_work(&c, "sluice_scan_segments", context, NULL);
+  UNWRAP(&c, in), UNWRAP(&c, out), UNWRAP(&c, offsets);
+  sluice_array items = array_of(&c, "in", in, READ), starts = offsets_along(&c, in, offsets, every),
+               sums = array_of(&c, "out", out, WRITTEN);
+  expect_results(&c, NAMED(out), in, shape_of(in));
+  run(&c, sluice_scan_segments(c.context, items, starts, *kind, sums));
+  finish(&c, stat, errmsg);
+}
+
+ENTRY(void, segment_ids, argument out, argument offsets, argument every, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin_work(&c, "sluice_segment_ids", context, NULL);
+  UNWRAP(&c, out), UNWRAP(&c, offsets);
+  sluice_array ids = array_of(&c, "out", out, WRITTEN),
+               starts = offsets_along(&c, out, offsets, every);
+  run(&c, sluice_segment_ids(c.context, starts, ids));
   finish(&c, stat, errmsg);
 }
 

@@ -24,6 +24,7 @@ module sluice
     enumerator :: SLUICE_OP_SUM = 0, SLUICE_OP_MIN, SLUICE_OP_MAX
     enumerator :: SLUICE_OP_ARGMIN, SLUICE_OP_ARGMAX
     enumerator :: SLUICE_LEFT = 0, SLUICE_RIGHT
+    enumerator :: SLUICE_KEEP_LAST = 0, SLUICE_KEEP_MIN, SLUICE_KEEP_MAX
   end enum
 
   ! A call that is given no context uses its thread's own, which opens itself.
@@ -158,6 +159,14 @@ module sluice
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
+
+    subroutine sluice_iota(out, context, stat, errmsg) bind(c, name='sluice_fortran_iota')
+      import
+      type(*), intent(inout), target :: out(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
   end interface
 
   ! ---- Deferred calls ----
@@ -243,7 +252,7 @@ module sluice
       type(*), intent(in), optional :: dim(..)
     end function
 
-    ! A key of sluice_sort_columns that does not move, such as a component of a type that does.
+    ! A key that does not move, such as a component of a type that does.
     type(sluice_column_pair) function sluice_key_only(in) bind(c, name='sluice_fortran_key_only')
       import
       type(*), target :: in(..)
@@ -306,6 +315,42 @@ module sluice
       integer(c_int), intent(in) :: reduction
       type(*), intent(inout), target :: out(..)
       type(*), intent(in), optional :: offsets(..), empty(..), by_abs(..), nan_wins(..), every(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! Each of the `columns` is a key, and its output gets the runs' keys. `in` is needed only for
+    ! `out`, and `reduction` defaults to the sum.
+    subroutine sluice_reduce_runs(columns, in, reduction, out, runs, by_abs, nan_wins, context, &
+        stat, errmsg) bind(c, name='sluice_fortran_reduce_runs')
+      import
+      type(sluice_column_pair), intent(in) :: columns(:)
+      type(*), intent(in), optional :: in(..), by_abs(..), nan_wins(..)
+      integer(c_int), intent(in), optional :: reduction
+      type(*), intent(inout), target, optional :: out(..), runs(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_scan_segments(in, kind, out, offsets, every, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_scan_segments')
+      import
+      type(*), intent(in) :: in(..)
+      integer(c_int), intent(in) :: kind
+      type(*), intent(inout), target :: out(..)
+      type(*), intent(in), optional :: offsets(..), every(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine sluice_segment_ids(out, offsets, every, context, stat, errmsg) &
+        bind(c, name='sluice_fortran_segment_ids')
+      import
+      type(*), intent(inout), target :: out(..)
+      type(*), intent(in), optional :: offsets(..), every(..)
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
@@ -476,32 +521,47 @@ module sluice
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_gather(in, indices, out, context, stat, errmsg, dim) &
+    ! With `skip_none`, here and below, an index of 0 is left out.
+    subroutine sluice_gather(in, indices, out, context, stat, errmsg, dim, skip_none) &
         bind(c, name='sluice_fortran_gather')
       import
       type(*), intent(in) :: in(..), indices(..)
-      type(*), intent(in), optional :: dim(..)
+      type(*), intent(in), optional :: dim(..), skip_none(..)
       type(*), intent(inout), target :: out(..)
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
-    subroutine sluice_gather_columns(columns, indices, context, stat, errmsg) &
+    subroutine sluice_gather_columns(columns, indices, context, stat, errmsg, skip_none) &
         bind(c, name='sluice_fortran_gather_columns')
       import
       type(sluice_column_pair), intent(in) :: columns(:)
       type(*), intent(in) :: indices(..)
+      type(*), intent(in), optional :: skip_none(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! `collision` defaults to SLUICE_KEEP_LAST, which alone takes `dim`.
+    subroutine sluice_scatter(values, indices, out, collision, skip_none, dim, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_scatter')
+      import
+      type(*), intent(in) :: values(..), indices(..)
+      type(*), intent(inout), target :: out(..)
+      integer(c_int), intent(in), optional :: collision
+      type(*), intent(in), optional :: skip_none(..), dim(..)
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
     ! With no `values`, each index adds 1.
-    subroutine sluice_scatter_add(values, indices, bins, any_order, group, context, stat, errmsg) &
-        bind(c, name='sluice_fortran_scatter_add')
+    subroutine sluice_scatter_add(values, indices, bins, any_order, group, context, stat, errmsg, &
+        skip_none) bind(c, name='sluice_fortran_scatter_add')
       import
-      type(*), intent(in), optional :: values(..), any_order(..)
+      type(*), intent(in), optional :: values(..), any_order(..), skip_none(..)
       type(*), intent(in) :: indices(..)
       type(*), intent(inout), target :: bins(..)
       type(sluice_group), intent(in), optional :: group

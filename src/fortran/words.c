@@ -7,8 +7,9 @@
 // A column's two arrays have the names that sluice_column gives them.
 static operand_name name_in_fortran(const char *name, int column) {
   operand_name n;
+  bool is_input = !strcmp(name, "in") || !strcmp(name, "keys");
   if (column)
-    snprintf(n.text, sizeof n.text, "columns(%d)%%%s", column, strcmp(name, "in") ? "out" : "in");
+    snprintf(n.text, sizeof n.text, "columns(%d)%%%s", column, is_input ? "in" : "out");
   else
     snprintf(n.text, sizeof n.text, "%s", strcmp(name, "flags") ? name : "mask");
   return n;

@@ -1,4 +1,4 @@
-// sluice_copy and sluice_fill.
+// sluice_copy, sluice_fill and sluice_iota.
 #include "harness/harness.h"
 
 static void check_copy(operand *from, operand *to) {
@@ -46,5 +46,13 @@ TEST(fill_rounds_for_floats_and_refuses_for_integers) {
     expect_error(sluice_fill(context, sluice_number_of(256), bytes), SLUICE_BAD_ARGUMENT, -1, 0);
     expect_error(sluice_fill(context, sluice_number_of(0), SLUICE_NONE), SLUICE_BAD_ARGUMENT, -1,
                  0);
+  }
+}
+
+TEST(iota_in_any_layout_matches_a_plain_loop) {
+  RANDOM_CASES(40) {
+    operand *out = any_indices(any_size());
+    expect_ok(sluice_iota(context, use(out)));
+    for (int64_t i = 0; i < out->count; i++) set_index(out, i, i);
   }
 }

@@ -6,7 +6,7 @@
 static void check_gather(operand *in, operand *indices, operand *out) {
   expect_fit(sluice_gather(context, use(in), use(indices), use(out)), indices->count, out->count);
   for (int64_t j = 0; j < min64(indices->count, out->count); j++)
-    copy_item(in, index_at(indices, j), out, j);
+    if (index_at(indices, j) >= 0) copy_item(in, index_at(indices, j), out, j);
 }
 
 // Fewer if the items are large.
@@ -57,6 +57,27 @@ TEST(narrow_indices_look_up_a_table) {
   }
 }
 
+TEST(none_leaves_its_output_to_match_a_plain_loop) {
+  RANDOM_CASES(60) {
+    operand *in = random_items(any_size());
+    operand *indices = dropping(indices_into(in, any_size()));
+    if (turn == 0) in = blank_like(in, 0), indices = dropping(filled(SLUICE_I16, 9, -1));
+    check_gather(in, indices, with_random_bytes(blank_like(in, any_room(indices->count))));
+  }
+}
+
+TEST(none_is_skipped_in_every_column) {
+  RANDOM_CASES(20) {
+    table t = any_table(1 + (int)below(4), 1 + below(999));
+    operand *indices = dropping(spread_over(any_indices(below(9000)), t.in[0]->count, EVEN));
+    use_table(&t, indices->count);
+    expect_ok(sluice_gather_columns(context, t.columns, t.from, use(indices), t.to));
+    for (int c = 0; c < t.columns; c++)
+      for (int64_t j = 0; j < indices->count; j++)
+        if (index_at(indices, j) >= 0) copy_item(t.in[c], index_at(indices, j), t.out[c], j);
+  }
+}
+
 TEST(indices_may_gather_themselves) {
   RANDOM_CASES(10) {
     operand *indices = any_indices(any_size());
@@ -69,8 +90,9 @@ TEST(the_first_index_out_of_range_is_named) {
   RANDOM_CASES(80) {
     operand *in = random_items(1 + below(9000));
     operand *indices = indices_into(in, 1 + any_size());
+    if (one_in(3)) dropping(indices);
     int64_t bad = spoil_indices(indices, in->count);
-    if (one_in(10)) in = blank_like(in, bad = 0);
+    if (one_in(10) && !indices->array.skips_none) in = blank_like(in, bad = 0);
     sluice_array out = use_scrap(blank_like(in, indices->count));
     expect_error(sluice_gather(context, use(in), use(indices), out), SLUICE_BAD_ELEMENT,
                  indices->array.base + bad, 0);

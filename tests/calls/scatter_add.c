@@ -371,6 +371,16 @@ TEST(updates_of_none_are_left_out) {
   }
 }
 
+TEST(a_rank_leaves_out_updates_of_none) {
+  EACH_CASE(i, 2) {
+    updates u = float_updates((extent){9001, i ? 5000 : 300}, any_float_type(), MODERATE);
+    u.indices = spread_over(blank(SLUICE_I32, u.values->count), u.bins->count, EVEN);
+    expect_ok(sluice_global_scatter_add(context, lone_rank(), use(u.values),
+                                        use(dropping(u.indices)), use(u.bins)));
+    plain_add_floats(u);
+  }
+}
+
 TEST(a_bad_index_is_named_and_changes_no_bin) {
   EACH_CASE(i, 4 * COUNT_OF(extents) + scaled(30)) {
     extent size = extent_number(i, 4);

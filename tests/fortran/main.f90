@@ -7,6 +7,7 @@ program main
   use errors, only: fail_without_stat, test_errors
   use kinds, only: test_kinds
   use ordering, only: test_ordering
+  use scatters, only: test_scatters
   use sections, only: test_sections
   use segments, only: test_segments
   use shapes, only: test_shapes
@@ -37,6 +38,7 @@ program main
   call test_calls()
   call test_ordering()
   call test_segments()
+  call test_scatters()
   call test_slices()
   call test_shapes()
   call test_truths()

@@ -1,4 +1,4 @@
-! The best k and the quantiles of segments, and segments of `every` items.
+! The best k, quantiles, scans and ids of segments, segments of `every` items, and runs.
 module segments
   use, intrinsic :: ieee_arithmetic, only: ieee_quiet_nan, ieee_value
   use checks
@@ -11,6 +11,8 @@ contains
   subroutine test_segments()
     call test_first_dimension()
     call test_lists()
+    call test_each_item()
+    call test_runs()
     call test_deferred()
     call test_refusals()
   end subroutine
@@ -59,6 +61,53 @@ contains
     call check(all(sums == [6, 15, 7]), 'sums')
     call sluice_reduce_segments([1, 2, huge(0), 1], SLUICE_OP_SUM, sums, stat=stat, every=2)
     call check(stat == SLUICE_OVERFLOW .and. sluice_error_position() == 2, 'count from 1')
+  end subroutine
+
+  subroutine test_each_item()
+    integer :: a(0:41, 6), b(40, 6), list(7), j
+    integer(int64) :: ids(3, 2)
+    group = 'results for each item'
+    a = reshape(random_integers(size(a), -30, 30), shape(a))
+    call sluice_scan_segments(a(1:40, :), SLUICE_INCLUSIVE, b)
+    call check(all([(all(b(:, j) == running_sums(a(1:40, j))), j = 1, 6)]), 'scans of a(:, j)')
+    list = one_to(7)
+    call sluice_scan_segments(list(7:1:-1), SLUICE_EXCLUSIVE, list(7:1:-1), offsets=[2, 5, 5, 7])
+    call check(all(list == [1, 3, 0, 11, 6, 0, 7]), 'a scan in place, of a reversed section')
+    call sluice_scan_segments([1, 2, huge(0), 1], SLUICE_INCLUSIVE, list, every=2, stat=stat)
+    call check(stat == SLUICE_OVERFLOW .and. sluice_error_position() == 4, 'overflow')
+
+    list = 0
+    call sluice_segment_ids(list, [1, 3, 3, 7])
+    call check(all(list == [1, 1, 3, 3, 3, 3, 0]), 'ids')
+    call sluice_segment_ids(ids)
+    call check(all([ids] == [1, 1, 1, 2, 2, 2]), 'ids of a(:, j)')
+    call sluice_segment_ids(list, [1, 9], stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ELEMENT, 'offset 2')
+    call sluice_iota(list(7:1:-2))
+    call check(all(list(1::2) == [4, 3, 2, 1]), 'iota')
+  end subroutine
+
+  subroutine test_runs()
+    integer, target :: rows(5), run_rows(5), at(5), runs
+    real, target :: columns(5), x(5), sums(5)
+    group = 'reductions of runs'
+    rows = [1, 1, 1, 2, 2]
+    columns = [4, 4, 5, 5, 5]
+    x = [1, -2, 3, 4, 5]
+    call sluice_reduce_runs([sluice_column(rows, run_rows), sluice_key_only(columns)], x, &
+                            out=sums, runs=runs)
+    call check(runs == 3 .and. all(run_rows(:3) == [1, 1, 2]) .and. all(sums(:3) == [-1, 3, 9]), &
+               'sums by two keys')
+    call sluice_defer()
+    call sluice_select(rows, SLUICE_LT, 2, run_rows, kept=runs)
+    call sluice_reduce_runs([sluice_key_only(sluice_first(columns, runs))], sluice_first(x, runs), &
+                            SLUICE_OP_ARGMAX, at, runs, by_abs=.true.)
+    call sluice_wait()
+    call check(runs == 2 .and. all(at(:2) == [2, 3]), 'of a pending count')
+    call sluice_reduce_runs([sluice_key_only(rows)], x, out=sums(:1), runs=runs, stat=stat)
+    call check(stat == SLUICE_TOO_SMALL .and. runs == 2 .and. sums(1) == 2, 'too little room')
+    call sluice_reduce_runs([sluice_column(rows)], stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, '`columns(1)%out` overlaps `columns(1)%in`')
   end subroutine
 
   subroutine test_deferred()

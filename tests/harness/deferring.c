@@ -232,3 +232,27 @@ sluice_status deferred_scatter_add(sluice_context *c, array values, array indice
                                    sluice_summation summation, array bins) {
   DEFERRED(scatter_add, indices, later(values), indices, summation, seldom_later(bins));
 }
+
+sluice_status deferred_scatter(sluice_context *c, array values, array indices,
+                               sluice_collision collision, array out) {
+  DEFERRED(scatter, indices, later(values), indices, collision, seldom_later(out));
+}
+
+sluice_status deferred_reduce_runs(sluice_context *c, int columns, const array *keys, array in,
+                                   sluice_reduction reduction, unsigned ranking,
+                                   const array *run_keys, array out, int64_t *runs) {
+  array copies[2][SLUICE_MAX_COLUMNS], first = keys && columns > 0 ? keys[0] : SLUICE_NONE;
+  DEFERRED(reduce_runs, first, columns, all_later(copies[0], keys, columns), later(in), reduction,
+           ranking, all_later(copies[1], run_keys, columns), later(out), runs);
+}
+
+sluice_status deferred_scan_segments(sluice_context *c, array in, array offsets,
+                                     sluice_scan_kind kind, array out) {
+  DEFERRED(scan_segments, in, in, later(offsets), kind, later(out));
+}
+
+sluice_status deferred_segment_ids(sluice_context *c, array offsets, array out) {
+  DEFERRED(segment_ids, out, later(offsets), out);
+}
+
+sluice_status deferred_iota(sluice_context *c, array out) { DEFERRED(iota, out, out); }

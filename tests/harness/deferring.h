@@ -10,7 +10,8 @@
   X(copy) X(fill) X(select) X(mark) X(compact) X(compact_columns) X(run_lengths) X(scan) X(sum) \
   X(argmax) X(argmin) X(top_k) X(bottom_k) X(top_k_segments) X(bottom_k_segments) \
   X(quantile_segments) X(reduce_segments) X(sort) X(sort_columns) X(bin) X(bin_columns) X(search) \
-  X(repeat) X(gather) X(gather_columns) X(scatter_add)
+  X(repeat) X(gather) X(gather_columns) X(scatter_add) X(scatter) X(reduce_runs) \
+  X(scan_segments) X(segment_ids) X(iota)
 // clang-format on
 
 #define DECLARE_DEFERRED(name) __typeof__(sluice_##name) deferred_##name;
@@ -45,4 +46,9 @@ bool defers_calls(void);
 #define sluice_gather deferred_gather
 #define sluice_gather_columns deferred_gather_columns
 #define sluice_scatter_add deferred_scatter_add
+#define sluice_scatter deferred_scatter
+#define sluice_reduce_runs deferred_reduce_runs
+#define sluice_scan_segments deferred_scan_segments
+#define sluice_segment_ids deferred_segment_ids
+#define sluice_iota deferred_iota
 #endif

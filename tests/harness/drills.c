@@ -78,6 +78,13 @@ static sluice_status perform(sluice_context *c, drill which, drill_arrays a, rep
     return sluice_reduce_segments(c, a.floats, a.offsets, SLUICE_SUM, 0, zero, a.wide);
   case SEGMENT_ARGMAX:
     return sluice_reduce_segments(c, a.doubles, a.offsets, SLUICE_ARGMAX, 0, zero, a.narrow);
+  case RUN_SUMS:
+    return sluice_reduce_runs(c, 2, (sluice_array[]){a.counts, recast(a.counts, SLUICE_U16, n)},
+                              a.floats, SLUICE_SUM, 0, (sluice_array[]){a.narrow, none}, a.wide,
+                              &r->count);
+  case SCAN_SEGMENTS:
+    return sluice_scan_segments(c, a.counts, a.offsets, SLUICE_EXCLUSIVE, a.narrow);
+  case SEGMENT_IDS: return sluice_segment_ids(c, a.offsets, a.narrow);
   case SORT_PAIRS:
     return sluice_sort(c, a.keys, a.doubles, SLUICE_DESCENDING, a.narrow, a.wide, none);
   case SORT_RECORDS:
@@ -101,6 +108,12 @@ static sluice_status perform(sluice_context *c, drill which, drill_arrays a, rep
     return sluice_sort(c, a.wide, a.narrow, SLUICE_ASCENDING, a.wide, a.narrow, none);
   case TWO_KEYS_IN_PLACE: return sluice_sort_columns(c, 2, 2, two_keys, NULL, none, two_keys, none);
   case BIN_IN_PLACE: return bin_in_place(c, a, &r->count);
+  case SCATTER_LAST: return sluice_scatter(c, a.doubles, a.keys, SLUICE_KEEP_LAST, a.wide);
+  case SCATTER_MAX: return sluice_scatter(c, a.doubles, a.keys, SLUICE_KEEP_MAX, a.wide);
+  case ADD_SKIPPING_NONE:
+    a.counts.base = 1;
+    return sluice_scatter_add(c, a.floats, sluice_skipping_none(a.counts), SLUICE_REPRODUCIBLE,
+                              recast(a.wide, SLUICE_F64, 2));
   case COUNT_INTO_FEW_BINS:
     return sluice_scatter_add(c, none, a.counts, SLUICE_ANY_ORDER, recast(a.narrow, SLUICE_I32, 3));
   case ADD_FLOATS: return sluice_scatter_add(c, a.floats, a.keys, SLUICE_REPRODUCIBLE, a.wide);

@@ -189,6 +189,13 @@ TEST(bad_tests_kinds_and_rankings) {
   expect_refusal(sluice_bottom_k(context, a[0], 1, 4, a[1], a[2], NULL), "`ranking`");
   expect_refusal(sluice_sum(context, a[0], NULL), "`total`");
   expect_refusal(sluice_scatter_add(context, a[0], a[1], 2, a[2]), "`summation`");
+  expect_refusal(sluice_scatter(context, a[0], a[1], 3, a[2]), "`collision`");
+  expect_refusal(sluice_scan_segments(context, a[0], a[1], SLUICE_OFFSETS, a[2]), "`kind`");
+  expect_refusal(sluice_reduce_runs(context, 1, a, a[1], 5, 0, NULL, a[2], NULL), "`reduction`");
+  expect_refusal(sluice_reduce_runs(context, 0, a, a[1], SLUICE_SUM, 0, NULL, a[2], NULL),
+                 "`columns`");
+  expect_refusal(sluice_reduce_runs(context, 1, NULL, a[1], SLUICE_SUM, 0, NULL, a[2], NULL),
+                 "`columns`");
   expect_refusal(reduce(a, 5, 0), "`reduction`");
   expect_refusal(reduce(a, SLUICE_MAX, 4), "`ranking`");
   expect_refusal(reduce(a, SLUICE_SUM, SLUICE_BY_ABS), "`ranking`");
@@ -317,6 +324,7 @@ TEST(in_place_needs_full_room_and_is_only_for_values) {
   expect_refusal(call_compact((sluice_array[]){a[0], a[2], shorter, none}), "in place");
   expect_refusal(call_scan((sluice_array[]){a[0], shorter}), "in place");
   expect_refusal(sluice_scan(context, a[0], SLUICE_OFFSETS, a[0], NULL), "in place");
+  expect_refusal(call_scan_segments((sluice_array[]){a[0], a[1], shorter}), "in place");
   sluice_array halves = sluice_numbers(a[0].data, N, SLUICE_I16, a[0].place);
   expect_refusal(call_scan((sluice_array[]){halves, a[0]}), "overlaps");
   expect_refusal(call_select((sluice_array[]){a[0], none, a[0]}), "overlaps");
@@ -422,5 +430,6 @@ TEST(indices_too_narrow_are_refused_beforehand) {
     narrow.data = huge.data;
     narrow.count = row->count;
     expect_refusal(call_repeat((sluice_array[]){none, counts, none, none, narrow}), "too narrow");
+    expect_refusal(call_iota(&narrow), "too narrow");
   }
 }

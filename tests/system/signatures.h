@@ -90,6 +90,23 @@ static sluice_status call_run_lengths(const sluice_array *a) {
   return sluice_run_lengths(context, a[0], a[1], a[2], a[3], NULL);
 }
 
+static sluice_status call_scatter(const sluice_array *a) {
+  return sluice_scatter(context, a[0], a[1], SLUICE_KEEP_LAST, a[2]);
+}
+static sluice_status call_scatter_min(const sluice_array *a) {
+  return sluice_scatter(context, a[0], a[1], SLUICE_KEEP_MIN, a[2]);
+}
+static sluice_status call_reduce_runs(const sluice_array *a) {
+  return sluice_reduce_runs(context, 2, &a[0], a[2], SLUICE_SUM, 0, &a[3], a[5], NULL);
+}
+static sluice_status call_scan_segments(const sluice_array *a) {
+  return sluice_scan_segments(context, a[0], a[1], SLUICE_INCLUSIVE, a[2]);
+}
+static sluice_status call_segment_ids(const sluice_array *a) {
+  return sluice_segment_ids(context, a[0], a[1]);
+}
+static sluice_status call_iota(const sluice_array *a) { return sluice_iota(context, a[0]); }
+
 // What a call asks of an array, and so the ways in which the array can be wrong.
 enum {
   REQUIRED = 1,
@@ -194,13 +211,13 @@ static const signature signatures[] = {
     {"sluice_gather",
      call_gather,
      {{"`in`", REQUIRED},
-      {"`indices`", REQUIRED | INTEGERS},
+      {"`indices`", REQUIRED | INTEGERS | MAY_SKIP_NONE},
       {"`out`", REQUIRED | OUTPUT | SAME_TYPE}}},
     {"sluice_gather_columns",
      call_gather_columns,
      {{"`in[0]`", REQUIRED},
       {"`in[1]`", REQUIRED | SAME_COUNT},
-      {"`indices`", REQUIRED | INTEGERS},
+      {"`indices`", REQUIRED | INTEGERS | MAY_SKIP_NONE},
       {"`out[0]`", REQUIRED | OUTPUT | SAME_TYPE},
       {"`out[1]`", REQUIRED | OUTPUT | SAME_TYPE}}},
     {"sluice_compact_columns",
@@ -251,4 +268,31 @@ static const signature signatures[] = {
       {"`values`", OUTPUT | SAME_TYPE},
       {"`counts`", OUTPUT | INDICES},
       {"`offsets`", OUTPUT | OFFSETS}}},
+    {"sluice_scatter",
+     call_scatter,
+     {{"`values`", REQUIRED | SAME_COUNT},
+      {"`indices`", REQUIRED | INTEGERS | MAY_SKIP_NONE},
+      {"`out`", REQUIRED | OUTPUT | SAME_TYPE}}},
+    {"sluice_scatter",
+     call_scatter_min,
+     {{"`values`", REQUIRED | NUMBERS | SAME_COUNT},
+      {"`indices`", REQUIRED | INTEGERS | MAY_SKIP_NONE},
+      {"`out`", REQUIRED | NUMBERS | OUTPUT | SAME_TYPE}}},
+    {"sluice_reduce_runs",
+     call_reduce_runs,
+     {{"`keys[0]`", REQUIRED | NUMBERS},
+      {"`keys[1]`", REQUIRED | NUMBERS | SAME_COUNT},
+      {"`in`", REQUIRED | INTEGERS | SAME_COUNT},
+      {"`run_keys[0]`", OUTPUT | SAME_TYPE},
+      {"`run_keys[1]`", OUTPUT | SAME_TYPE},
+      {"`out`", OUTPUT | INTEGERS}}},
+    {"sluice_scan_segments",
+     call_scan_segments,
+     {{"`in`", REQUIRED | INTEGERS},
+      {"`offsets`", REQUIRED | OFFSETS | MAY_BE_EVERY},
+      {"`out`", REQUIRED | OUTPUT | INTEGERS}}},
+    {"sluice_segment_ids",
+     call_segment_ids,
+     {{"`offsets`", REQUIRED | OFFSETS | MAY_BE_EVERY}, {"`out`", REQUIRED | OUTPUT | INDICES}}},
+    {"sluice_iota", call_iota, {{"`out`", REQUIRED | INDICES}}},
 };

@@ -38,7 +38,7 @@ enum { BATCH = LOADS_IN_FLIGHT, WARP_WORDS = BATCH * WARP };
 
 // A lane past the end repeats the last word, and a bad index names the last record, so that no
 // branch lies between the loads.
-INLINE void gather_rows(gather_arguments a, int64_t first, int rows, int size) {
+INLINE void gather_rows(gather_arguments a, int64_t first, int rows, bool skips_none, int size) {
   int last = items_from(first, a.count, rows * WARP) - 1, lane = this_lane();
   record_cursor at = records_at(a.records, first);
   cursor indices = cursor_at(a.indices, at.record);
@@ -49,9 +49,11 @@ INLINE void gather_rows(gather_arguments a, int64_t first, int rows, int size) {
     words[i] = load_bits(cursor_item(indices, record, a.indices.size), a.indices.size);
   }
   lane = this_lane();
+  uint32_t skipped = 0;
   UNROLL()
   for (int i = 0; i < rows; i++) {
     uint64_t index = (words[i] - a.indices.base) & all_bits(a.indices.size);
+    if (skips_none && is_none(index, a.indices.size)) skipped |= 1u << i, index = 0;
     highest = higher_key(highest, index, a.indices.size);
     index = lower_key(index, (uint64_t)a.limit - 1, a.indices.size);
     int64_t word = same_word_of((int64_t)index, a.records, at, min32(i * WARP + lane, last));
@@ -61,15 +63,17 @@ INLINE void gather_rows(gather_arguments a, int64_t first, int rows, int size) {
   last -= this_lane();
   UNROLL()
   for (int i = 0; i < rows; i++)
-    if (i * WARP <= last) store_bits(cursor_item(out, i * WARP, size), size, words[i]);
+    if (i * WARP <= last && !(skipped >> i & 1))
+      store_bits(cursor_item(out, i * WARP, size), size, words[i]);
   if (highest >= (uint64_t)a.limit) stop(a.call, SLUICE_BAD_ELEMENT);
 }
 
-INLINE void gather_all(gather_arguments a, int64_t begin, int rows, int index_size) {
+INLINE void gather_all(gather_arguments a, int64_t begin, int rows, bool skips_none,
+                       int index_size) {
   a.indices.size = (uint8_t)index_size;
   for (int64_t first = begin + warp_in_grid() * rows * WARP; first < a.count;
        first += grid_warps() * rows * WARP)
-    gather_rows(a, first, rows, a.in.size);
+    gather_rows(a, first, rows, skips_none, a.in.size);
 }
 
 // Rows take registers, and so leave room for fewer loads.
@@ -79,14 +83,23 @@ INLINE void gather_words(sluice_team *team, gather_arguments a, no_shared *share
   a.count *= a.records.words;
   a.in.size = a.out.size = (uint8_t)size;
   if (a.in.width | a.indices.width | a.out.width) {
-    WITH_SIZE(a.indices.size, gather_all, a, begin, BATCH / 2);
+    WITH_SIZE(a.indices.size, gather_all, a, begin, BATCH / 2, false);
     return;
   }
   a.in.width = a.indices.width = a.out.width = 0; // as constants
-  WITH_SIZE(a.indices.size, gather_all, a, begin, BATCH);
+  WITH_SIZE(a.indices.size, gather_all, a, begin, BATCH, false);
 }
 KERNEL_FOR_EACH_SIZE(gather_kernels, gather_words, gather_arguments, no_shared,
                      STREAMING_TEAMS_PER_SM)
+
+INLINE void gather_skipping_none(sluice_team *team, gather_arguments a, no_shared *shared,
+                                 int variant) {
+  if (!resolve_count(a.call, &a.limit)) return;
+  a.count *= a.records.words;
+  WITH_SIZE(a.indices.size, gather_all, a, 0, BATCH / 2, true);
+}
+KERNEL(skipping_gather, gather_skipping_none, 0, gather_arguments, no_shared,
+       STREAMING_TEAMS_PER_SM)
 
 typedef struct {
   launch_header call;
@@ -112,7 +125,7 @@ INLINE void gather_columns(joined_arguments a, int size, int index_size) {
                             a.limit,
                             .records = shape_of(1)};
     for (; first < a.count; first += grid_warps() * WARP_WORDS)
-      gather_rows(one, first, BATCH, size);
+      gather_rows(one, first, BATCH, false, size);
   }
 }
 
@@ -196,5 +209,5 @@ void gpu_gather(gpu *g, const gather_job *job, result *r) {
     joined_gathers(word)(
         g, teams, &(joined_arguments){a.call, a.indices, *job->joined, a.count, a.limit, a.within});
   else
-    gather_kernels(word)(g, teams, &a);
+    (job->indices.skips_none ? skipping_gather : gather_kernels(word))(g, teams, &a);
 }

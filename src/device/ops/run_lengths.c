@@ -9,6 +9,7 @@ typedef struct {
   bool floats; // whose zeros are equal, and whose NaNs are not
   int64_t count, room;
   tile_links links;
+  uint32_t *heads; // or null: a bit for each item at which another column changes
 } runs_arguments;
 
 typedef struct {
@@ -48,18 +49,28 @@ INLINE uint32_t find_heads(const char *items, uint64_t before_strip, bool floats
   return __builtin_rotateleft32(heads, (uint32_t)(lane * per_vector));
 }
 
+INLINE uint32_t *heads_of_row(runs_arguments a, int64_t first) {
+  return (uint32_t *)in_global(a.heads) + (uint64_t)first / WARP + this_lane();
+}
+
+// Fetches a strip, and finds the heads of this lane's row.
+INLINE uint32_t read_heads(runs_arguments a, char *items, int64_t first, int64_t end, int size) {
+  int count = items_from(first, end, row_capacity(size));
+  stream_strip(items, a.in, first, end, row_capacity(size));
+  uint64_t before_strip = count && first ? load_bits(address_of(a.in, first - 1), size) : 0;
+  uint32_t heads = row_extent(count), known = first == 0 && this_lane() == 0;
+  if (a.heads && heads) known = *heads_of_row(a, first);
+  await_strip();
+  if (heads)
+    heads &= known | (size >= 4 && a.floats ? find_heads(items, before_strip, true, size)
+                                            : find_heads(items, before_strip, false, size));
+  return heads;
+}
+
 // Lists the strip's heads, and returns how many lie in this lane's row and those before.
 INLINE int list_heads(runs_arguments a, runs_strip *s, int64_t first, int64_t end, int size) {
-  int lane = this_lane(), count = items_from(first, end, row_capacity(size));
-  stream_strip(s->items, a.in, first, end, row_capacity(size));
-  uint64_t before_strip = count && first ? load_bits(address_of(a.in, first - 1), size) : 0;
-  await_strip();
-  uint32_t heads = row_extent(count);
-  if (heads)
-    heads &= (first == 0 && lane == 0) |
-             (size >= 4 && a.floats ? find_heads(s->items, before_strip, true, size)
-                                    : find_heads(s->items, before_strip, false, size));
-  int through = scan_lanes(count_bits(heads));
+  uint32_t heads = read_heads(a, s->items, first, end, size);
+  int lane = this_lane(), through = scan_lanes(count_bits(heads));
   for (int run = through - count_bits(heads); heads; heads &= heads - 1)
     s->heads[run++] = (uint8_t)(lane * WARP + __builtin_ctz(heads));
   sync_warp();
@@ -118,6 +129,7 @@ INLINE void encode_tiles(sluice_team *team, runs_arguments a, runs_shared *share
                     (marks_so_far){runs, runs ? first + head_of(s, q, runs - 1) : -1}, true);
     if (this_thread() == 0 && tile + 1 == count_tiles(shared->count, size)) {
       result_of(a.call)->count = p.after_tile.count;
+      state_of_call(a.call)->counts[INNER_SLOT] = min64(p.after_tile.count, a.room);
       write_edge(a, p.after_tile.count, shared->count, p.after_tile.last_mark);
     }
     write_runs(a, s, first, quarters_of(through), p.before_strip.count, p.before_strip.last_mark,
@@ -125,6 +137,46 @@ INLINE void encode_tiles(sluice_team *team, runs_arguments a, runs_shared *share
   }
 }
 KERNEL_FOR_EACH_SIZE(runs_kernels, encode_tiles, runs_arguments, runs_shared, ROOMY_TEAMS_PER_SM)
+
+// ---- The other columns, which take a launch each beforehand ----
+
+typedef struct {
+  launch_header call;
+  view in;
+  bool floats, is_first;
+  int64_t count;
+  uint32_t *heads;
+} column_arguments;
+
+INLINE void note_heads(column_arguments a, char *items, int size) {
+  runs_arguments column = {.in = a.in, .floats = a.floats, .heads = a.heads}, reading = column;
+  reading.in.size = (uint8_t)size;
+  if (a.is_first) reading.heads = NULL;
+  int capacity = row_capacity(size);
+  for (int64_t first = warp_in_grid() * capacity; first < a.count;
+       first += grid_warps() * capacity) {
+    uint32_t heads = read_heads(reading, items, first, a.count, size);
+    if (row_extent(items_from(first, a.count, capacity))) *heads_of_row(column, first) = heads;
+  }
+}
+
+INLINE void note_column(sluice_team *team, column_arguments a, team_strips *shared, int variant) {
+  WITH_SIZE(a.in.size, note_heads, a, shared->strips[this_warp()].bytes);
+}
+KERNEL(column_kernel, note_column, 0, column_arguments, team_strips, HEAVY_TEAMS_PER_SM)
+
+static uint32_t *heads_of_others(gpu *g, const run_lengths_job *job) {
+  if (job->other_count == 0) return NULL;
+  uint32_t *heads = take(g, SCRATCH, ceil_div(job->in.count, WARP) * (int64_t)sizeof *heads);
+  for (const sluice_array *in = job->others; in < job->others + job->other_count; in++)
+    column_kernel(g, teams_for(g, count_tiles(in->count, (int)in->item_size), HEAVY_TEAMS_PER_SM),
+                  &(column_arguments){.in = view_of(*in),
+                                      .floats = is_float(in->type),
+                                      .is_first = in == job->others,
+                                      .count = count_of(in),
+                                      .heads = heads});
+  return heads;
+}
 
 void gpu_run_lengths(gpu *g, const run_lengths_job *job, result *r) {
   int size = (int)job->in.item_size;
@@ -136,7 +188,9 @@ void gpu_run_lengths(gpu *g, const run_lengths_job *job, result *r) {
                       .floats = is_float(job->in.type),
                       .count = count_of(&job->in),
                       .room = job->room,
-                      .links = take_links(g, tiles, 2 * tiles)};
+                      .links = take_links(g, tiles, 2 * tiles),
+                      .heads = heads_of_others(g, job)};
   a.links.in_place = same_items(a.in, a.values);
   runs_kernels(size)(g, teams_for(g, tiles, ROOMY_TEAMS_PER_SM), &a);
+  r->pending = pending_on(INNER_SLOT, false);
 }

@@ -1,8 +1,7 @@
 // Prefix sums, in the order of core/scan_order.h: a warp scans a strip, a lane holds a vector of
 // each row. Integers take the same route in 32 or 64 bits, wrapping.
+#include "device/ops/scan.h"
 #include "core/scan_order.h"
-#include "device/blocks/strip.h"
-#include "device/gpu.h"
 
 _Static_assert(SCAN_ROW_BYTES == WARP * sizeof(vector) && SCAN_STRIP_BYTES == (int)STRIP_BYTES &&
                    SCAN_TILE_BYTES == (int)TILE_BYTES,
@@ -25,49 +24,9 @@ typedef struct {
   int64_t count;
 } scan_shared;
 
-// A lane's part of a row.
-typedef struct {
-  uint64_t at[4];
-} sums;
-
-INLINE int lane_items(sum_kind kind) { return (int)sizeof(vector) / sum_size(kind); }
-
-INLINE sums load_sums(const char *items, int slot, sum_kind kind) {
-  vector v = ((const vector *)items)[slot];
-  sums s;
-  for (int i = 0; i < lane_items(kind); i++) s.at[i] = vector_item(v, i, sum_size(kind));
-  return s;
-}
-
-INLINE void store_sums(char *items, int slot, sums s, sum_kind kind) {
-  vector_items v = {.pairs = {s.at[0], s.at[1]}};
-  if (sum_size(kind) == 4)
-    v.whole = (vector){(uint32_t)s.at[0], (uint32_t)s.at[1], (uint32_t)s.at[2], (uint32_t)s.at[3]};
-  ((vector *)items)[slot] = v.whole;
-}
-
 INLINE sums add_carry(uint64_t carry, sums s, sum_kind kind) {
   for (int i = 0; i < lane_items(kind); i++) s.at[i] = add(carry, s.at[i], kind);
   return s;
-}
-
-// Converts narrow items in place, from the back.
-INLINE void widen_strip(char *items, view in, int count, sum_kind kind) {
-  enum { ROWS = 4 };
-  if (sum_is_float(kind)) in.size = sizeof(float);
-  UNROLL(1)
-  for (int first = (count - 1) & -(ROWS * WARP); first >= 0; first -= ROWS * WARP) {
-    uint64_t bits[ROWS];
-    int k = first + this_lane();
-    for (int i = 0; i < ROWS; i++)
-      bits[i] = load_bits(items + (k + i * WARP) * (int)in.size, in.size);
-    sync_warp();
-    for (int i = 0; i < ROWS; i++)
-      store_bits(items + (k + i * WARP) * sum_size(kind), sum_size(kind),
-                 sum_is_float(kind) ? bits_of_double((double)float_from_bits(bits[i]))
-                                    : extend(bits[i], in.size, in.is_signed));
-  }
-  sync_warp();
 }
 
 // Leaves `row_carry + sum_in_row` in the strip, and returns the last of them.
@@ -96,15 +55,6 @@ INLINE uint64_t canonical(uint64_t sum, sum_kind kind) {
   return sum_is_float(kind) ? canonical_float(sum, sum_size(kind)) : sum;
 }
 
-// Shifted to start at 0, the output's range is a mask. A step stays inside it if it carries out of
-// the top bit exactly when its item is negative, and sets no bit outside the mask.
-INLINE uint64_t overflow_bits(uint64_t from, uint64_t to, scan_arguments a, int size) {
-  uint64_t shift = a.out.is_signed ? top_bit(a.out.size) : 0, item = to - from;
-  from += shift, to += shift;
-  uint64_t carry = (from & item) | ((from | item) & ~to), negative = a.in.is_signed ? item : 0;
-  return (((carry ^ negative) & top_bit(size)) | (to & ~all_bits(a.out.size))) & all_bits(size);
-}
-
 // Turns the strip into final sums. Returns whether an integer one overflowed.
 INLINE bool finish_strip(char *items, uint64_t tile_carry, uint64_t strip_carry, scan_arguments a,
                          sum_kind kind) {
@@ -121,7 +71,7 @@ INLINE bool finish_strip(char *items, uint64_t tile_carry, uint64_t strip_carry,
     for (int i = 0; i < last; i++) before.at[i + 1] = through.at[i];
     if (!sum_is_float(kind))
       for (int i = 0; i <= last; i++)
-        overflow |= overflow_bits(before.at[i], through.at[i], a, size);
+        overflow |= overflow_bits(before.at[i], through.at[i], a.in, a.out, size);
     store_sums(items, row * WARP + lane, a.kind == SLUICE_INCLUSIVE ? through : before, kind);
   }
   return overflow != 0;

@@ -1,6 +1,7 @@
 // Gather: check a block of indices, then fetch its items.
 #include "host/blocks/convert.h"
 #include "host/blocks/fetch.h"
+#include "host/blocks/mask.h"
 #include "host/blocks/offsets.h"
 #include "host/blocks/team.h"
 #include "host/ops.h"
@@ -64,6 +65,45 @@ static void gather_chunk(void *context, chunk part) {
   close_writer(&out);
 }
 
+// The arrays are copies, which stores cannot alias.
+INLINE void gather_marked(sluice_array in, sluice_array out, item_list list, const uint64_t *marks,
+                          int64_t first, int64_t size) {
+  in.item_size = out.item_size = size;
+  for (int64_t word = 0; word < list.count; word += WORD_ITEMS)
+    for (uint64_t left = *marks++; left; left &= left - 1) {
+      int64_t i = word + __builtin_ctzll(left);
+      copy_bytes(item_address(&out, first + i), item_address(&in, number_at(&list, i)), size);
+    }
+}
+
+// A writer would leave no gaps, so these items go straight to their places.
+static void gather_skipping_none(void *context, chunk part) {
+  enum { MOST = LIST_ITEMS / 2 };
+  gather_work *work = context;
+  const gather_job *job = work->job;
+  const sluice_array *indices = &job->indices;
+  key_test is_good = index_test(indices, 0, work->last),
+           is_skipped = index_test(indices, UINT64_MAX, UINT64_MAX);
+  for (int64_t first = part.first; first < part.first + part.count; first += MOST) {
+    int64_t length = min64(MOST, part.first + part.count - first), size = job->in.item_size;
+    uint64_t marks[MOST / WORD_ITEMS];
+    int64_t skipped = fill_mask(marks, indices, &is_skipped, first, length);
+    if (skipped + fill_mask(marks, indices, &is_good, first, length) < length) {
+      atomic_store_explicit(&work->met_bad_index, true, memory_order_relaxed);
+      return;
+    }
+    block_pair spare;
+    item_list list = {read_widened(indices, first, length, 8, 1, &spare), 8, -indices->base,
+                      length};
+    if (size == 4)
+      gather_marked(job->in, job->out, list, marks, first, 4);
+    else if (size == 8)
+      gather_marked(job->in, job->out, list, marks, first, 8);
+    else
+      gather_marked(job->in, job->out, list, marks, first, size);
+  }
+}
+
 sluice_status PER_SET(host_gather)(backend *host, const gather_job *job, result *r) {
   (void)r;
   int64_t size = job->in.item_size, first = 0, end = job->indices.count;
@@ -81,7 +121,7 @@ sluice_status PER_SET(host_gather)(backend *host, const gather_job *job, result 
   int64_t fetched = anywhere_in(&job->in) == ITEMS_SCATTERED ? max64(size, LINE_BYTES) : size;
   int64_t traffic = traffic_of(&job->indices) + fetched + traffic_of(&job->out) + ITEM_TRAFFIC;
   split parts = split_items(host, end - first, traffic / 4 + size, traffic);
-  visit_chunks(&parts, gather_chunk, &work);
+  visit_chunks(&parts, job->indices.skips_none ? gather_skipping_none : gather_chunk, &work);
   return atomic_load_explicit(&work.met_bad_index, memory_order_relaxed) ? SLUICE_BAD_ELEMENT
                                                                          : SLUICE_OK;
 }

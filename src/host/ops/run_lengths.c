@@ -38,17 +38,16 @@ INLINE const char *read_after_neighbour(const sluice_array *in, int64_t first, i
   return items;
 }
 
-INLINE int64_t mark_starts_of(uint64_t *words, const run_lengths_job *job, int64_t first,
-                              int64_t count, bool floats, int size) {
+INLINE int64_t mark_starts_of(uint64_t *words, const sluice_array *in, int64_t first, int64_t count,
+                              bool floats, int size) {
   alignas(LINE_BYTES) char spare[LINE_BYTES + BLOCK_BYTES];
   uint64_t forced = first == 0;
   int64_t starts = 0;
   for (int64_t done = 0, length; done < count; done += length) {
-    length =
-        block_length(&job->in, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
-    const char *items = read_after_neighbour(&job->in, first + done, length, size, spare);
+    length = block_length(in, first + done, min64(BLOCK_BYTES / size, count - done), WORD_ITEMS);
+    const char *items = read_after_neighbour(in, first + done, length, size, spare);
     for (int64_t i = 0; i < length; i += WORD_ITEMS) {
-      *words = starts_in_word(items + i * size, floats, size) | forced;
+      *words |= starts_in_word(items + i * size, floats, size) | forced;
       forced = 0;
       starts += __builtin_popcountll(*words++);
     }
@@ -56,16 +55,23 @@ INLINE int64_t mark_starts_of(uint64_t *words, const run_lengths_job *job, int64
   return starts - clear_padding(words - 1, count);
 }
 
+// Adds a column's starts to those in the words, and counts them all.
+static int64_t mark_column(uint64_t *words, const sluice_array *in, int64_t first, int64_t count) {
+  if (in->type == SLUICE_F32) return mark_starts_of(words, in, first, count, true, 4);
+  if (in->type == SLUICE_F64) return mark_starts_of(words, in, first, count, true, 8);
+  switch (in->item_size) {
+  case 1: return mark_starts_of(words, in, first, count, false, 1);
+  case 2: return mark_starts_of(words, in, first, count, false, 2);
+  case 4: return mark_starts_of(words, in, first, count, false, 4);
+  default: return mark_starts_of(words, in, first, count, false, 8);
+  }
+}
+
 static int64_t mark_starts(uint64_t *words, const void *rule, int64_t first, int64_t count) {
   const run_lengths_job *job = rule;
-  if (job->in.type == SLUICE_F32) return mark_starts_of(words, job, first, count, true, 4);
-  if (job->in.type == SLUICE_F64) return mark_starts_of(words, job, first, count, true, 8);
-  switch (job->in.item_size) {
-  case 1: return mark_starts_of(words, job, first, count, false, 1);
-  case 2: return mark_starts_of(words, job, first, count, false, 2);
-  case 4: return mark_starts_of(words, job, first, count, false, 4);
-  default: return mark_starts_of(words, job, first, count, false, 8);
-  }
+  memset(words, 0, ((size_t)count + WORD_ITEMS - 1) / WORD_ITEMS * sizeof *words);
+  for (int i = 0; i < job->other_count; i++) mark_column(words, &job->others[i], first, count);
+  return mark_column(words, &job->in, first, count);
 }
 
 static void store_if_room(const sluice_array *out, int64_t i, int64_t value) {

@@ -260,8 +260,8 @@ static sluice_status add_with_scratch(backend *host, scatter_work *work, const e
 // Copies the updates that have a bin, so that no way of adding has to know of "none".
 static sluice_status add_skipping_none(backend *host, scatter_add_job job, result *r) {
   job.indices.skips_none = false;
-  select_job has_bin = {job.indices, job.indices, .test = not_zero()};
-  has_bin.test.map.bias = 1 - (uint64_t)job.indices.base;
+  select_job has_bin = {job.indices, job.indices,
+                        .test = index_test(&job.indices, 0, all_bits(job.indices.item_size) - 1)};
   result kept;
   host->ops->select(host, &has_bin, &kept);
   if (kept.count == 0) return SLUICE_OK;

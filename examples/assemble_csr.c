@@ -29,53 +29,59 @@ static entry entry_at(int i) {
 }
 
 static csr_matrix assemble(void) {
-  // One key orders the entries by row and then by column.
-  int64_t *keys = ON_DEVICE(int64_t, ENTRIES);
+  int *rows = ON_DEVICE(int, ENTRIES), *columns = ON_DEVICE(int, ENTRIES);
   double *terms = ON_DEVICE(double, ENTRIES);
-#pragma omp target teams distribute parallel for device(device) is_device_ptr(keys, terms)
+#pragma omp target teams distribute parallel for device(device) is_device_ptr(rows, columns, terms)
   for (int i = 0; i < ENTRIES; i++) {
     entry e = entry_at(i);
-    keys[i] = (int64_t)e.row * NODES + e.column;
-    terms[i] = e.value;
+    rows[i] = e.row, columns[i] = e.column, terms[i] = e.value;
   }
 
-  // Each run of equal keys is one nonzero. The sort and the runs' keys are both in place.
-  // The three calls share one wait, so the outputs need room for as many runs as there could be.
-  double *values = ON_DEVICE(double, ENTRIES);
-  int *starts = ON_DEVICE(int, ENTRIES + 1);
-  sluice_array all_keys = sluice_device(keys, ENTRIES), all_terms = sluice_device(terms, ENTRIES);
-  sluice_array run_starts = sluice_device(starts, ENTRIES + 1);
-  int64_t nonzeros;
+  // The three calls share one wait, so the outputs need room for as many nonzeros as there could
+  // be.
+  csr_matrix a = {0, ON_DEVICE(int, NODES + 1), ON_DEVICE(int, ENTRIES),
+                  ON_DEVICE(double, ENTRIES)};
+  sluice_array entries[] = {sluice_device(rows, ENTRIES), sluice_device(columns, ENTRIES),
+                            sluice_device(terms, ENTRIES)};
+  int *nonzero_rows = ON_DEVICE(int, ENTRIES);
+  sluice_array places[] = {sluice_device(nonzero_rows, ENTRIES), sluice_device(a.columns, ENTRIES)};
   check(sluice_defer(context));
-  check(sluice_sort(context, all_keys, all_terms, SLUICE_ASCENDING, all_keys, all_terms,
-                    SLUICE_NONE));
-  check(sluice_run_lengths(context, all_keys, all_keys, SLUICE_NONE, run_starts, &nonzeros));
-  check(sluice_reduce_segments(context, all_terms,
-                               sluice_first_offsets(context, run_starts, &nonzeros), SLUICE_SUM, 0,
-                               sluice_number_of(0), sluice_device(values, ENTRIES)));
-  check(sluice_wait(context));
-
+  // Once the entries are sorted by row and column, each run that agrees in both is one nonzero.
+  check(sluice_sort_columns(context, 2, 3, entries, NULL, SLUICE_NONE, entries, SLUICE_NONE));
+  check(sluice_reduce_runs(context, 2, entries, entries[2], SLUICE_SUM, 0, places,
+                           sluice_device(a.values, ENTRIES), &a.nonzeros));
   // The nonzeros are in order already, so binning them by row needs only the offsets.
-  int *rows = ON_DEVICE(int, nonzeros), *columns = ON_DEVICE(int, nonzeros);
-#pragma omp target teams distribute parallel for device(device) is_device_ptr(keys, rows, columns)
-  for (int64_t i = 0; i < nonzeros; i++) {
-    rows[i] = (int)(keys[i] / NODES);
-    columns[i] = (int)(keys[i] % NODES);
-  }
-  int *row_starts = ON_DEVICE(int, NODES + 1);
-  check(sluice_bin(context, sluice_device(rows, nonzeros), sluice_device(row_starts, NODES + 1),
-                   SLUICE_NONE));
-  return (csr_matrix){nonzeros, row_starts, columns, values};
+  check(sluice_bin(context, sluice_first(context, places[0], &a.nonzeros),
+                   sluice_device(a.row_starts, NODES + 1), SLUICE_NONE));
+  check(sluice_wait(context));
+  return a;
 }
 
-// Columns rise along each row, and the matrix times a vector is what the entries give. Returns the
-// number of empty rows.
-static int verify(const sluice_array arrays[3]) {
+// For Jacobi's method. Each nonzero learns its row, and goes there if it is on the diagonal.
+static sluice_array find_diagonal(csr_matrix a) {
+  int *rows = ON_DEVICE(int, a.nonzeros);
+  double *diagonal = ON_DEVICE(double, NODES);
+  sluice_array targets = sluice_device(rows, a.nonzeros), out = sluice_device(diagonal, NODES);
+  check(sluice_segment_ids(context, sluice_device(a.row_starts, NODES + 1), targets));
+#pragma omp target teams distribute parallel for device(device) firstprivate(a) is_device_ptr(rows)
+  for (int64_t i = 0; i < a.nonzeros; i++)
+    if (rows[i] != a.columns[i]) rows[i] = -1;
+  check(sluice_fill(context, sluice_number_of(0), out));
+  check(sluice_scatter(context, sluice_device(a.values, a.nonzeros), sluice_skipping_none(targets),
+                       SLUICE_KEEP_LAST, out));
+  return out;
+}
+
+// Columns rise along each row, and the matrix times a vector is what the entries give, as is its
+// diagonal. Returns the number of empty rows.
+static int verify(const sluice_array arrays[3], sluice_array diagonal) {
   int *starts = fetch(arrays[0]), *columns = fetch(arrays[1]), empty = 0;
-  double *values = fetch(arrays[2]), *residual = host_memory(NODES * sizeof *residual);
+  double *values = fetch(arrays[2]), *residual = host_memory(NODES * sizeof *residual),
+         *unexplained = fetch(diagonal);
   for (int i = 0; i < ENTRIES; i++) {
     entry e = entry_at(i);
     residual[e.row] += e.value * uniform(e.column, 4);
+    if (e.row == e.column) unexplained[e.row] -= e.value;
   }
   for (int row = 0; row < NODES; row++) {
     for (int i = starts[row]; i < starts[row + 1]; i++) {
@@ -83,9 +89,10 @@ static int verify(const sluice_array arrays[3]) {
       residual[row] -= values[i] * uniform(columns[i], 4);
     }
     if (!(fabs(residual[row]) < 1e-9)) fail("row %d is wrong by %g", row, residual[row]);
+    if (!(fabs(unexplained[row]) < 1e-9)) fail("row %d has the wrong diagonal", row);
     empty += starts[row] == starts[row + 1];
   }
-  free(residual), free(values), free(columns), free(starts);
+  free(unexplained), free(residual), free(values), free(columns), free(starts);
   return empty;
 }
 
@@ -96,7 +103,7 @@ int main(void) {
                            sluice_device(a.columns, a.nonzeros),
                            sluice_device(a.values, a.nonzeros)};
   printf("Nonzeros   %" PRId64 " from %d entries\n", a.nonzeros, ENTRIES);
-  printf("Rows       %d, of which %d are empty\n", NODES, verify(arrays));
+  printf("Rows       %d, of which %d are empty\n", NODES, verify(arrays, find_diagonal(a)));
   print_checksum(3, arrays);
   close_sluice();
 }

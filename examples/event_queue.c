@@ -32,9 +32,10 @@ static int16_t material_at(int id, int step) {
 static double birth_energy(int id) { return 2e6 * uniform(id, 3); }
 
 static void load(bank b) {
+  check(sluice_iota(context, sluice_device(b.id, b.count)));
 #pragma omp target teams distribute parallel for device(device) firstprivate(b)
   for (int i = 0; i < b.count; i++) {
-    b.id[i] = i, b.material[i] = material_at(i, 0), b.energy[i] = birth_energy(i);
+    b.material[i] = material_at(i, 0), b.energy[i] = birth_energy(i);
     b.event[i] = (int8_t)next_event(i, 0);
   }
 }

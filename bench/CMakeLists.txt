@@ -65,7 +65,7 @@ endfunction()
 
 # ---- Host peers ----
 
-set(host_peers machine loops top_k reductions scatter ordering standard)
+set(host_peers machine loops top_k reductions scatter assign by_key ordering standard)
 list(TRANSFORM host_peers REPLACE "(.+)" "peers/host/\\1.cpp")
 foreach(isa IN LISTS SLUICE_BENCH_ISAS)
   set(flags "")

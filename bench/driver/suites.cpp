@@ -28,7 +28,17 @@ const std::vector<Line> EVERYDAY = {
     {"Maximum of each cell", "seg-max", "cells", "8-byte"},
 };
 
-// It is below the mean, on the GPU alone, and has a size of its own.
+// The small calls around those, which are below the mean.
+const std::vector<Line> SUPPORTING = {
+    {"Scatter by the permutation", "assign", "cells", "8-byte"},
+    {"Scatter, maximum into cells", "assign-max", "cells", "4-byte"},
+    {"Sum runs of 20 doubles", "reduce-runs", "20", "8-byte"},
+    {"Scan within each cell", "seg-scan", "cells", "4-byte"},
+    {"Each particle's cell", "seg-ids", "cells", "4-byte"},
+    {"Iota", "iota", "", "4-byte"},
+};
+
+// It is below the mean too, on the GPU alone, and has a size of its own.
 constexpr Line CHAIN = {"25 deferred calls", "chain", "25", "8-byte"};
 constexpr int64_t CHAIN_ITEMS = 10'000;
 
@@ -202,6 +212,8 @@ void everyday(Session &session, const Floor &floor, Report &report) {
   }
   for (double &mean : means) mean = std::pow(mean, 1.0 / lines);
   if (lines) table.print(format("Geometric mean of %d", lines).c_str(), means);
+  for (const Line &line : SUPPORTING)
+    if (is_chosen(line, session.options)) table.run(line, sizes);
   if (session.site.place == SLUICE_DEVICE && is_chosen(CHAIN, session.options)) {
     int64_t n = size_near(CHAIN_ITEMS, session.options);
     table.print_heading("", {n});

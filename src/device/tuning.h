@@ -68,7 +68,9 @@ enum {
   PARTITION_BITS = 10,          // into how many parts at most; the runs of more would be too short
   SPARSE_BINS = 8,              // bins an update above which the bins are renumbered first
   DIRECT_ATOMICS = 3 << 20,     // the most spread-out updates that are added one by one
-  HOT_ATOMICS = 12000,          // on one bin, that take as long as the launches that they save
+  PAGED_UPDATES_PER_BIN = 256,  // above which tables are as fast on ordered indices
+  ROUNDED_ATOMICS = 1 << 19, // the most floats that are added one by one, where pages would do too
+  HOT_ATOMICS = 12000,       // on one bin, that take as long as the launches that they save
 
   SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads
 

@@ -206,6 +206,22 @@ TEST(floats_of_every_range_match_mpfr) {
   }
 }
 
+// A GPU guesses a scale for these from a sample, which the one odd value is all but sure to escape.
+TEST(particles_in_cells_with_one_value_of_any_size) {
+  const int exponents[] = {-140, -70, -58, -30, 1, 3, 20, 37, 39, 41, 100};
+  EACH_CASE(i, 2 * COUNT_OF(exponents)) {
+    int64_t count = 9000 + below(9000), each = ONE_OF(1, 20, 200), width = ONE_OF(16, 37);
+    updates u = {blank(SLUICE_F32 + i % 2, count), any_indices(count), NULL};
+    u.bins = any_float_bins(as_wide_as(u.values->array.type), count / each + 2 * width + 1);
+    for (int64_t j = 0; j < count; j++) {
+      set_float(u.values, j, ldexp((double)(int64_t)random_bits(), -63));
+      set_index(u.indices, j, width + j / each + (one_in(5) ? ONE_OF(-width, -1, 1, width) : 0));
+    }
+    set_float(u.values, below(count), ldexp(one_in(2) ? 1 - 0x1p-53 : -4.0 / 3, exponents[i / 2]));
+    check_floats(u, SLUICE_REPRODUCIBLE);
+  }
+}
+
 TEST(huge_and_tiny_bins_lie_side_by_side) {
   EACH_CASE(i, 2 * COUNT_OF(extents)) {
     updates u = float_updates(extents[i / 2], SLUICE_F32 + i % 2, MODERATE);

@@ -31,6 +31,11 @@ static inline int64_t group_count(const updates *u) {
   return ((part_count(u) - 1) >> u->group_bits) + 1;
 }
 
+INLINE void add_to_float_bin(char *bin, uint64_t sum, int size) {
+  store_bits(bin, size,
+             canonical_float(add(load_bits(bin, size), sum, size == 4 ? SUM_F32 : SUM_F64), size));
+}
+
 // ---- What a partition leaves ----
 
 // A part is shared by a team for each slice of its updates.
@@ -92,6 +97,10 @@ INLINE group_extent extent_of(partition d, int64_t group, int64_t count, int val
 // Leaves the range of some floats in the result. Doubles whose range is `for_tables` stall the call
 // if it has too many digits.
 void find_range(gpu *, const sluice_array *floats, table_range *for_tables, int most_digits);
+
+// For floats, and under 2^31 updates and bins. It stalls the call, with no bin changed, if the
+// values span too wide a range, or if they are many and their indices far apart.
+void add_by_pages(gpu *, const updates *);
 
 // The next two wrap an integer bin that leaves its range, and stall the call so that it can `undo`.
 

@@ -1,6 +1,7 @@
 // Scatter-add: choosing how the updates reach the bins.
 //
 // - Few or sparse updates take an atomic each, if that gives the right bits.
+// - Floats with a few updates for each bin go through pages, unless they are many and in no order.
 // - Bins that fit one table take one launch, and those of one group a partition before it.
 // - More are grouped by the high bits of their index first, by radix passes.
 // - Far more bins than updates are renumbered before that, by their place in a hash table.
@@ -97,6 +98,15 @@ static bool atomics_suit(const scatter_add_job *job, const updates *u) {
   return !job->format.count && (may_round || is_exact) && count <= max64(few, u->bin_count / 2);
 }
 
+// Their scratch is 36 bytes a bin.
+static bool pages_suit(const scatter_add_job *job, const updates *u) {
+  int64_t count = u->indices.count;
+  return is_float(job->values.type) && !job->format.count && count <= INT32_MAX &&
+         count <= u->bin_count * PAGED_UPDATES_PER_BIN &&
+         u->bin_count <= max64(count / 2, min64(2 * count, DIRECT_ATOMICS / 4)) &&
+         (count > ROUNDED_ATOMICS || !atomics_suit(job, u));
+}
+
 // The whole range of doubles would leave room for few bins, so the GPU finds the range of these.
 // The launches are planned for as many digits as let one table hold all bins, or else for a
 // float's.
@@ -124,7 +134,7 @@ static void add_by_parts(gpu *g, updates *u, bool undo) {
 }
 
 // What an attempt has done to the bins, in case it stalls.
-typedef enum { NOTHING, ADDED_DIRECTLY, TOOK_THAT_BACK, ADDED_BY_PARTS } attempt;
+typedef enum { NOTHING, TRIED_PAGES, ADDED_DIRECTLY, TOOK_THAT_BACK, ADDED_BY_PARTS } attempt;
 
 void gpu_scatter_add(gpu *g, const scatter_add_job *job, result *r) {
   updates u = {job->values,
@@ -136,7 +146,12 @@ void gpu_scatter_add(gpu *g, const scatter_add_job *job, result *r) {
                .exported = job->format};
   result last = *r;
   attempt done = (attempt)last.notes[0];
-  if (done == NOTHING && last.ending != STALLED && atomics_suit(job, &u)) {
+  bool is_first = done == NOTHING && last.ending != STALLED;
+  if (done == TRIED_PAGES) last = (result){0};
+  if (is_first && pages_suit(job, &u)) {
+    add_by_pages(g, &u);
+    *r = (result){.notes = {TRIED_PAGES}};
+  } else if ((is_first || done == TRIED_PAGES) && atomics_suit(job, &u)) {
     add_directly(g, &u, false);
     *r = (result){.notes = {ADDED_DIRECTLY}};
   } else if (done == ADDED_DIRECTLY) { // the tables can tell whether the final sums fit

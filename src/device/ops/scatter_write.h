@@ -48,11 +48,6 @@ INLINE void take_merged(sluice_team *team, table_arguments a, table_shared *s, t
   sluice_team_barrier();
 }
 
-INLINE void add_to_float_bin(char *bin, uint64_t sum, int size) {
-  store_bits(bin, size,
-             canonical_float(add(load_bits(bin, size), sum, size == 4 ? SUM_F32 : SUM_F64), size));
-}
-
 INLINE int64_t bin_named(table_arguments a, int64_t index) {
   return a.names.data ? (int64_t)load_index(a.names, index) : index;
 }

@@ -90,6 +90,8 @@ enum class Shape : uint8_t {
   CELLS,      // i / `parameter`, but for a share `drift` that has moved to a neighbouring cell
   UNEVEN,     // i * `parameter`, plus up to half of `parameter`
   LOG_NORMAL, // floats whose bits are NORMAL, so that `parameter` counts octaves
+  WAVE, // a smooth field with a little noise, which depends on the column of a grid `parameter`
+        // wide
   // Keys of `parameter` bits.
   MORTON,        // codes of points in `most` bell-shaped clusters
   NEARLY_SORTED, // `most` keys, each within 32 places of its own but for 1% that are anywhere
@@ -238,6 +240,8 @@ struct Source {
       return i ? capped(double(i * int(parameter) + random(i) % (int(parameter) / 2 + 1))) : 0;
     case Shape::LOG_NORMAL:
       return same_bits<double>(int64_t(normal(i) * 0x1p52) + same_bits<int64_t>(1.0));
+    case Shape::WAVE:
+      return float(fabs(double(i % int64_t(parameter)) / parameter - 0.375) + uniform(i) * 0x1p-16);
     default: return double(key(i));
     }
   }

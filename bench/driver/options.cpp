@@ -27,6 +27,7 @@ const std::vector<Form> FORM_WORDS = {
     {"3-byte", 3},
     {"12-byte", 12},
     {"64-byte", 64},
+    {"8192-byte", 8192},
     {"indices", 0, INDEXED},
     {"pairs", 0, PAIRS},
     {"pitched", 0, PITCHED},

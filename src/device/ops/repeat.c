@@ -8,6 +8,7 @@ typedef struct {
   counted_groups *groups;
   tile_links links;
   int warps; // of the second launch
+  int row;   // outputs that are worth keeping together
 } offset_arguments;
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
 INLINE expansion plan_expansion(offset_arguments a, int64_t total) {
   int64_t outputs = min64(total, a.room), work = outputs + round_up(a.count, REPEAT_GROUP);
   int64_t per_warp = ceil_div(work, a.warps),
-          share = round_up(ceil_div(per_warp, ceil_div(per_warp, REPEAT_SHARE)), WARP);
+          share = round_up(ceil_div(per_warp, ceil_div(per_warp, REPEAT_SHARE)), a.row);
   return (expansion){outputs, (uint32_t)ceil_div(work, share), (uint32_t)share};
 }
 
@@ -71,7 +72,8 @@ void gpu_repeat(gpu *g, const repeat_job *job, result *r) {
   int64_t room = max64(job->values.count, max64(job->sources.count, job->ranks.count)),
           groups = ceil_div(job->counts.count, REPEAT_GROUP),
           tiles = ceil_div(job->counts.count * job->counts.item_size, TILE_BYTES);
-  int expanders = teams_for(g, ceil_div(groups + ceil_div(room, REPEAT_GROUP), TEAM_WARPS),
+  int64_t words = ceil_div(max64(job->values.item_size, 1), 8); // a large record is work for a warp
+  int expanders = teams_for(g, ceil_div(groups + ceil_div(room * words, REPEAT_GROUP), TEAM_WARPS),
                             STREAMING_TEAMS_PER_SM);
   offset_arguments a = {
       .counts = view_of(job->counts),
@@ -80,7 +82,8 @@ void gpu_repeat(gpu *g, const repeat_job *job, result *r) {
       .groups = take(g, SCRATCH,
                      (int64_t)sizeof *a.groups + (groups + 1) * (int64_t)sizeof *a.groups->offsets),
       .links = take_links(g, tiles, 2 * tiles),
-      .warps = expanders * TEAM_WARPS};
+      .warps = expanders * TEAM_WARPS,
+      .row = words < WARP ? WARP : 1};
   (a.counts.size == 4 ? offsets_4 : offsets_8)(g, teams_for(g, tiles, ROOMY_TEAMS_PER_SM), &a);
   if (room > 0) expand_counts(g, job, a.groups, expanders);
 }

@@ -61,28 +61,28 @@ INLINE int64_t sample_position(int64_t sample, int stride_bits) {
   return sample << stride_bits | (int64_t)(scramble((uint64_t)sample) >> (64 - stride_bits));
 }
 
-// The groups take the samples in rounds, so the best few samples are mostly the best of their
-// groups. Each round begins with another group, or on a grid each would see the same columns.
+// The groups take the samples in turn, so the best few samples are mostly the best of their groups.
+// Each turn begins with another group, or on a grid each group would keep to the same columns.
 INLINE void sample_group(sluice_team *team, collect_arguments a, int64_t items, int64_t group,
                          int size) {
   enum { BATCH = LOADS_IN_FLIGHT / 2 };
   int64_t samples = count_samples(a.sample, items), step = (int64_t)a.sample.groups * TEAM_THREADS;
   bar best = {0, -1};
-  for (int64_t first = (int64_t)team->thread * a.sample.groups; first < samples;
+  int turn =
+      ((int)group + (int)((uint32_t)team->thread * 0x9E3779B9 >> 24)) & (a.sample.groups - 1);
+  for (int64_t first = team->thread * a.sample.groups + turn; first < samples;
        first += BATCH * step) {
     bar seen[BATCH];
     UNROLL()
     for (int i = 0; i < BATCH; i++) {
-      int64_t round = first + i * step,
-              sample = round + ((group + (int64_t)(scramble((uint64_t)round) >> 32)) &
-                                (a.sample.groups - 1));
-      seen[i].index = sample < samples ? sample_position(sample, a.sample.stride_bits) : -1;
-      seen[i].value = load_bits(address_of(a.in, max64(seen[i].index, 0)), size);
+      int64_t sample = first + i * step < samples ? first + i * step : first;
+      seen[i].index = sample_position(sample, a.sample.stride_bits);
+      seen[i].value = load_bits(address_of(a.in, seen[i].index), size);
     }
     UNROLL()
     for (int i = 0; i < BATCH; i++) {
       seen[i].value = line_rank(a.ranking, seen[i].value, size);
-      if (seen[i].index >= 0 && sluice_slot_beats(seen[i], best, false)) best = seen[i];
+      if (sluice_slot_beats(seen[i], best, false)) best = seen[i];
     }
   }
   best = sluice_team_best(team, best, false);

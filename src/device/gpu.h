@@ -39,12 +39,13 @@ struct gpu {
   gpu_request request;
   int most_teams; // what OMP_NUM_TEAMS leaves of the usual grid
   call_state *state;
-  uint64_t state_id; // the driver's number for that allocation
-  report *reports;   // pinned, one for each slot
-  bool is_dirty;     // a call has ended early, and left the counters as they were then
-  bool starts_early; // its kernels wait for earlier ones themselves
-  bool parity;       // of the next launch
-  uint16_t epoch;    // of the last look-back
+  uint64_t state_id;         // the driver's number for that allocation
+  report *reports;           // pinned, one for each slot
+  bool is_dirty;             // a call has ended early, and left the counters as they were then
+  bool starts_early;         // its kernels wait for earlier ones themselves
+  bool parity;               // of the next launch
+  uint16_t epoch;            // of the last look-back
+  uint8_t unpaged_calls[64]; // see scatter_add.c
   current_call call;
   pool pools[POOL_COUNT];
   int openmp_device; // if LLVM's runtime launches the kernels, else -1

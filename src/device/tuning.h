@@ -70,6 +70,7 @@ enum {
   DIRECT_ATOMICS = 3 << 20,     // the most spread-out updates that are added one by one
   PAGED_UPDATES_PER_BIN = 256,  // above which tables are as fast on ordered indices
   ROUNDED_ATOMICS = 1 << 19, // the most floats that are added one by one, where pages would do too
+  UNPAGED_CALLS = 30,        // after pages have stalled, before they get another try
   HOT_ATOMICS = 12000,       // on one bin, that take as long as the launches that they save
 
   SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads

@@ -218,6 +218,7 @@ TEST(particles_in_cells_with_one_value_of_any_size) {
       set_index(u.indices, j, width + j / each + (one_in(5) ? ONE_OF(-width, -1, 1, width) : 0));
     }
     set_float(u.values, below(count), ldexp(one_in(2) ? 1 - 0x1p-53 : -4.0 / 3, exponents[i / 2]));
+    sluice_release_scratch(context); // and with it the memory of wrong guesses
     check_floats(u, SLUICE_REPRODUCIBLE);
   }
 }

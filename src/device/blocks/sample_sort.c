@@ -315,31 +315,9 @@ INLINE void order_tile(sluice_team *team, level_arguments a, team_sort_memory *m
   sort_in_team(team, m, ranking_of(a), e, exact, size);
 }
 
-// Asks the L2 cache for a stretch of a plain array, a line for each thread.
-INLINE void prefetch_items(view from, uint32_t begin, uint32_t end) {
-  enum { LINE_BYTES = 128 };
-  uint32_t bytes = (uint32_t)this_thread() * LINE_BYTES;
-  if (from.data && from.width == 0 && bytes < lower_key(end - begin, SORT_TILE, 4) * from.size)
-    prefetch_to_l2(in_global(from.data + (size_t)begin * from.size + bytes));
-}
-
-// What a task will read first.
-INLINE void prefetch_task(level_arguments a, const task *t) {
-  if (a.level > 0) {
-    prefetch_items((view){(char *)bounds_of(a.tables), .size = sizeof(uint16_t)}, t->bucket.starts,
-                   t->bucket.starts + 2 * t->bucket.tiles);
-    return;
-  }
-  prefetch_items(
-      (view){(char *)offsets_after(a.window_starts, a.windows), .size = sizeof(uint32_t)},
-      t->window[0].segment, t->window[1].segment);
-  prefetch_items(a.from.keys, t->window[0].offset, t->window[1].offset);
-  prefetch_items(a.from.payload, t->window[0].offset, t->window[1].offset);
-}
-
 // The tile's runs are clear before this and after it, and a barrier has to follow.
 INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared *shared, segment s,
-                          const task *next, int size) {
+                          int size) {
   team_sort_memory *m = &shared->sort;
   bool splits = s.count > SORT_TILE;
   if (s.count == 0 || s.begin >= a.room) return;
@@ -360,7 +338,6 @@ INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared 
   }
   fetch_tile(&m->tile, a.from.keys, sources, e, size);
   order_tile(team, a, m, s, e, sources, size);
-  if (next->exists) prefetch_task(a, next);
   if (splits) {
     sluice_team_barrier();
     pick_splitters(a, shared, size);
@@ -416,7 +393,7 @@ INLINE void sort_segments(sluice_team *team, level_arguments a, segments_shared 
       segment s = a.level == 0 ? part_of_window(own->window, part)
                                : measure_bucket(team, a, LOAD_VECTORS(&own->bucket));
       if (part > 0 && s.count > 0) sluice_team_barrier();
-      sort_or_split(team, a, shared, s, &shared->tasks[!turn], size);
+      sort_or_split(team, a, shared, s, size);
     }
   }
 }

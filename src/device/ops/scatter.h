@@ -99,7 +99,7 @@ INLINE group_extent extent_of(partition d, int64_t group, int64_t count, int val
 void find_range(gpu *, const sluice_array *floats, table_range *for_tables, int most_digits);
 
 // For floats, and under 2^31 updates and bins. It stalls the call, with no bin changed, if the
-// values span too wide a range, or if they are many and their indices far apart.
+// values span too wide a range, or if the indices lie far apart.
 void add_by_pages(gpu *, const updates *);
 
 // The next two wrap an integer bin that leaves its range, and stall the call so that it can `undo`.

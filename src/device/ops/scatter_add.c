@@ -1,7 +1,7 @@
 // Scatter-add: choosing how the updates reach the bins.
 //
 // - Few or sparse updates take an atomic each, if that gives the right bits.
-// - Floats with a few updates for each bin go through pages, unless they are many and in no order.
+// - Floats with a few updates for each bin go through pages, if their indices are nearly in order.
 // - Bins that fit one table take one launch, and those of one group a partition before it.
 // - More are grouped by the high bits of their index first, by radix passes.
 // - Far more bins than updates are renumbered before that, by their place in a hash table.
@@ -107,6 +107,20 @@ static bool pages_suit(const scatter_add_job *job, const updates *u) {
          (count > ROUNDED_ATOMICS || !atomics_suit(job, u));
 }
 
+// A stall takes as long as a small job, so indices that have caused one are not tried for a while.
+// They are known by their address, and a mix-up costs only time.
+static uint8_t *unpaged_calls_of(gpu *g, const updates *u) {
+  return g->unpaged_calls +
+         multiply_high(scramble((uintptr_t)u->indices.data), sizeof g->unpaged_calls);
+}
+
+static bool tries_pages(gpu *g, const updates *u) {
+  uint8_t *calls = unpaged_calls_of(g, u);
+  if (*calls == 0) return true;
+  *calls -= !g->call.is_planning;
+  return false;
+}
+
 // The whole range of doubles would leave room for few bins, so the GPU finds the range of these.
 // The launches are planned for as many digits as let one table hold all bins, or else for a
 // float's.
@@ -147,8 +161,8 @@ void gpu_scatter_add(gpu *g, const scatter_add_job *job, result *r) {
   result last = *r;
   attempt done = (attempt)last.notes[0];
   bool is_first = done == NOTHING && last.ending != STALLED;
-  if (done == TRIED_PAGES) last = (result){0};
-  if (is_first && pages_suit(job, &u)) {
+  if (done == TRIED_PAGES) last = (result){0}, *unpaged_calls_of(g, &u) = UNPAGED_CALLS;
+  if (is_first && pages_suit(job, &u) && tries_pages(g, &u)) {
     add_by_pages(g, &u);
     *r = (result){.notes = {TRIED_PAGES}};
   } else if ((is_first || done == TRIED_PAGES) && atomics_suit(job, &u)) {

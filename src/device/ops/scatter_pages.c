@@ -1,8 +1,7 @@
 // Exact scatter-add of floats whose indices lie close together, as those of particles in their
-// cells do, or that are few. Each bin has a fixed-point sum in scratch, whose scale comes from a
-// sample. A team adds a tile into pages of such sums in its own memory, and then those to the
-// whole. No bin changes before the last launch, so a bad index or a wrong guess costs nothing but
-// time.
+// cells do. Each bin has a fixed-point sum in scratch, whose scale comes from a sample. A team adds
+// a tile into pages of such sums in its own memory, and then those to the whole. No bin changes
+// before the last launch, so a bad index or a wrong guess costs nothing but time.
 #include "device/blocks/keys.h"
 #include "device/ops/scatter.h"
 
@@ -20,7 +19,7 @@ typedef struct {
   int *unit;      // the exponent of the lowest limb
   uint32_t bin_count, tile;
   int width; // of a limb, which leaves room to add all updates
-  bool skips_none, needs_order;
+  bool skips_none;
 } page_arguments;
 
 INLINE int64_t *limb_of(page_arguments a, int limb, uint32_t bin) {
@@ -52,8 +51,7 @@ INLINE void guess_scale(sluice_team *team, page_arguments a, no_shared *shared, 
   int unit = (top ? (int)top - BIAS : 0) + 2 - (LIMBS - 1) * a.width;
   uint32_t too_fine = team_sum(team, counts && parts.exponent < unit),
            alone = team_sum(team, count_bits(match_lanes(page, 8)) == 1);
-  if (too_fine || unit < LEAST_UNIT || unit > MOST_UNIT ||
-      (a.needs_order && alone > TEAM_THREADS / 2)) {
+  if (too_fine || unit < LEAST_UNIT || unit > MOST_UNIT || alone > TEAM_THREADS / 2) {
     if (this_team() == 0 && team->thread == 0) end_early(a.call, STALLED);
     return;
   }
@@ -247,8 +245,7 @@ void add_by_pages(gpu *g, const updates *u) {
                       (uint32_t)u->bin_count,
                       (uint32_t)tile,
                       min32(63 - bit_length((uint64_t)count), MOST_LIMB_WIDTH),
-                      u->indices.skips_none,
-                      count > DIRECT_ATOMICS};
+                      u->indices.skips_none};
   guess_kernel(g, teams_for(g, ceil_div(bytes, TILE_BYTES), LIGHT_TEAMS_PER_SM), &a);
   (a.values.size == 4 ? pages_of_floats : pages_of_doubles)(
       g, teams_for(g, ceil_div(count, tile), ROOMY_TEAMS_PER_SM), &a);

@@ -1,9 +1,7 @@
 // Segmented reductions, in the order of core/segment_order.h. A warp takes a batch of segments:
-// each lane reduces a short one from a strip, and the warp the middling ones in turn. Long ones are
-// found by probing the items a chunk apart, and the warp that ends a segment's last chunk folds
-// them all.
+// each lane reduces a short one, and the warp the middling ones in turn. Long ones are found by
+// probing the items a chunk apart, and the warp that ends a segment's last chunk folds them all.
 #include "core/segment_order.h"
-#include "device/blocks/strip.h"
 #include "device/blocks/table.h"
 #include "device/gpu.h"
 
@@ -39,10 +37,8 @@ typedef struct {
   bool wants_index;
 } segment_arguments;
 
-typedef struct {
-  strip strips[TEAM_WARPS];
-  uint8_t batches[TEAM_WARPS]; // each warp's copy, for which it has no register
-} segments_shared;
+// Each warp's copy of the size of a batch, for which it has no register.
+typedef uint8_t batch_sizes[TEAM_WARPS];
 
 // ---- Folding ----
 
@@ -63,16 +59,15 @@ INLINE state state_of(segment_arguments a, uint64_t bits, fold_kind kind, int si
   return (state){bits, a.in.is_signed ? (int64_t)bits >> 63 : 0};
 }
 
-// Folds every `step`-th of `count` items from `first` on, from left to right. Those of a lane's own
-// segment are in `held`, and others in the array.
-INLINE state fold_items(segment_arguments a, const char *held, cursor c, int64_t first, int count,
-                        int step, fold_kind kind, int size) {
+// Folds every `step`-th of `count` items from `first` on, from left to right.
+INLINE state fold_items(segment_arguments a, cursor c, int64_t first, int count, int step,
+                        fold_kind kind, int size) {
   enum { BATCH = 2 * LOADS_IN_FLIGHT };
-  int batch = step == 1 ? BATCH / 4 : size == 8 ? BATCH / 2 : BATCH, best_at = 0;
+  int batch = size == 8 || step == 1 ? BATCH / 2 : BATCH, best_at = 0;
   state s = {0, 0};
   for (int k = 0; k < count; k += batch * step) {
     uint64_t items[BATCH];
-    const char *unpadded = step == 1 ? held + k * size : in_global(c.first + k * size);
+    const char *unpadded = in_global(c.first + k * size);
     UNROLL()
     for (int i = 0; i < batch; i++)
       items[i] =
@@ -95,6 +90,14 @@ INLINE state fold_items(segment_arguments a, const char *held, cursor c, int64_t
   return s;
 }
 
+INLINE state fold(segment_arguments a, int64_t first, int count, int step, fold_kind kind,
+                  int size) {
+  cursor c = cursor_at(a.in, first);
+  if (is_unbroken(c, max32(count, 1)))
+    return fold_items(a, unbroken(c), first, count, step, kind, size);
+  return fold_items(a, c, first, count, step, kind, size);
+}
+
 INLINE state fold_lanes(state s, fold_kind kind) {
   for (int lane = this_lane(), step = WARP / 2; step > 0; step /= 2) {
     state other = {shuffle(s.value, lane ^ step, kind == FOLD_F32 ? 4 : 8), 0};
@@ -107,12 +110,7 @@ INLINE state fold_lanes(state s, fold_kind kind) {
 
 // By the whole warp.
 INLINE state fold_chunk(segment_arguments a, int64_t first, int count, fold_kind kind, int size) {
-  first += this_lane(), count -= this_lane();
-  cursor c = cursor_at(a.in, first);
-  return fold_lanes(is_unbroken(c, max32(count, 1))
-                        ? fold_items(a, NULL, unbroken(c), first, count, WARP, kind, size)
-                        : fold_items(a, NULL, c, first, count, WARP, kind, size),
-                    kind);
+  return fold_lanes(fold(a, first + this_lane(), count - this_lane(), WARP, kind, size), kind);
 }
 
 INLINE void write_result(segment_arguments a, segment of, state s, fold_kind kind) {
@@ -150,37 +148,15 @@ INLINE segment read_segment(segment_arguments a, int64_t i) {
   return (segment){.length = NO_SEGMENT};
 }
 
-// Asks for the start of a segment that has to wait for its turn.
+// Asks for the start of a segment that takes more than one round of loads.
 INLINE void prefetch_segment(segment_arguments a, segment s, int size) {
   enum { LINE_BYTES = 128, LINES = 4 };
-  if (s.length <= WARP) return;
+  if (s.length <= LOADS_IN_FLIGHT) return;
   for (int k = 0; k < min32((int)s.length, LINES * LINE_BYTES / size); k += LINE_BYTES / size)
     prefetch_to_l2(address_of(a.in, s.first + k));
 }
 
-// Each strip begins with the first short segment that is left, and serves all that it holds.
-INLINE state fold_short(segment_arguments a, char *items, segment s, fold_kind kind, int size) {
-  state mine = {0, 0};
-  bool waits = s.length > 0 && s.length <= WARP;
-  for (uint32_t lanes; (lanes = ballot(waits));) {
-    int64_t begin = (int64_t)shuffle((uint64_t)s.first, __builtin_ctz(lanes), 8) &
-                    -(int64_t)(sizeof(vector) / (size_t)size);
-    uint64_t at = (uint64_t)(s.first - begin);
-    bool is_held = waits && at <= (uint64_t)(items_per_strip(size) - s.length);
-    int count = (int)highest_in_warp(is_held ? at + (uint64_t)s.length : 0, 4),
-        row = VECTOR_ROW / size;
-    fetch_strip(items, a.in, begin, items_from(begin, a.count, (count + row - 1) & -row));
-    await_strip();
-    if (is_held)
-      mine =
-          fold_items(a, items + (int)at * size, (cursor){0}, s.first, (int)s.length, 1, kind, size);
-    waits &= !is_held;
-  }
-  return mine;
-}
-
-INLINE void reduce_batch(segment_arguments a, char *items, int64_t first, fold_kind kind,
-                         int size) {
+INLINE void reduce_batch(segment_arguments a, int64_t first, fold_kind kind, int size) {
   int lane = this_lane();
   segment s = {.length = NO_SEGMENT};
   if (lane < a.batch && first + lane < a.segments) s = read_segment(a, first + lane);
@@ -189,7 +165,7 @@ INLINE void reduce_batch(segment_arguments a, char *items, int64_t first, fold_k
   if (s.length > SEGMENT_CHUNK) s.length = NO_SEGMENT;
   prefetch_segment(a, s, size);
 
-  state mine = fold_short(a, items, s, kind, size);
+  state mine = fold(a, s.first, s.length <= WARP ? (int)s.length : 0, 1, kind, size);
   for (uint32_t others = ballot(s.length > WARP); others; others &= others - 1) {
     int owner = __builtin_ctz(others);
     state folded = fold_chunk(a, (int64_t)shuffle((uint64_t)s.first, owner, 8),
@@ -297,8 +273,7 @@ INLINE uint8_t batch_for(int64_t items, int64_t segments) {
                        min32(min32(fitting, bits - bit_length((uint64_t)grid_warps()) + 2), 5), 0));
 }
 
-INLINE void reduce_segments(segments_shared *shared, segment_arguments a, fold_kind kind,
-                            int size) {
+INLINE void reduce_segments(batch_sizes sizes, segment_arguments a, fold_kind kind, int size) {
   a.in.size = (uint8_t)size;
   if (kind == FOLD_F32 || kind == FOLD_F64) a.out.size = kind == FOLD_F32 ? 4 : 8;
   if (!resolve_count(a.call, &a.segments)) return;
@@ -312,42 +287,38 @@ INLINE void reduce_segments(segments_shared *shared, segment_arguments a, fold_k
   uint32_t warps = (uint32_t)grid_warps(),
            task = ((uint32_t)warp_in_grid() + warps - warps / 6) % warps;
   for (; task < a.probers; task += warps) probe_stretch(a, task * a.stretch, kind, size);
-  volatile uint8_t *batch = shared->batches + this_warp();
+  volatile uint8_t *batch = sizes + this_warp();
   if (this_lane() == 0) *batch = a.batch ? a.batch : batch_for(a.count, a.segments);
   sync_warp();
   for (int64_t first = (int64_t)(task - a.probers) * *batch; first < a.segments;
        first += grid_warps() * *batch) {
     a.batch = *batch;
-    reduce_batch(a, shared->strips[this_warp()].bytes, first, kind, size);
+    reduce_batch(a, first, kind, size);
   }
 }
 
-INLINE void sum_integers(sluice_team *team, segment_arguments a, segments_shared *shared,
-                         int size) {
-  reduce_segments(shared, a, FOLD_INTEGERS, size);
+INLINE void sum_integers(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
+  reduce_segments(*shared, a, FOLD_INTEGERS, size);
 }
-KERNEL_FOR_EACH_SIZE(integer_segments, sum_integers, segment_arguments, segments_shared,
+KERNEL_FOR_EACH_SIZE(integer_segments, sum_integers, segment_arguments, batch_sizes,
                      STREAMING_TEAMS_PER_SM)
 
-INLINE void find_best(sluice_team *team, segment_arguments a, segments_shared *shared, int size) {
-  reduce_segments(shared, a, FOLD_BEST, size);
+INLINE void find_best(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
+  reduce_segments(*shared, a, FOLD_BEST, size);
 }
-KERNEL_FOR_EACH_SIZE(best_segments, find_best, segment_arguments, segments_shared,
+KERNEL_FOR_EACH_SIZE(best_segments, find_best, segment_arguments, batch_sizes,
                      STREAMING_TEAMS_PER_SM)
 
-INLINE void sum_floats(sluice_team *team, segment_arguments a, segments_shared *shared, int size) {
-  reduce_segments(shared, a, FOLD_F32, size);
+INLINE void sum_floats(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
+  reduce_segments(*shared, a, FOLD_F32, size);
 }
-KERNEL(float_segments, sum_floats, 4, segment_arguments, segments_shared, STREAMING_TEAMS_PER_SM)
+KERNEL(float_segments, sum_floats, 4, segment_arguments, batch_sizes, STREAMING_TEAMS_PER_SM)
 
-INLINE void sum_as_doubles(sluice_team *team, segment_arguments a, segments_shared *shared,
-                           int size) {
-  reduce_segments(shared, a, FOLD_F64, size);
+INLINE void sum_as_doubles(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
+  reduce_segments(*shared, a, FOLD_F64, size);
 }
-KERNEL(widened_segments, sum_as_doubles, 4, segment_arguments, segments_shared,
-       STREAMING_TEAMS_PER_SM)
-KERNEL(double_segments, sum_as_doubles, 8, segment_arguments, segments_shared,
-       STREAMING_TEAMS_PER_SM)
+KERNEL(widened_segments, sum_as_doubles, 4, segment_arguments, batch_sizes, STREAMING_TEAMS_PER_SM)
+KERNEL(double_segments, sum_as_doubles, 8, segment_arguments, batch_sizes, STREAMING_TEAMS_PER_SM)
 
 static __typeof__(&float_segments) kernel_for(const segments_job *job) {
   int size = (int)job->in.item_size;
@@ -384,8 +355,7 @@ void gpu_segments(gpu *g, const segments_job *job, result *r) {
   a.stretch = (uint32_t)ceil_div(probes, resident);
   a.probers = probes ? (uint32_t)ceil_div(probes, a.stretch) : 0;
   // Batches are small where segments are long or few, so that all warps get a like share.
-  int64_t mean = max64(in.count / segments, 1),
-          fitting = (mean <= WARP ? STRIP_BYTES * 7 / 8 / in.item_size : SEGMENT_CHUNK) / mean;
+  int64_t fitting = SEGMENT_CHUNK / max64(in.count / segments, 1);
   a.batch = (uint8_t)max64(min64(min64(fitting, ceil_div(segments, resident)), WARP), 1);
   // With an odd grid, lengths that recur at a power of two fall to many warps.
   int64_t teams = min64(ceil_div(a.probers + ceil_div(segments, a.batch), TEAM_WARPS),

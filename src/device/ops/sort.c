@@ -34,8 +34,12 @@ static sluice_array copy_of(gpu *g, sluice_array array) {
   return copy;
 }
 
-static bool suits_sample_sort(const sluice_array *keys, payload load) {
-  int64_t most = keys->item_size == 8 || load.to.count ? MOST_ORDERED : NARROW_SORT_ITEMS;
+// Narrow leading keys mostly have few digits, and a stall would repeat the sorts before theirs.
+static bool suits_sample_sort(const sort_job *job, payload load) {
+  const sluice_array *keys = &job->keys;
+  int64_t most = keys->item_size == 8 || (load.to.count && !job->is_leading_key)
+                     ? MOST_ORDERED
+                     : NARROW_SORT_ITEMS;
   return keys->item_size >= 4 && keys->count * keys->item_size > UNSAMPLED_SORT_BYTES &&
          keys->count <= most;
 }
@@ -50,7 +54,7 @@ void gpu_sort(gpu *g, const sort_job *job, result *r) {
     load.to = take_indices(g, job->sorted_values.count, job->keys.count - 1);
 
   radix_plan plan = plan_sort(job->keys, job->order);
-  if (job->segments.count || (!r->notes[HAS_FEW_DIGITS] && suits_sample_sort(&job->keys, load))) {
+  if (job->segments.count || (!r->notes[HAS_FEW_DIGITS] && suits_sample_sort(job, load))) {
     sample_sort(g, &job->keys, job->order, job->segments, job->sorted_keys, load);
   } else {
     // A lone launch could not write what it reads. Radix passes over wider keys can be made two.

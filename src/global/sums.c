@@ -4,12 +4,12 @@
 #include "calls/sum.h"
 #include "host/host.h"
 
-// The limbs for sums of the meeting's items. With specials, one more counts those.
-static limb_format format_for_all(const meeting *m, bit_range range) {
-  int width = SHARED_LIMB_BITS - bit_length((uint64_t)m->group.size);
+// The limbs for sums of the collective's items. With specials, one more counts those.
+static limb_format format_for_all(const collective *co, bit_range range) {
+  int width = SHARED_LIMB_BITS - bit_length((uint64_t)co->group.size);
   if (range.top <= range.bottom) return (limb_format){0, width, 1};
-  int bits = range.top - range.bottom + bit_length((uint64_t)m->most_items) +
-             bit_length((uint64_t)m->group.size - 1);
+  int bits = range.top - range.bottom + bit_length((uint64_t)co->most_items) +
+             bit_length((uint64_t)co->group.size - 1);
   return (limb_format){range.bottom, width, 1 + (int)ceil_div(max64(0, bits - 62), width)};
 }
 
@@ -35,10 +35,10 @@ static void apply_specials(exact_sums sums, const sluice_array *bins) {
 }
 
 // Returns the first integer bin that wraps, or -1.
-static int64_t add_to_host_bins(meeting *m, exact_sums sums, const sluice_array *bins) {
+static int64_t add_to_host_bins(collective *co, exact_sums sums, const sluice_array *bins) {
   if (sums.stride > sums.format.count) apply_specials(sums, bins);
   sums.format.count = sums.stride;
-  backend *host = m->c.context->host;
+  backend *host = co->c.context->host;
   return host->ops->add_limbs(host, sums.limbs, sums.format, bins);
 }
 
@@ -73,8 +73,8 @@ static sluice_status submit_range(backend *b, const void *work, result *r) {
 }
 
 // With no items, the result stays as it is.
-static sluice_status take_step(meeting *m, submitter *submit, sluice_array items, exact_sums sum,
-                               result *r) {
+static sluice_status take_step(collective *co, submitter *submit, sluice_array items,
+                               exact_sums sum, result *r) {
   if (items.count == 0) return SLUICE_OK;
   procedure step = {plan_step, submit, .finish = finish_step};
   step_options options = {sum.format, r};
@@ -82,109 +82,109 @@ static sluice_status take_step(meeting *m, submitter *submit, sluice_array items
       [ITEMS] = OPERAND("in", items, NUMBERS, READ),
       [LIMBS] = OPERAND("limbs", sum.limbs ? sluice_host(sum.limbs, sum.stride) : SLUICE_NONE,
                         NUMBERS, READ | WRITTEN | OPTIONAL)};
-  return make_call(&(call){CALL(m->c.context, m->c.name, &step, operands), OPTIONS(options)});
+  return make_call(&(call){CALL(co->c.context, co->c.name, &step, operands), OPTIONS(options)});
 }
 
 // ---- Sum ----
 
-sluice_status sum_own_integers(meeting *m, sluice_array in, int128 *sum) {
+sluice_status sum_own_integers(collective *co, sluice_array in, int128 *sum) {
   result r = {0};
-  TRY(take_step(m, submit_sum, in, (exact_sums){0}, &r));
+  TRY(take_step(co, submit_sum, in, (exact_sums){0}, &r));
   *sum = integer_of(&r);
   return SLUICE_OK;
 }
 
-static sluice_status sum_floats(meeting *m, sluice_array in, sluice_number *total) {
+static sluice_status sum_floats(collective *co, sluice_array in, sluice_number *total) {
   enum { MOST_LIMBS = (1074 + 1024 + 96) / (SHARED_LIMB_BITS - 31) + 1 };
   int size = (int)in.item_size;
   limb_format format =
-      format_for_all(m, (bit_range){least_exponent(size), exponent_limit(size), true});
+      format_for_all(co, (bit_range){least_exponent(size), exponent_limit(size), true});
   exact_sums sum = {(int64_t[MOST_LIMBS]){0}, format, format.count + 1};
-  TRY(agree(m, take_step(m, submit_sum, in, sum, &(result){0}), NULL, 0));
-  TRY(combine(m, SLUICE_SUM_OF_ALL, sum.limbs, sum.stride));
+  TRY(agree(co, take_step(co, submit_sum, in, sum, &(result){0}), NULL, 0));
+  TRY(combine(co, SLUICE_SUM_OF_ALL, sum.limbs, sum.stride));
   uint64_t bits = 0;
   sluice_array bin = sluice_numbers(&bits, 1, in.type, SLUICE_HOST);
-  add_to_host_bins(m, sum, &bin);
+  add_to_host_bins(co, sum, &bin);
   *total = number_from_bits(in.type, bits);
   return SLUICE_OK;
 }
 
 sluice_status sluice_global_sum(sluice_context *context, sluice_group group, sluice_array in,
                                 sluice_number *total) {
-  MEETING m;
-  TRY(call_meeting(&m, context, group, __func__));
-  LEARN_COUNTS(&m, &in);
-  sluice_status own = PLAN(&m, sluice_sum(context, in, total));
-  TRY(open_meeting(&m, own, in.count, (terms){.common = {in.type}}));
-  if (is_float(in.type)) return sum_floats(&m, in, total);
+  COLLECTIVE co;
+  TRY(begin_collective(&co, context, group, __func__));
+  LEARN_COUNTS(&co, &in);
+  sluice_status own = PLAN(&co, sluice_sum(context, in, total));
+  TRY(match_calls(&co, own, in.count, (terms){.common = {in.type}}));
+  if (is_float(in.type)) return sum_floats(&co, in, total);
   int128 sum = 0;
-  TRY(agree(&m, sum_own_integers(&m, in, &sum), NULL, 0));
-  TRY(add_up(&m, SLUICE_SUM_OF_ALL, &sum));
-  return total_of_integers(&m.c, sum, in.type, total);
+  TRY(agree(&co, sum_own_integers(&co, in, &sum), NULL, 0));
+  TRY(add_up(&co, SLUICE_SUM_OF_ALL, &sum));
+  return total_of_integers(&co.c, sum, in.type, total);
 }
 
 // ---- Scatter-add ----
 
-static sluice_status find_own_range(meeting *m, sluice_array values, bit_range *range) {
+static sluice_status find_own_range(collective *co, sluice_array values, bit_range *range) {
   *range = (bit_range){0, is_wanted(&values) ? 8 * (int)values.item_size : 1, false};
   if (!is_float(values.type)) return SLUICE_OK;
   result r = {.range = only_zeros()};
-  sluice_status status = take_step(m, submit_range, values, (exact_sums){0}, &r);
+  sluice_status status = take_step(co, submit_range, values, (exact_sums){0}, &r);
   *range = r.range;
   return status;
 }
 
-static sluice_status agree_on_limbs(meeting *m, sluice_array values, exact_sums *sums) {
+static sluice_status agree_on_limbs(collective *co, sluice_array values, exact_sums *sums) {
   bit_range range;
-  sluice_status own = find_own_range(m, values, &range);
+  sluice_status own = find_own_range(co, values, &range);
   int64_t highest[] = {-range.bottom, range.top, range.has_specials};
-  TRY(agree(m, own, highest, COUNT_OF(highest)));
+  TRY(agree(co, own, highest, COUNT_OF(highest)));
   range = (bit_range){(int)-highest[0], (int)highest[1], highest[2]};
-  sums->format = format_for_all(m, range);
+  sums->format = format_for_all(co, range);
   sums->stride = sums->format.count + range.has_specials;
   return SLUICE_OK;
 }
 
 // Leaves room after the limbs for a copy of the bins.
-static sluice_status scatter_own(meeting *m, scatter_add_job job, exact_sums *sums) {
+static sluice_status scatter_own(collective *co, scatter_add_job job, exact_sums *sums) {
   int64_t cell_bytes = sums->stride * (int64_t)sizeof *sums->limbs, count = job.bins.count, bytes;
   if (!__builtin_mul_overflow(count + 1, cell_bytes + job.bins.item_size, &bytes))
-    sums->limbs = reserve(m->c.context->host, FRONT_SCRATCH, bytes);
+    sums->limbs = reserve(co->c.context->host, FRONT_SCRATCH, bytes);
   if (!sums->limbs) {
-    fail_no_memory(m->c.context, m->c.context->host);
+    fail_no_memory(co->c.context, co->c.context->host);
     return SLUICE_NO_MEMORY;
   }
   memset(sums->limbs, 0, (size_t)(count * cell_bytes));
   job.bins = sluice_records(sums->limbs, count, cell_bytes, SLUICE_HOST);
   job.format = sums->format;
-  return scatter_add(m->c.context, m->c.name, job, SLUICE_REPRODUCIBLE);
+  return scatter_add(co->c.context, co->c.name, job, SLUICE_REPRODUCIBLE);
 }
 
 sluice_status sluice_global_scatter_add(sluice_context *context, sluice_group group,
                                         sluice_array values, sluice_array indices,
                                         sluice_array bins) {
-  MEETING m;
-  TRY(call_meeting(&m, context, group, __func__));
-  LEARN_COUNTS(&m, &values, &indices, &bins);
+  COLLECTIVE co;
+  TRY(begin_collective(&co, context, group, __func__));
+  LEARN_COUNTS(&co, &values, &indices, &bins);
   sluice_status own =
-      PLAN(&m, sluice_scatter_add(context, values, indices, SLUICE_REPRODUCIBLE, bins));
-  TRY(open_meeting(&m, own, indices.count,
-                   (terms){.common = {values.type, bins.type, bins.count}}));
+      PLAN(&co, sluice_scatter_add(context, values, indices, SLUICE_REPRODUCIBLE, bins));
+  TRY(match_calls(&co, own, indices.count,
+                  (terms){.common = {values.type, bins.type, bins.count}}));
   exact_sums sums = {0};
-  TRY(agree_on_limbs(&m, values, &sums));
-  own =
-      scatter_own(&m, (scatter_add_job){.values = values, .indices = indices, .bins = bins}, &sums);
-  TRY(agree_on_items(&m, own, NULL, 0));
-  TRY(combine(&m, SLUICE_SUM_OF_ALL, sums.limbs, bins.count * sums.stride));
+  TRY(agree_on_limbs(&co, values, &sums));
+  own = scatter_own(&co, (scatter_add_job){.values = values, .indices = indices, .bins = bins},
+                    &sums);
+  TRY(agree_on_items(&co, own, NULL, 0));
+  TRY(combine(&co, SLUICE_SUM_OF_ALL, sums.limbs, bins.count * sums.stride));
 
   // Ranks may start from different bins, and none changes its own until all know that they fit.
   sluice_array results =
       sluice_numbers(sums.limbs + bins.count * sums.stride, bins.count, bins.type, SLUICE_HOST);
   locate_again(context, &bins);
   transfer(context, bins, results, 0, bins.count);
-  int64_t wrapped = add_to_host_bins(&m, sums, &results);
-  if (wrapped >= 0) own = fail_on_sum(&m.c, "bin", wrapped + indices.base, bins.type);
-  if (is_integer(bins.type)) TRY(agree(&m, own, NULL, 0));
+  int64_t wrapped = add_to_host_bins(&co, sums, &results);
+  if (wrapped >= 0) own = fail_on_sum(&co.c, "bin", wrapped + indices.base, bins.type);
+  if (is_integer(bins.type)) TRY(agree(&co, own, NULL, 0));
   transfer(context, results, bins, 0, bins.count);
   return bins.place == SLUICE_DEVICE ? check_gpu(context, context->gpu) : SLUICE_OK;
 }

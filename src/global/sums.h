@@ -1,6 +1,6 @@
 #pragma once
 
-#include "global/meeting.h"
+#include "global/collective.h"
 
 // The exact sum of this rank's integers.
-sluice_status sum_own_integers(meeting *, sluice_array in, int128 *sum);
+sluice_status sum_own_integers(collective *, sluice_array in, int128 *sum);

@@ -36,3 +36,4 @@ foreach(source shared_counter running_top_k winner particle_in_cell assemble_csr
       "SLUICE_REQUIRE_GPU=1;LD_LIBRARY_PATH=$<${emulated}:$<TARGET_FILE_DIR:mock-driver>>")
   endif()
 endforeach()
+add_subdirectory(particle_in_cell)

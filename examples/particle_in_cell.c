@@ -1,89 +1,11 @@
 // Steps of a particle-in-cell code: move the particles, drop those that leave the box, order the
 // rest by cell, and deposit their charge on a grid with ghost cells. Only counts leave the device.
 // The calls between two of the program's own loops are deferred, so that they share one wait.
-#include "support.h"
+#include "particle_in_cell/particles.h"
 
-#include <math.h>
-
-enum { PARTICLES = 200000, STEPS = 3, COLUMNS = 6, CORNERS = 4 };
-enum { NX = 96, NY = 64, CELLS = NX * NY, PITCH = NX + 2, PADDED_CELLS = PITCH * (NY + 2) };
-
-typedef struct {
-  int64_t count;
-  float *x, *y, *vx, *vy, *charge;
-  int64_t *id;
-  int *cell; // from move to regroup; -1 for those that have left
-} particles;
-
-typedef struct {
-  sluice_array of[COLUMNS];
-} columns;
-
-static columns columns_of(particles p) {
-  return (columns){{sluice_device(p.x, p.count), sluice_device(p.y, p.count),
-                    sluice_device(p.vx, p.count), sluice_device(p.vy, p.count),
-                    sluice_device(p.charge, p.count), sluice_device(p.id, p.count)}};
-}
-
-static particles room_for(int64_t n) {
-  return (particles){n,
-                     ON_DEVICE(float, n),
-                     ON_DEVICE(float, n),
-                     ON_DEVICE(float, n),
-                     ON_DEVICE(float, n),
-                     ON_DEVICE(float, n),
-                     ON_DEVICE(int64_t, n),
-                     ON_DEVICE(int, n)};
-}
-
-static int cell_at(float x, float y) { return (int)y * NX + (int)x; }
-
-static void load(particles p) {
-#pragma omp target teams distribute parallel for device(device) firstprivate(p)
-  for (int64_t i = 0; i < p.count; i++) {
-    p.x[i] = NX * uniform(i, 0), p.vx[i] = 8 * uniform(i, 1) - 4;
-    p.y[i] = NY * uniform(i, 2), p.vy[i] = 8 * uniform(i, 3) - 4;
-    p.charge[i] = uniform(i, 4), p.id[i] = i;
-  }
-}
-
-static void move(particles p) {
-#pragma omp target teams distribute parallel for device(device) firstprivate(p)
-  for (int64_t i = 0; i < p.count; i++) {
-    float x = p.x[i] += 0.3f * p.vx[i], y = p.y[i] += 0.3f * p.vy[i];
-    p.cell[i] = x >= 0 && x < NX && y >= 0 && y < NY ? cell_at(x, y) : -1;
-  }
-}
-
-// Moves the particles that are inside to `to`, and returns how many. There cell c has those from
-// starts[c] up to starts[c + 1]. In place it would need no second set, but copy each column once
-// more.
-static int64_t regroup(particles p, particles to, int *starts) {
-  int64_t kept;
-  check(sluice_bin_columns(context, sluice_skipping_none(sluice_device(p.cell, p.count)), COLUMNS,
-                           columns_of(p).of, columns_of(to).of, sluice_device(starts, CELLS + 1),
-                           SLUICE_NONE, &kept));
-  return kept;
-}
-
-typedef struct {
-  sluice_number of_particles, on_grid, within_walls;
-} charges;
-
-// Each particle shares its charge among the four nearest cell centres, ghosts included.
 static charges deposit(particles p, float *shares, int *targets, double *grid) {
-#pragma omp target teams distribute parallel for device(device) firstprivate(p)                    \
-    is_device_ptr(shares, targets)
-  for (int64_t update = 0; update < CORNERS * p.count; update++) {
-    int64_t i = update / CORNERS;
-    float x = p.x[i] + 0.5f, y = p.y[i] + 0.5f;
-    int column = (int)x + (int)(update & 1), row = (int)y + (int)(update >> 1 & 1);
-    shares[update] = p.charge[i] * (1 - fabsf(x - (float)column)) * (1 - fabsf(y - (float)row));
-    targets[update] = row * PITCH + column;
-  }
+  share_charges(p, shares, targets);
   sluice_array padded = sluice_device(grid, PADDED_CELLS);
-  sluice_array interior =
-      sluice_rows(sluice_device(grid + PITCH + 1, CELLS), NX, PITCH * sizeof *grid);
   charges total;
   check(sluice_defer(context));
   check(sluice_fill(context, sluice_number_of(0), padded));
@@ -91,23 +13,9 @@ static charges deposit(particles p, float *shares, int *targets, double *grid) {
                            sluice_device(targets, CORNERS * p.count), SLUICE_REPRODUCIBLE, padded));
   check(sluice_sum(context, sluice_device(p.charge, p.count), &total.of_particles));
   check(sluice_sum(context, padded, &total.on_grid));
-  check(sluice_sum(context, interior, &total.within_walls));
+  check(sluice_sum(context, interior_of(grid), &total.within_walls));
   check(sluice_wait(context));
   return total;
-}
-
-// Each particle is in its cell and has its own charge still, and the grid has the charge of all.
-static void verify(particles p, const int *starts, charges total) {
-  int wrong = 0;
-#pragma omp target teams distribute parallel for device(device) firstprivate(p)                    \
-    is_device_ptr(starts) reduction(+ : wrong)
-  for (int64_t i = 0; i < p.count; i++) {
-    int cell = cell_at(p.x[i], p.y[i]);
-    wrong += i < starts[cell] || i >= starts[cell + 1] || p.charge[i] != uniform(p.id[i], 4);
-  }
-  if (wrong) fail("%d particles are out of place", wrong);
-  double ratio = total.on_grid.f / total.of_particles.f;
-  if (!(fabs(ratio - 1) < 1e-6)) fail("the grid has %.9f of the charge", ratio);
 }
 
 int main(void) {
@@ -117,7 +25,7 @@ int main(void) {
   float *shares = ON_DEVICE(float, CORNERS *PARTICLES);
   double *grid = ON_DEVICE(double, PADDED_CELLS);
 
-  load(p);
+  load(p, 0);
   for (int step = 1; step <= STEPS; step++) {
     move(p);
     particles regrouped = spare;
@@ -125,11 +33,8 @@ int main(void) {
     spare = p, p = regrouped;
     charges total = deposit(p, shares, targets, grid);
     verify(p, starts, total);
-    printf("Step %d     %" PRId64 " particles, charge %.17g within the walls\n", step, p.count,
-           total.within_walls.f);
+    print_step(step, p.count, total);
   }
-  print_checksum(COLUMNS, columns_of(p).of);
-  print_checksum(
-      2, (sluice_array[]){sluice_device(starts, CELLS + 1), sluice_device(grid, PADDED_CELLS)});
+  print_state(p, grid);
   close_sluice();
 }

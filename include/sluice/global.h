@@ -21,12 +21,27 @@ typedef enum {
   SLUICE_SUM_OF_EARLIER, // over the lower ranks, so 0 on the first
 } sluice_collective;
 
+enum { SLUICE_ANY_RANK = -1 };
+
+typedef struct {
+  int rank;  // the other one, which in a receive may be SLUICE_ANY_RANK
+  int bytes; // from 1 to 2^30, and the same on both sides
+  void *data;
+  intptr_t request; // for `exchange` to use as it likes, so that it needs no memory of its own
+} sluice_message;
+
 // The ranks, and how they reach each other. sluice_mpi() in sluice/mpi.h makes one.
 typedef struct {
   int rank, size;
   // Replaces each word with its combination over the ranks. Returns 0 on success.
   int (*combine)(intptr_t handle, sluice_collective how, int64_t *words, int count);
   intptr_t handle;
+  // Sends and receives all these, and returns 0 once they have ended. Those from one rank to
+  // another match in their order. Every rank calls it, if only with none. Only migrate and sort
+  // need it.
+  int (*exchange)(intptr_t handle, sluice_message *sends, int send_count, sluice_message *receives,
+                  int receive_count);
+  bool takes_device_memory; // messages may be on the GPU as well as on the host
 } sluice_group;
 
 // A rank's part of a result that stays spread over the ranks.
@@ -74,6 +89,26 @@ SLUICE_CALL sluice_status sluice_global_bottom_k(sluice_context *context, sluice
 SLUICE_CALL sluice_status sluice_global_scatter_add(sluice_context *context, sluice_group group,
                                                     sluice_array values, sluice_array indices,
                                                     sluice_array bins);
+
+// These two move items between the ranks. Each out[c] may start at in[c], with a count of its own.
+// *share, if not null, is set also when the status is SLUICE_TOO_SMALL, and no item has then moved.
+// Only if the network or a GPU fails can arrays in place lose items.
+
+// Sends item i of each column to rank destinations[i], which counts from 0 whatever its base, or
+// drops it for -1. A rank gets its items in the order that they had in the whole array.
+// `destinations` may be one of the columns, or a field of one.
+SLUICE_CALL sluice_status sluice_global_migrate(sluice_context *context, sluice_group group,
+                                                sluice_array destinations, int columns,
+                                                const sluice_array *in, const sluice_array *out,
+                                                sluice_share *share);
+
+// sluice_sort_columns of the whole table. Each rank gets as many items as it has `wanted`, in order
+// of rank. If all pass SLUICE_EVEN_SHARE, rank r's begin at floor(r * total / size).
+enum { SLUICE_EVEN_SHARE = -1 };
+SLUICE_CALL sluice_status sluice_global_sort(sluice_context *context, sluice_group group, int keys,
+                                             int columns, const sluice_array *in,
+                                             const sluice_direction *directions, int64_t wanted,
+                                             const sluice_array *out, sluice_share *share);
 
 #ifdef __cplusplus
 }

@@ -11,7 +11,8 @@ extern "C" {
 #endif
 
 // The ranks of an intracommunicator, for as long as it lives. The calls use only its collectives,
-// so they meet none of your messages. They refuse the group of any other communicator.
+// and a duplicate that the first migrate or sort makes and leaves with it, so they meet none of
+// your messages. They refuse the group of any other communicator.
 SLUICE_API sluice_group sluice_mpi(MPI_Comm communicator);
 
 // The same for a Fortran handle.

@@ -217,6 +217,22 @@ void expect_results(call *, named out, argument in, shape results);
 // One of rank 2 or more that gets `k` results for each segment has to have those as its rows.
 void expect_k_rows(call *, named out, int64_t k);
 
+// ---- moves.c ----
+
+typedef enum { COMPACTS, GATHERS, REORDERS } movement;
+
+typedef struct {
+  int count;
+  argument steering; // the array that says which items move
+  sluice_array in[SLUICE_MAX_COLUMNS], out[SLUICE_MAX_COLUMNS];
+} column_list;
+
+// With no `steering` array, that is the first column.
+void list_columns(call *, column_list *, argument columns, movement, named steering);
+
+// `descending` is one logical for all keys, or one for each.
+void get_directions(call *, argument descending, int64_t keys, sluice_direction *);
+
 // ---- scalars.c ----
 
 // Whether the call goes on, and with this argument, which has to be of one of two CFI_types.

@@ -155,17 +155,7 @@ ENTRY(column_pair, column, argument in, argument out, argument dim) {
 // Its `out` is all zeros, unlike any prefix.
 ENTRY(column_pair, key_only, argument in) { return (column_pair){.in = as_prefix(in)}; }
 
-typedef enum { COMPACTS, GATHERS, REORDERS } movement;
-
-typedef struct {
-  int count;
-  argument steering; // the array that says which items move
-  sluice_array in[SLUICE_MAX_COLUMNS], out[SLUICE_MAX_COLUMNS];
-} column_list;
-
-// With no `steering` array, that is the first column.
-static void list_columns(call *c, column_list *list, argument columns, movement how,
-                         named steering) {
+void list_columns(call *c, column_list *list, argument columns, movement how, named steering) {
   int64_t count = is_present(columns) ? columns->dim[0].extent : 0;
   if (count < 1 || count > SLUICE_MAX_COLUMNS)
     refuse(c, SLUICE_BAD_ARGUMENT, "`columns` is empty or too long; pass from 1 to %d",
@@ -258,9 +248,7 @@ ENTRY(void, sort, argument keys, argument sorted_keys, argument permutation, arg
   finish(&c, stat, errmsg);
 }
 
-// `descending` is one logical for all keys, or one for each.
-static void get_directions(call *c, argument descending, int64_t keys,
-                           sluice_direction *directions) {
+void get_directions(call *c, argument descending, int64_t keys, sluice_direction *directions) {
   bool is_list = is_present(descending) && descending->rank > 0;
   bool for_all = !is_list && get_logical(c, "descending", descending);
   if (is_list && (descending->rank > 1 || extent_of(descending, 0) != keys ||

@@ -9,10 +9,11 @@
 !
 ! In a call that takes `dim`, the items that move are then the slices along that dimension.
 module sluice
-  use, intrinsic :: iso_c_binding, only: c_char, c_funptr, c_int, c_int64_t, c_intptr_t, &
+  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_funptr, c_int, c_int64_t, c_intptr_t, &
                                          c_null_funptr, c_null_ptr, c_ptr
   implicit none
-  private :: c_char, c_funptr, c_int, c_int64_t, c_intptr_t, c_null_funptr, c_null_ptr, c_ptr
+  private :: c_bool, c_char, c_funptr, c_int, c_int64_t, c_intptr_t, c_null_funptr, c_null_ptr, &
+             c_ptr
 
   ! These follow sluice.h. Fortran ignores case, so its reductions gain an OP.
   enum, bind(c)
@@ -47,6 +48,8 @@ module sluice
     integer(c_int), private :: rank = 0, size = 0
     type(c_funptr), private :: combine = c_null_funptr
     integer(c_intptr_t), private :: handle = 0
+    type(c_funptr), private :: exchange = c_null_funptr
+    logical(c_bool) :: takes_device_memory = .false.
   end type
 
   ! This rank has `count` items, from position `first` on, of a list of `total`.
@@ -499,6 +502,37 @@ module sluice
       type(*), intent(in) :: sorted(..), queries(..)
       integer(c_int), intent(in) :: side
       type(*), intent(inout), target :: positions(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+  end interface
+
+  ! ---- Moving items between ranks ----
+  interface
+    ! `destinations` are ranks, from 0, or -1 to drop an item.
+    subroutine sluice_global_migrate(columns, destinations, group, kept, share, context, stat, &
+        errmsg) bind(c, name='sluice_fortran_global_migrate')
+      import
+      type(sluice_column_pair), intent(in) :: columns(:)
+      type(*), target :: destinations(..) ! which has no intent, since it may move as a column
+      type(sluice_group), intent(in) :: group
+      type(*), intent(inout), target, optional :: kept(..)
+      type(sluice_share), intent(inout), target, optional :: share
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
+    ! Without `wanted`, the ranks get even shares.
+    subroutine sluice_global_sort(columns, group, keys, descending, wanted, kept, share, context, &
+        stat, errmsg) bind(c, name='sluice_fortran_global_sort')
+      import
+      type(sluice_column_pair), intent(in) :: columns(:)
+      type(sluice_group), intent(in) :: group
+      type(*), intent(in), optional :: keys(..), descending(..), wanted(..)
+      type(*), intent(inout), target, optional :: kept(..)
+      type(sluice_share), intent(inout), target, optional :: share
       type(sluice_context), intent(in), optional :: context
       integer(c_int), intent(out), optional :: stat
       character(*, c_char), intent(inout), optional :: errmsg

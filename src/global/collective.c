@@ -56,17 +56,34 @@ sluice_status check_holds_position(collective *co, const char *name, sluice_arra
 
 // ---- Words ----
 
+static sluice_status check_network(collective *co, const char *step, int error) {
+  if (!error) return SLUICE_OK;
+  begin_report(co->c.context, co->c.name);
+  return fail(co->c.context, SLUICE_NO_NETWORK,
+              "%s failed with code %d; check that every rank is alive", step, error);
+}
+
 sluice_status combine(collective *co, sluice_collective how, int64_t *words, int64_t count) {
   enum { MOST_AT_ONCE = 1 << 24 };
-  for (int64_t done = 0; done < count; done += MOST_AT_ONCE) {
-    int error = co->group.combine(co->group.handle, how, words + done,
-                                  (int)min64(count - done, MOST_AT_ONCE));
-    if (!error) continue;
-    begin_report(co->c.context, co->c.name);
-    return fail(co->c.context, SLUICE_NO_NETWORK,
-                "a collective failed with code %d; check that every rank is alive", error);
-  }
+  for (int64_t done = 0; done < count; done += MOST_AT_ONCE)
+    TRY(check_network(co, "a collective",
+                      co->group.combine(co->group.handle, how, words + done,
+                                        (int)min64(count - done, MOST_AT_ONCE))));
   return SLUICE_OK;
+}
+
+sluice_status combine_or_fail(collective *co, sluice_status own, sluice_collective how,
+                              int64_t *words, int64_t count) {
+  words[count] = own != SLUICE_OK;
+  TRY(combine(co, how, words, count + 1));
+  return words[count] ? agree_on_items(co, own, NULL, 0) : SLUICE_OK;
+}
+
+sluice_status exchange(collective *co, sluice_message *sends, int send_count,
+                       sluice_message *receives, int receive_count) {
+  return check_network(
+      co, "an exchange",
+      co->group.exchange(co->group.handle, sends, send_count, receives, receive_count));
 }
 
 // In pieces of 32 bits, which no number of ranks can overflow.
@@ -162,6 +179,7 @@ sluice_status match_calls(collective *co, sluice_status own, int64_t items, term
     if (words[i] != ~words[TERMS + i])
       return fail(co->c.context, SLUICE_BAD_ARGUMENT,
                   "the ranks differ in %s; make the same call on every rank",
-                  i ? "its types, options, k or number of bins" : "which call they make");
+                  i ? "its types, options, k, or number of bins or columns"
+                    : "which call they make");
   return SLUICE_OK;
 }

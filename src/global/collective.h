@@ -72,7 +72,16 @@ static inline sluice_status agree_on_items(collective *co, sluice_status own, in
 sluice_status find_first_item(collective *, int64_t *first);
 
 sluice_status combine(collective *, sluice_collective, int64_t *words, int64_t count);
+
+// The same for a sum or maximum over all, unless a rank has failed, which all then agree on. That
+// saves an agree(), for one more word after the `count`.
+sluice_status combine_or_fail(collective *, sluice_status own, sluice_collective, int64_t *words,
+                              int64_t count);
+
 sluice_status add_up(collective *, sluice_collective, int128 *sum);
+
+sluice_status exchange(collective *, sluice_message *sends, int send_count,
+                       sluice_message *receives, int receive_count);
 
 // Gives all ranks the bytes of the first that has some, and its number, or -1.
 sluice_status hear_first(collective *, bool has_some, void *bytes, size_t size, int *speaker);

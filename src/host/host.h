@@ -5,7 +5,13 @@
 #include "platform/openmp.h"
 
 // An operation that calls others keeps its memory apart from theirs, and so does the front.
-typedef enum { SCRATCH, OUTER_SCRATCH, FRONT_SCRATCH, SCRATCH_LAYERS } scratch_layer;
+typedef enum {
+  SCRATCH,
+  OUTER_SCRATCH,
+  FRONT_SCRATCH,
+  GLOBAL_SCRATCH,
+  SCRATCH_LAYERS
+} scratch_layer;
 
 typedef struct {
   void *memory;

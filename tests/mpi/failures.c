@@ -1,13 +1,14 @@
 // What goes wrong on one rank is reported on all, and leaves the ranks in step.
 #include "world.h"
 
-enum { CALLS = 7 };
+enum { CALLS = 9 };
 
 // Each rank has three integers, for which `in` stands in.
 static sluice_status make_call(int which, sluice_context *caller, sluice_group group,
                                sluice_array in) {
   int64_t room[3] = {0};
-  sluice_array out = sluice_host(room, 3), none = SLUICE_NONE;
+  int32_t narrow[3], nowhere[] = {-1, -1, -1};
+  sluice_array out = sluice_host(room, 3), copy = sluice_host(narrow, 3), none = SLUICE_NONE;
   sluice_number total;
   sluice_best best;
   switch (which) {
@@ -17,7 +18,9 @@ static sluice_status make_call(int which, sluice_context *caller, sluice_group g
   case 3: return sluice_global_sum(caller, group, in, &total);
   case 4: return sluice_global_argmin(caller, group, in, 0, &best);
   case 5: return sluice_global_top_k(caller, group, in, 3, 0, none, out, NULL);
-  default: return sluice_global_scatter_add(caller, group, none, in, out);
+  case 6: return sluice_global_scatter_add(caller, group, none, in, out);
+  case 7: return sluice_global_migrate(caller, group, sluice_host(nowhere, 3), 1, &in, &copy, NULL);
+  default: return sluice_global_sort(caller, group, 1, 1, &in, NULL, 3, &copy, NULL);
   }
 }
 

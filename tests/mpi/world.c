@@ -22,17 +22,26 @@ void run_on_world(void (*body)(void)) {
   is_in_test = false;
 }
 
-part divide(int64_t count) {
-  part own = {0};
+const part *cut_up(int64_t count) {
+  part *parts = temporary(world.size * (int64_t)sizeof *parts);
   bool even = one_in(4);
   for (int64_t rank = 0, first = 0, length; rank < world.size; rank++, first += length) {
     int64_t left = count - first, ranks_left = world.size - rank;
     length = even || ranks_left == 1
                  ? left / ranks_left
                  : ONE_OF(0, min64(1, left), below(left + 1), below(left + 1), left / 2, left);
-    if (rank == world.rank) own = (part){first, length};
+    parts[rank] = (part){first, length};
   }
+  return parts;
+}
+
+void draw_apart(void) {
   for (int rank = 0; rank < world.rank; rank++) random_bits();
+}
+
+part divide(int64_t count) {
+  part own = cut_up(count)[world.rank];
+  draw_apart();
   return own;
 }
 

@@ -18,8 +18,10 @@ typedef struct {
   int64_t first, count;
 } part;
 
-// This rank's part of so many items. Parts are often empty, and sometimes even.
-part divide(int64_t count);
+// Each rank's part of so many items. Parts are often empty, and sometimes even.
+const part *cut_up(int64_t count);
+void draw_apart(void);
+part divide(int64_t count); // does both, and gives this rank's
 
 operand *part_of(const operand *whole, part own); // null for null
 sluice_array items_of(const operand *op);         // for a local call on its own items

@@ -23,6 +23,8 @@ program ranks
   call test_slices()
   call test_sums()
   call test_rankings()
+  call test_migrate()
+  call test_sort()
   do each = 0, size_of_world - 1
     call test_failures_of(each, whole)
   end do
@@ -135,6 +137,68 @@ contains
     call sluice_bottom_k(whole, k, indices=indices(:, 1))
     call sluice_bottom_k(own, k, indices=indices(:, 2), group=world)
     call check(all(indices(:, 1) == indices(:, 2)), 'bottom_k')
+  end subroutine
+
+  subroutine test_migrate()
+    integer, target :: ids(n), to(n), few(1)
+    real(real64), target :: x(3, n), y(3, 2 * n)
+    integer, allocatable :: expected(:)
+    integer :: all_to(n), m, kept
+    type(sluice_share) :: share
+    group = 'migrate'
+    m = size(own)
+    all_to = modulo(whole, size_of_world + 1) - 1
+    expected = pack(one_to(n), all_to == rank)
+    to(:m) = all_to(low:high)
+    ids(:m) = one_to(m) + low - 1
+    x(:, :m) = spread(ids(:m), 1, 3)
+
+    call sluice_global_migrate([sluice_column(ids(:m), few)], to(:m), world, share=share, &
+                               stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_TOO_SMALL, 'give it room for')
+    call check(sluice_error_needed() == size(expected) .and. share%count == size(expected), &
+               'the room that is needed')
+    if (rank == size_of_world - 1) to(m) = size_of_world
+    call sluice_global_migrate([sluice_column(ids(:m), ids)], to(:m), world, stat=stat, &
+                               errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ELEMENT, 'of `destinations` is no rank')
+    call check(sluice_error_position() == n, 'a bad destination counts from 1 in the whole')
+    call sluice_global_migrate([sluice_column(ids(:m), ids)], to(:merge(1, m, rank == 0)), world, &
+                               stat=stat, errmsg=errmsg)
+    call check_failed(SLUICE_BAD_ARGUMENT, 'on rank 0, ')
+
+    to(:m) = all_to(low:high)
+    call sluice_global_migrate([sluice_column(ids(:m), ids), sluice_column(to(:m), to), &
+                                sluice_column(x(:, :m), y(:, ::2), dim=2)], to(:m), world, kept, share)
+    call check(kept == size(expected) .and. share%total == count(all_to >= 0) .and. &
+               share%first == count(all_to >= 0 .and. all_to < rank) + 1, 'the share')
+    call check(all(ids(:kept) == expected) .and. all(to(:kept) == rank), 'in place')
+    call check(all(y(:, :2 * kept:2) == spread(expected, 1, 3)), 'slices')
+  end subroutine
+
+  subroutine test_sort()
+    integer, target :: all_keys(n), all_signs(n), all_ids(n), keys(n), signs(n), ids(n)
+    integer :: m, kept
+    type(sluice_share) :: share
+    group = 'sort'
+    m = size(own)
+    all_keys = abs(whole) / 8
+    all_signs = sign(1, whole)
+    all_ids = one_to(n)
+    keys(:m) = all_keys(low:high)
+    signs(:m) = all_signs(low:high)
+    ids(:m) = all_ids(low:high)
+    call sluice_sort_columns([sluice_column(all_keys), sluice_key_only(all_signs), &
+                              sluice_column(all_ids)], 2, [.true., .false.])
+    call sluice_global_sort([sluice_column(keys(:m), keys), sluice_key_only(signs(:m)), &
+                             sluice_column(ids(:m), ids)], world, 2, [.true., .false.], share=share)
+    m = int(share%count)
+    call check(m == n / size_of_world .and. share%first == rank * m + 1, 'even shares')
+    call check(all(keys(:m) == part(all_keys, share)) .and. all(ids(:m) == part(all_ids, share)), &
+               'by two keys')
+    call sluice_global_sort([sluice_column(ids(:m), ids)], world, wanted=merge(n, 0, rank == 0), &
+                            kept=kept)
+    call check(kept == merge(n, 0, rank == 0) .and. all(ids(:kept) == one_to(kept)), 'to one rank')
   end subroutine
 
   subroutine test_failures_of(culprit, sizeless)

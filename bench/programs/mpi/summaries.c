@@ -1,33 +1,18 @@
-// sluice-bench-mpi: each global call beside the local call on the same items, and beside that call
-// followed by the collectives that a program would usually write.
-#include "race.h"
-#include <sluice/mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+// Each global call that moves no items, beside the local call on the same items, and beside that
+// call followed by the collectives that a program would usually write.
+#include "ranks.h"
 
 enum { K = 32, BINS = 4096 };
 
-typedef enum { GLOBAL, LOCAL, USUAL, WAYS } way;
+enum { GLOBAL, LOCAL, USUAL, WAYS };
 
-static sluice_context *context;
-static sluice_group group;
 static sluice_array reals, keys, counts, values, sums, bins, best_values, best_indices;
-
-static void require(bool success) {
-  if (success) return;
-  fprintf(stderr, "sluice-bench-mpi: %s\n", sluice_last_error(context).message);
-  MPI_Abort(MPI_COMM_WORLD, 2);
-  exit(2);
-}
-
-static void check(sluice_status status) { require(status == SLUICE_OK); }
 
 // ---- The rows. Each returns a number on which the global and usual ways have to agree. ----
 
 static double summary_of(sluice_share share) { return (double)(3 * share.first + share.total); }
 
-static sluice_share share_of(int64_t count, way how) {
+static sluice_share share_of(int64_t count, int how) {
   sluice_share share = {count, 0, count};
   if (how == LOCAL) return share;
   MPI_Exscan(&count, &share.first, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
@@ -36,7 +21,7 @@ static sluice_share share_of(int64_t count, way how) {
   return share;
 }
 
-static double select_half(way how) {
+static double select_half(int how) {
   sluice_test test = sluice_if(SLUICE_GT, 0);
   sluice_share share;
   if (how == GLOBAL)
@@ -46,7 +31,7 @@ static double select_half(way how) {
   return summary_of(how == GLOBAL ? share : share_of(share.count, how));
 }
 
-static double repeat(way how) {
+static double repeat(int how) {
   sluice_array none = SLUICE_NONE;
   sluice_share share;
   if (how == GLOBAL)
@@ -57,7 +42,7 @@ static double repeat(way how) {
 }
 
 // The usual way is spared adding the earlier ranks' sum to its items.
-static double scan(way how) {
+static double scan(int how) {
   sluice_number total;
   if (how == GLOBAL)
     check(sluice_global_scan(context, group, counts, SLUICE_EXCLUSIVE, sums, &total));
@@ -66,7 +51,7 @@ static double scan(way how) {
   return (double)(how == USUAL ? share_of(total.i, how).total : total.i);
 }
 
-static double sum(way how) {
+static double sum(int how) {
   sluice_number total;
   check(how == GLOBAL ? sluice_global_sum(context, group, reals, &total)
                       : sluice_sum(context, reals, &total));
@@ -75,7 +60,7 @@ static double sum(way how) {
   return all;
 }
 
-static double argmax(way how) {
+static double argmax(int how) {
   sluice_best best;
   check(how == GLOBAL ? sluice_global_argmax(context, group, reals, 0, &best)
                       : sluice_argmax(context, reals, 0, &best));
@@ -89,7 +74,7 @@ static double argmax(way how) {
 }
 
 // The outputs are on the host, and have room for every rank's.
-static double top_k(way how) {
+static double top_k(int how) {
   int64_t *indices = best_indices.data;
   if (how == GLOBAL)
     check(sluice_global_top_k(context, group, reals, K, 0, best_values, best_indices, NULL));
@@ -109,7 +94,7 @@ static double top_k(way how) {
 }
 
 // Every way starts from empty bins and ends with them on the host, where any MPI can reach them.
-static double scatter_add(way how) {
+static double scatter_add(int how) {
   static float home[BINS];
   check(sluice_fill(context, sluice_number_of(0), bins));
   check(how == GLOBAL
@@ -123,38 +108,11 @@ static double scatter_add(way how) {
 
 static const struct {
   const char *name;
-  double (*run)(way);
+  double (*run)(int how);
 } rows[] = {{"select", select_half}, {"repeat", repeat}, {"scan", scan},          {"sum", sum},
             {"argmax", argmax},      {"top-k", top_k},   {"scatter", scatter_add}};
 
 // ---- Timing ----
-
-// The medians of the slowest rank's microseconds. Their sum is the clock that all ranks agree on.
-static void time_ways(double (*run)(way), double microseconds[WAYS]) {
-  race *r = race_open(WAYS, 0.05);
-  double elapsed = 0;
-  for (int how; (how = race_next(r, elapsed)) >= 0;) {
-    MPI_Barrier(MPI_COMM_WORLD);
-    double start = wall_clock();
-    run(how);
-    double seconds = wall_clock() - start;
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    elapsed += seconds;
-  }
-  race_times times[WAYS];
-  race_close(r, times);
-  for (way how = 0; how < WAYS; how++) microseconds[how] = times[how].median * 1e6;
-}
-
-// ---- Arrays: on the GPU if the context has one, which SLUICE_BACKEND=host prevents ----
-
-static sluice_array room(sluice_type type, int64_t count, sluice_place place) {
-  sluice_array array = sluice_numbers(NULL, count, type, place);
-  int64_t bytes = count * array.item_size;
-  array.data = place == SLUICE_HOST ? malloc(bytes) : sluice_alloc(context, bytes);
-  require(array.data);
-  return array;
-}
 
 // Of `choices` integers in a row, or for floats of sixteenths around 0, whose sums are exact.
 static sluice_array drawn(sluice_type type, int64_t count, int choices) {
@@ -167,50 +125,28 @@ static sluice_array drawn(sluice_type type, int64_t count, int choices) {
       ((int *)home.data)[i] = draw;
   }
   check(sluice_copy(context, home, array));
-  free(home.data);
+  give_back(home);
   return array;
 }
 
-static bool time_rows(int64_t n) {
+bool time_summaries(int64_t n) {
   reals = drawn(SLUICE_F32, n, 256), keys = drawn(SLUICE_I32, n, BINS);
   counts = drawn(SLUICE_I32, n, 3), values = room(SLUICE_F32, 2 * n, SLUICE_DEVICE);
   sums = room(SLUICE_I64, n, SLUICE_DEVICE), bins = room(SLUICE_F32, BINS, SLUICE_DEVICE);
+  best_values = room(SLUICE_F32, K * group.size, SLUICE_HOST);
+  best_indices = room(SLUICE_I64, K * group.size, SLUICE_HOST);
   bool all_right = true;
   for (size_t r = 0; r < sizeof rows / sizeof *rows; r++) {
     double answers[WAYS], times[WAYS];
-    for (way how = 0; how < WAYS; how++) answers[how] = rows[r].run(how);
-    time_ways(rows[r].run, times);
-    int right = answers[GLOBAL] == answers[USUAL];
-    MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    for (int how = 0; how < WAYS; how++) answers[how] = rows[r].run(how);
+    time_ways(WAYS, NULL, rows[r].run, times);
+    bool right = holds_on_all(answers[GLOBAL] == answers[USUAL]);
     all_right &= right;
     if (group.rank == 0)
       printf("%-10s %9lld %9.2f %9.2f %9.2f %6.2fx%s\n", rows[r].name, (long long)n, times[GLOBAL],
              times[LOCAL], times[USUAL], times[USUAL] / times[GLOBAL], right ? "" : "  WRONG");
   }
-  void *blocks[] = {reals.data, keys.data, counts.data, values.data, sums.data, bins.data};
-  for (size_t b = 0; b < sizeof blocks / sizeof *blocks; b++) sluice_free(context, blocks[b]);
+  sluice_array arrays[] = {reals, keys, counts, values, sums, bins, best_values, best_indices};
+  for (size_t a = 0; a < sizeof arrays / sizeof *arrays; a++) give_back(arrays[a]);
   return all_right;
-}
-
-int main(int argc, char **argv) {
-  int support;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &support);
-  check(sluice_open(&context, NULL));
-  group = sluice_mpi(MPI_COMM_WORLD);
-  srandom(group.rank + 1);
-  best_values = room(SLUICE_F32, K * group.size, SLUICE_HOST);
-  best_indices = room(SLUICE_I64, K * group.size, SLUICE_HOST);
-
-  sluice_info info = sluice_describe(context);
-  if (group.rank == 0)
-    printf("%d ranks of %d threads, with arrays on %s\n%-10s %9s %9s %9s %9s %7s\n", group.size,
-           info.threads, info.gpu ? info.gpu : "the host", "Median, us", "n a rank", "global",
-           "local", "usual", "ratio");
-  bool right = true;
-  for (int64_t n = 1 << 8; n <= 1 << 24; n <<= 8) right &= time_rows(n);
-
-  free(best_values.data), free(best_indices.data);
-  sluice_close(context);
-  MPI_Finalize();
-  return !right;
 }

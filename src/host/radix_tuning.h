@@ -1,6 +1,7 @@
 // The sizes that sort, bin and scatter-add are tuned by. None of them changes a result.
 #pragma once
 
+#include "host/simd/vector.h"
 #include "host/tuning.h"
 
 enum {
@@ -18,17 +19,33 @@ enum {
   UNSHARED_ENTRIES = 4 << 10,
   RADIX_PASS_THREADS = 4,
   // The most entries that are sorted in cache, and how many a radix pass aims to leave in a bucket.
-  LEAF_ENTRIES = 96 << 10,
+  LEAF_ENTRIES = 48 << 10,
   BUCKET_ENTRIES = 8 << 10,
-  // The widest digit of a sort in cache, and the most entries that are sorted by insertion.
-  LEAF_DIGIT_BITS = 11,
-  INSERTION_ENTRIES = 16,
-  // The longest run of keys that is sorted by exchanging neighbours.
-  EXCHANGED_RUN = 24,
-  // A segment goes through a sorting network if it fills no more tiles than this.
-  NETWORK_TILES = 16,
+  // A sort's pass aims for buckets of so many entries, and so many for each thread. It joins short
+  // ones into leaves of about so many entries.
+  SORTED_BUCKET_ENTRIES = 4 << 10,
+  BUCKETS_PER_THREAD = 16,
+  JOINED_ENTRIES = 1600,
+  // Its chunks have so many bytes for each bucket. A thread holds at most so many bytes of notes on
+  // where those start, and longer lists take a radix pass.
+  PIECE_BYTES = 256,
+  PIECE_NOTES_BYTES = (320 << 10) / CACHE_SHRINKAGE,
+  // Quicksort takes so many words. More are first split by a digit of at most so many bits, as are
+  // so many tags, which would else tie too often.
+  QUICKSORT_WORDS = VECTOR_BYTES == 64   ? LEAF_ENTRIES
+                    : VECTOR_BYTES == 32 ? 2 << 10
+                                         : 256,
+  LEAF_DIGIT_BITS = 12,
+  UNSPLIT_TAGS = 6 << 10,
+  // The longest run of tied tags whose entries are sorted by exchanging neighbours.
+  EXCHANGED_RUN = 8,
+  // A segment's quantile is found by sorting up to so many items, and by quickselect up to so many.
+  SORTED_QUANTILE_ENTRIES = 160,
+  SELECTED_ENTRIES = 8 << 10,
   // One thread takes a segment that exceeds its share of all by no more than this, or by the share.
   SPARE_SHARE_ENTRIES = (256 << 10) / CACHE_SHRINKAGE,
+  // But a team takes those over this fraction of a share, if they are no more than that of threads.
+  UNEVEN_SHARE = 3,
   // Picking from a segment is quick, and its samples are one thread's work, so it takes more.
   PICK_LEEWAY = 4,
   // A team pays for sorting a segment of so many items, and for picking from one of so many.
@@ -36,12 +53,10 @@ enum {
   SHARED_PICK_ENTRIES = (128 << 10) / CACHE_SHRINKAGE,
   // The entries that pay for one more thread to sift them.
   SIFTED_SHARE_ENTRIES = (16 << 10) / CACHE_SHRINKAGE,
-  // A sort's digit is spent on the crowd that has so many of a sample's keys, in passes that are
-  // not nested deeper than this.
-  CROWD_HITS = 56,
+  // A sort's passes are fitted to a sample, unless they are nested deeper than this. Where a few
+  // keys lie far off, they are fitted to the crowd that has so many of SAMPLE_KEYS.
   SAMPLED_PASSES = 3,
-  // Floats crowd into a few exponents, so their first digit is longer by so many bits.
-  CROWDED_BITS = 4,
+  CROWD_HITS = 56,
   // A counting sort takes so many keys if a radix pass could do its work, and else so many keys and
   // bins together, of which so many may be bins.
   COUNTED_ENTRIES = 32 << 10,

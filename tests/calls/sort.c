@@ -102,6 +102,35 @@ TEST(more_narrow_keys_than_they_have_values) {
   }
 }
 
+// The host counts these, unless it meets twins, or a burst of values that its sample has missed.
+TEST(few_wide_keys_alone) {
+  EACH_CASE(i, 6 * 3) {
+    operand *keys = blank(SLUICE_I32 + i / 3, 20000 + below(999));
+    int64_t values = ONE_OF(1, 2, 20, 40), burst = below(keys->count - 200);
+    for (int64_t j = 0; j < keys->count; j++) set_value(keys, j, (exact)(below(values) * 1001));
+    for (int64_t j = 0; i % 3 == 1 && j < 200; j++) set_value(keys, burst + j, (exact)j);
+    if (i % 3 == 2 && is_float(keys->array.type)) set_float(keys, burst, -0.0);
+    outputs out = {.keys = one_in(2) ? keys : blank_like(keys, any_room(keys->count))};
+    check_sort(keys, NULL, below(2), out);
+  }
+}
+
+// Keys in a clump differ only in their last bits, and those between may or may not vary.
+TEST(clumps_of_every_length) {
+  const int64_t counts[] = {200, 3000, 9000, 52000};
+  EACH_CASE(i, COUNT_OF(counts) * 4) {
+    operand *keys = blank(i % 2 ? SLUICE_I64 : SLUICE_U32, counts[i / 4] + below(99));
+    int64_t clumps = keys->count / ONE_OF(2, 5, 9, 40), shift = i % 2 ? 44 : 16;
+    for (int64_t j = 0; j < keys->count; j++) {
+      int64_t clump = below(clumps), between = i & 2 ? clump * 7919 % (1 << 12) : 0;
+      set_integer(keys, j, (wide)clump << shift | (wide)between << (shift - 12) | below(16));
+    }
+    outputs out = {.keys = blank_like(keys, keys->count)};
+    out.permutation = maybe(any_indices(keys->count));
+    check_sort(keys, NULL, below(2), out);
+  }
+}
+
 TEST(keys_may_be_their_own_values) {
   RANDOM_CASES(10) {
     operand *keys = any_keys(any_type(), below(20000));

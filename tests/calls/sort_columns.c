@@ -202,6 +202,19 @@ TEST(segments_of_one_length) {
   }
 }
 
+// The host sorts these without positions, several to a tile or in several tiles.
+TEST(segments_of_four_byte_keys_alone) {
+  const int64_t lengths[] = {22, 63, 64, 65, 128, 129, 256, 257, 700};
+  EACH_ROW(length, lengths) {
+    int64_t count = 11 * *length + below(*length);
+    sorting s = any_sorting(1, 0, count);
+    s.t.in[0] = shaped_keys(ONE_OF(SLUICE_I32, SLUICE_F32), count, SCATTERED);
+    s.t.out[0] = one_in(2) ? s.t.in[0] : blank_like(s.t.in[0], count);
+    s.all = evenly(count, *length);
+    check_sort(&s);
+  }
+}
+
 // Whatever the effort, one is long enough for the route of a long array.
 TEST(huge_segments_among_small_ones) {
   EACH_CASE(i, 1 + scaled(4)) {

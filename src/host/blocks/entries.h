@@ -41,8 +41,8 @@ INLINE bool has_payloads(const entry_source *source) {
   return source->entry_size > source->word_size;
 }
 
-// Entries first to first + count - 1 of a buffer, or of the source if that is null. No other list
-// has keys from `lowest` to `highest`.
+// Entries first to first + count - 1 of a buffer, or of the source if that is null. Their keys are
+// from `lowest` to `highest`.
 typedef struct {
   const entry_source *source;
   char *buffer;
@@ -147,6 +147,14 @@ const char *read_payloads(const entry_list *batch, block_pair *spare);
 
 // Makes the entries of at most a BATCH that is still in its source.
 void pack_entries(const entry_list *batch, char *entries);
+
+// The entries of at most a BATCH, wherever it is.
+INLINE const char *read_entries(const entry_list *batch, block_pair *spare) {
+  if (batch->buffer) return entries_of(batch);
+  if (!has_payloads(batch->source)) return read_key_bits(batch, spare);
+  pack_entries(batch, (char *)spare);
+  return (const char *)spare;
+}
 
 // Copies the keys' bits (word 0) or the payloads (word 1) out of a buffer.
 void unpack_words(const entry_list *list, int word, char *words);

@@ -1,13 +1,18 @@
-// Batcher's bitonic sort. Each merge first compares its halves from the outside in, so all
-// comparisons point one way, and those with missing tiles can be left out. A tile's order runs down
-// its columns, so that most comparisons are between whole rows and need no shuffle.
+// Batcher's networks. A tile's order runs down its columns, so that most comparisons are between
+// whole rows and need no shuffle. Odd-even merges sort the columns, and bitonic merges join them.
+// Each of those first compares its halves from the outside in, so all comparisons point one way.
 #include "host/blocks/network.h"
 
-enum { LANES = VECTOR_BYTES / 4, LANE_BITS = __builtin_ctz(LANES), ROW_BITS = 4 };
+enum {
+  LANES = VECTOR_BYTES / 4,
+  LANE_BITS = __builtin_ctz(LANES),
+  ROW_BITS = 4,
+  STRIP_LANE_BITS = 2
+};
 
 INLINE void put_in_order(vec *low, vec *high) {
   vec least = lesser_words(*low, *high);
-  *high = maximum(*low, *high, 4);
+  *high = other_words(*low, *high, least);
   *low = least;
 }
 
@@ -18,17 +23,32 @@ INLINE vec partners(vec v, uint32_t bits) {
 
 INLINE vec lanes_with(uint32_t bit) { return (vec)(((vec_u32)lane_numbers(4) & bit) != 0); }
 
-INLINE void compare_rows(vec *rows, int bits) {
+// Compares rows a distance apart, as a step of merging runs of 2^level rows.
+INLINE void merge_odd_and_even(vec *rows, int level, int distance) {
+  int lower = distance < 1 << level ? distance : 0;
   UNROLLED
-  for (int row = 0; row < TILE_ROWS; row++)
-    if (row < (row ^ bits)) put_in_order(&rows[row], &rows[row ^ bits]);
+  for (int row = 0; row < TILE_ROWS - distance; row++)
+    if ((row & distance) == lower && (row ^ (row + distance)) < 2 << level)
+      put_in_order(&rows[row], &rows[row + distance]);
 }
 
-// The steps of a merge that follow the first, for distances below 2^level rows or lanes.
-INLINE void merge_rows(vec *rows, int level) {
+INLINE void sort_columns(vec *rows) {
   UNROLLED
-  for (int bit = ROW_BITS - 1; bit >= 0; bit--)
-    if (bit < level) compare_rows(rows, 1 << bit);
+  for (int level = 0; level < ROW_BITS; level++) {
+    UNROLLED
+    for (int bit = ROW_BITS - 1; bit >= 0; bit--)
+      if (bit <= level) merge_odd_and_even(rows, level, 1 << bit);
+  }
+}
+
+// The last steps of a bitonic merge.
+INLINE void merge_rows(vec *rows) {
+  UNROLLED
+  for (int distance = TILE_ROWS / 2; distance > 0; distance /= 2) {
+    UNROLLED
+    for (int row = 0; row < TILE_ROWS; row++)
+      if (!(row & distance)) put_in_order(&rows[row], &rows[row + distance]);
+  }
 }
 
 // Gives `a` both rows' lanes without the bit, and `b` their partners.
@@ -57,7 +77,7 @@ INLINE void merge_lanes(vec *rows, int level) {
     trade_lanes(a, b, top);
     *a = permute_words(*a, rotated), *b = permute_words(*b, rotated);
   }
-  merge_rows(rows, ROW_BITS);
+  merge_rows(rows);
 }
 
 // The first step of a merge of columns, 2^level on either side.
@@ -72,60 +92,8 @@ INLINE void mirror_lanes(vec *rows, int level) {
   }
 }
 
-INLINE void copy_tile(vec *to, const vec *from) {
-  UNROLLED
-  for (int row = 0; row < TILE_ROWS; row++) to[row] = from[row];
-}
-
-static void sort_tile(vec *tile) {
-  vec rows[TILE_ROWS];
-  copy_tile(rows, tile);
-  UNROLLED
-  for (int level = 0; level < ROW_BITS; level++) {
-    compare_rows(rows, (2 << level) - 1);
-    merge_rows(rows, level);
-  }
-  UNROLLED
-  for (int level = 0; level < LANE_BITS; level++) {
-    mirror_lanes(rows, level);
-    merge_lanes(rows, level);
-  }
-  copy_tile(tile, rows);
-}
-
-static void merge_tile(vec *tile) {
-  vec rows[TILE_ROWS];
-  copy_tile(rows, tile);
-  merge_lanes(rows, LANE_BITS);
-  copy_tile(tile, rows);
-}
-
-INLINE void mirror_tiles(vec *low, vec *high) {
-  UNROLLED
-  for (int row = 0; row < TILE_ROWS; row++) {
-    vec opposite = partners(high[TILE_ROWS - 1 - row], LANES - 1);
-    put_in_order(&low[row], &opposite);
-    high[TILE_ROWS - 1 - row] = partners(opposite, LANES - 1);
-  }
-}
-
-INLINE void compare_tiles(vec *low, vec *high) {
-  UNROLLED
-  for (int row = 0; row < TILE_ROWS; row++) put_in_order(&low[row], &high[row]);
-}
-
-// Merges the first `half` tiles with the others, which are no more.
-static void merge_tiles(vec *tiles, int64_t half, int64_t count) {
-  for (int64_t high = half; high < count; high++)
-    mirror_tiles(tiles + (2 * half - 1 - high) * TILE_ROWS, tiles + high * TILE_ROWS);
-  for (int64_t distance = half / 2; distance > 0; distance /= 2)
-    for (int64_t high = distance; high < count; high = (high + 1) | distance)
-      compare_tiles(tiles + (high - distance) * TILE_ROWS, tiles + high * TILE_ROWS);
-  for (int64_t i = 0; i < count; i++) merge_tile(tiles + i * TILE_ROWS);
-}
-
 // In squares of four rows and four lanes, one to each 16-byte piece of a vector.
-static void transpose_tile(uint32_t *to, const vec *tile) {
+INLINE void transpose_tile(uint32_t *to, const vec *tile) {
   static const uint32_t starts[] = {0, 4 * VECTOR_BYTES, 8 * VECTOR_BYTES, 12 * VECTOR_BYTES};
   UNROLLED
   for (int64_t square = 0; square < TILE_ROWS / 4; square++) {
@@ -142,11 +110,56 @@ static void transpose_tile(uint32_t *to, const vec *tile) {
   }
 }
 
-void sort_words(uint32_t *sorted, vec *tiles, int64_t tile_count) {
-  for (int64_t i = 0; i < tile_count; i++) sort_tile(tiles + i * TILE_ROWS);
-  for (int64_t half = 1; half < tile_count; half *= 2)
-    for (int64_t first = 0; first + half < tile_count; first += 2 * half)
-      merge_tiles(tiles + first * TILE_ROWS, half, min64(2 * half, tile_count - first));
-  for (int64_t i = 0; i < tile_count; i++)
-    transpose_tile(sorted + i * TILE_WORDS, tiles + i * TILE_ROWS);
+// Sorts each 2^levels columns. A lane has a word in the rows where row * step is below its count.
+static void sort_lanes(uint32_t *sorted, const uint32_t *words, vec counts, int step, int levels) {
+  vec rows[TILE_ROWS];
+  UNROLLED
+  for (int row = 0; row < TILE_ROWS; row++) {
+    rows[row] =
+        blend(greater(counts, (vec){0}, 4), load_vector(words + row * LANES), splat(INT32_MAX, 4));
+    counts = subtract(counts, splat((uint32_t)step, 4), 4);
+  }
+  sort_columns(rows);
+  UNROLLED
+  for (int level = 0; level < LANE_BITS; level++) {
+    if (level >= STRIP_LANE_BITS && level >= levels) continue;
+    mirror_lanes(rows, level);
+    merge_lanes(rows, level);
+  }
+  vec columns[TILE_ROWS];
+  UNROLLED
+  for (int row = 0; row < TILE_ROWS; row++) columns[row] = rows[row];
+  __asm__("" : "+m"(columns)); // loads move pieces for less than shuffles do
+  transpose_tile(sorted, columns);
+}
+
+static void sort_pieces(uint32_t *sorted, const uint32_t *words, const strip *strips, int levels) {
+  uint32_t starts[TILE_STRIPS];
+  vec_u32 lanes = (vec_u32)lane_numbers(4);
+  vec counts = {0}, tile[TILE_ROWS];
+  UNROLLED
+  for (uint32_t i = 0; i < TILE_STRIPS; i++) {
+    starts[i] = strips[i].first * 4;
+    counts = blend((vec)(lanes / 4 == i), splat(strips[i].count, 4), counts);
+  }
+  UNROLLED
+  for (int row = 0; row < TILE_ROWS; row++)
+    tile[row] = load_pieces((const char *)(words + 4 * row), starts, 1);
+  sort_lanes(sorted, (const uint32_t *)tile, subtract(counts, (vec)(lanes % 4), 4), 4, levels);
+}
+
+void sort_strips(uint32_t *sorted, const uint32_t *words, const strip strips[TILE_STRIPS]) {
+  sort_pieces(sorted, words, strips, STRIP_LANE_BITS);
+}
+
+void sort_tile(uint32_t *sorted, const uint32_t *words, int64_t count) {
+  if (TILE_STRIPS == 1 || count > TILE_WORDS / 2) {
+    vec counts = subtract(splat((uint64_t)count, 4), lane_numbers(4), 4);
+    sort_lanes(sorted, words, counts, LANES, LANE_BITS);
+    return;
+  }
+  // Words that keep to the first strips save the last merges.
+  uint32_t more = (uint32_t)max64(0, count - STRIP_WORDS);
+  strip strips[4] = {{0, (uint32_t)count}, {STRIP_WORDS, more}};
+  sort_pieces(sorted, words, strips, STRIP_LANE_BITS + (more > 0));
 }

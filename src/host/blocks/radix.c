@@ -40,9 +40,14 @@ static pass_layout *layout_at(const workspace *space, int64_t thread) {
   return (pass_layout *)local_memory_of(space, thread + 1) - 1;
 }
 
+int64_t *stacked_bounds(const workspace *space) {
+  return layout_at(space, 0)->bounds + space->stacked;
+}
+
 typedef struct {
   const entry_list *from;
   digit d;
+  const spline *map; // or null, if the digit gives the buckets
   const workspace *space;
   split stripes, buckets;
   char *to;
@@ -59,6 +64,12 @@ static uintptr_t *places_of(const pass_state *pass, int64_t stripe) {
   return layout_at(pass->space, stripe / STRIPES_PER_THREAD)->places[stripe % STRIPES_PER_THREAD];
 }
 
+static bool find_buckets_in(const pass_state *pass, const entry_list *batch, uint32_t *buckets) {
+  if (!pass->map) return find_digits(batch, pass->d, buckets);
+  find_buckets(pass->map, batch, buckets);
+  return true;
+}
+
 // Where there is room, entries take turns at several sets of counts, so that equal digits need not
 // wait for each other.
 static void count_stripe(void *context, chunk stripe) {
@@ -73,7 +84,7 @@ static void count_stripe(void *context, chunk stripe) {
   for (int64_t done = 0; done < own.count; done += BATCH) {
     entry_list batch = part_of(own, done, BATCH);
     alignas(LINE_BYTES) uint32_t digits[BATCH];
-    if (!find_digits(&batch, pass->d, digits)) {
+    if (!find_buckets_in(pass, &batch, digits)) {
       pass->has_strays = true;
       return;
     }
@@ -192,9 +203,7 @@ static const char *read_moved(const pass_state *pass, const entry_list *batch, b
                       batch->count);
     return spare->original.bytes;
   }
-  if (batch->buffer) return entries_of(batch);
-  pack_entries(batch, (char *)spare);
-  return (const char *)spare;
+  return read_entries(batch, spare);
 }
 
 static void move_stripe(void *context, chunk stripe) {
@@ -211,7 +220,7 @@ static void move_stripe(void *context, chunk stripe) {
   for (int64_t done = 0; done < own.count; done += BATCH) {
     entry_list batch = part_of(own, done, BATCH);
     alignas(LINE_BYTES) uint32_t digits[BATCH];
-    find_digits(&batch, pass->d, digits);
+    find_buckets_in(pass, &batch, digits);
     block_pair spare;
     const char *entries = read_moved(pass, &batch, &spare);
     if (is_one_run(digits, batch.count))
@@ -239,6 +248,7 @@ static entry_list bucket_at(const pass_state *pass, int64_t index) {
   bucket.buffer = pass->to;
   bucket.first = pass->bounds[index];
   bucket.count = pass->bounds[index + 1] - bucket.first;
+  if (pass->map) return bucket;
   uint64_t lowest = pass->d.least + ((uint64_t)index << pass->d.shift);
   if (index > 0) bucket.lowest = lowest;
   if (index + 1 < pass->buckets.count) bucket.highest = lowest + ((uint64_t)1 << pass->d.shift) - 1;
@@ -258,9 +268,7 @@ static bool needs_team(const pass_state *pass, const entry_list *bucket) {
 static void visit_bucket_alone(void *context, chunk part) {
   const pass_state *pass = context;
   entry_list bucket = bucket_at(pass, part.index);
-  workspace alone = *pass->space;
-  alone.threads = 1;
-  alone.local_memory = local_memory_of(pass->space, own_thread(&pass->buckets));
+  workspace alone = part_for_thread(pass->space, own_thread(&pass->buckets));
   if (!needs_team(pass, &bucket)) pass->visit(pass->work, &bucket, &alone);
 }
 
@@ -292,7 +300,7 @@ const int64_t *radix_pass_of_payloads(const entry_list *list, const workspace *s
                                       const sluice_array *to) {
   pass_state pass = {list,
                      whole_key(list),
-                     space,
+                     .space = space,
                      .to = to->data,
                      .size = to->item_size,
                      .only_payloads = true,
@@ -302,13 +310,12 @@ const int64_t *radix_pass_of_payloads(const entry_list *list, const workspace *s
   return pass.bounds;
 }
 
-bool radix_pass(const entry_list *list, digit d, const workspace *space, list_visitor *visit,
-                void *work) {
-  workspace inner = *space;
-  inner.depth++;
-  inner.stacked += values_of(d) + 1;
+static bool make_pass(const entry_list *list, digit d, const spline *map, const workspace *space,
+                      list_visitor *visit, void *work) {
+  workspace inner = inside_pass(space, values_of(d));
   pass_state pass = {list,
                      d,
+                     map,
                      &inner,
                      .to = other_buffer(space, list),
                      .size = list->source->entry_size,
@@ -325,6 +332,16 @@ bool radix_pass(const entry_list *list, digit d, const workspace *space, list_vi
     if (needs_team(&pass, &bucket)) visit(work, &bucket, &inner);
   }
   return true;
+}
+
+bool radix_pass(const entry_list *list, digit d, const workspace *space, list_visitor *visit,
+                void *work) {
+  return make_pass(list, d, NULL, space, visit, work);
+}
+
+void radix_pass_by_spline(const entry_list *list, const spline *map, const workspace *space,
+                          list_visitor *visit, void *work) {
+  make_pass(list, (digit){.greatest = (1U << map->bucket_bits) - 1}, map, space, visit, work);
 }
 
 entry_list in_a_buffer(entry_list list, const workspace *space) {

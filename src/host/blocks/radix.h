@@ -1,7 +1,7 @@
 // The stable radix pass, which moves entries into buckets by a digit and keeps their order in each.
 #pragma once
 
-#include "host/blocks/entries.h"
+#include "host/blocks/spline.h"
 #include "host/blocks/team.h"
 #include "host/radix_tuning.h"
 #include "host/simd/prefix.h"
@@ -9,7 +9,9 @@
 #define workspace_bytes PER_SET(workspace_bytes)
 #define lay_out_workspace PER_SET(lay_out_workspace)
 #define in_a_buffer PER_SET(in_a_buffer)
+#define stacked_bounds PER_SET(stacked_bounds)
 #define radix_pass PER_SET(radix_pass)
+#define radix_pass_by_spline PER_SET(radix_pass_by_spline)
 #define radix_pass_of_payloads PER_SET(radix_pass_of_payloads)
 
 enum { MOST_BUCKETS = 1 << MOST_DIGIT_BITS };
@@ -39,6 +41,21 @@ INLINE char *local_memory_of(const workspace *space, int64_t thread) {
   return space->local_memory + thread * space->local_bytes;
 }
 
+INLINE workspace part_for_thread(const workspace *space, int thread) {
+  workspace alone = *space;
+  alone.threads = 1;
+  alone.local_memory = local_memory_of(space, thread);
+  return alone;
+}
+
+// The workspace of the buckets of a pass.
+INLINE workspace inside_pass(const workspace *space, int64_t buckets) {
+  workspace inner = *space;
+  inner.depth++;
+  inner.stacked += buckets + 1;
+  return inner;
+}
+
 INLINE bool is_for_one_thread(const entry_list *list, int threads) {
   return threads == 1 || list->count <= UNSHARED_ENTRIES;
 }
@@ -54,6 +71,9 @@ INLINE digit digit_for_buckets(const entry_list *list, int64_t buckets, const wo
   return leading_digit(list->lowest, list->highest, bits_for_buckets(buckets, space));
 }
 
+// A pass keeps its buckets' bounds here, beyond the local memory that others may use.
+int64_t *stacked_bounds(const workspace *space);
+
 // The buffer that a list's entries are not in.
 INLINE char *other_buffer(const workspace *space, const entry_list *list) {
   return space->buffers[list->buffer == space->buffers[0]];
@@ -68,6 +88,10 @@ typedef void list_visitor(void *work, const entry_list *list, const workspace *s
 // others each with one of its threads. Returns false, having visited none, if a key has no digit.
 bool radix_pass(const entry_list *list, digit d, const workspace *space, list_visitor *visit,
                 void *work);
+
+// The same with a spline's buckets, whose lists all have this one's range of keys.
+void radix_pass_by_spline(const entry_list *list, const spline *map, const workspace *space,
+                          list_visitor *visit, void *work);
 
 // Sorts the payloads alone by key, into the list's range of a contiguous array, if that has any
 // room. A bucket whose places are negative is dropped. Returns where the buckets start, or null if

@@ -1,9 +1,8 @@
 // Threads take equal slices of a path that has steps for each segment and each item. A segment
 // belongs to the slice that has its middle.
 #include "host/blocks/segmentation.h"
-#include "host/blocks/leaf.h"
+#include "host/blocks/distribute.h"
 #include "host/blocks/offsets.h"
-#include "host/blocks/tags.h"
 
 #include <stdatomic.h>
 
@@ -14,7 +13,7 @@ typedef struct {
   int64_t first_item, item_count;
   int64_t most_alone; // a longer segment gets a team
   atomic_bool met_bad_offset;
-  _Atomic int64_t longest, longest_alone;
+  _Atomic int64_t longest, longest_alone, shared_count; // the last of segments that get a team
   split slices;
   workspace space;
   int64_t own_entries; // of the buffers for each thread, or 0 if segments use their own range
@@ -48,12 +47,14 @@ static void raise_to(_Atomic int64_t *most, int64_t value) {
 static void survey_segments(void *context, chunk part) {
   tour_state *state = context;
   uint64_t longest = 0, longest_alone = 0, furthest = 0, most_alone = (uint64_t)state->most_alone;
+  int64_t shared = 0;
   for (int64_t done = 0; done < part.count; done += BOUNDS_AT_ONCE) {
     int64_t bounds[BOUNDS_AT_ONCE + 1], count = min64(BOUNDS_AT_ONCE, part.count - done);
     read_bounds(state->tour, part.first + done, count, bounds);
     for (int64_t i = 0; i < count; i++) {
       uint64_t end = (uint64_t)bounds[i + 1], length = end - (uint64_t)bounds[i];
       uint64_t alone = length <= most_alone ? length : 0;
+      shared += length > most_alone;
       furthest = end > furthest ? end : furthest;
       longest = length > longest ? length : longest;
       longest_alone = alone > longest_alone ? alone : longest_alone;
@@ -61,6 +62,7 @@ static void survey_segments(void *context, chunk part) {
   }
   uint64_t items = (uint64_t)state->tour->items;
   if (furthest > items || longest > items) state->met_bad_offset = true;
+  if (shared) state->shared_count += shared;
   raise_to(&state->longest, (int64_t)longest);
   raise_to(&state->longest_alone, (int64_t)longest_alone);
 }
@@ -94,9 +96,7 @@ static void visit_alone(const tour_state *state, segment_batch batch) {
   int thread = own_thread(&state->slices);
   int64_t entry =
       state->own_entries ? thread * state->own_entries : batch.bounds[0] - state->first_item;
-  workspace alone = state->space;
-  alone.threads = 1;
-  alone.local_memory = local_memory_of(&state->space, thread);
+  workspace alone = part_for_thread(&state->space, thread);
   for (int i = 0; i < 2; i++) alone.buffers[i] += entry * state->tour->entry_size;
   state->tour->visit(state->tour->work, batch, &alone);
 }
@@ -156,10 +156,10 @@ static bool reserve_workspace(backend *host, tour_state *state, int threads) {
   state->own_entries = round_up(max64(state->longest_alone, batch), LINE_BYTES);
   int64_t entries = max64(longest, threads * state->own_entries);
   if (entries > state->item_count) entries = state->item_count, state->own_entries = 0;
-  workspace_needs needs = {threads,
-                           max64(leaf_bytes(min64(longest, LEAF_ENTRIES), tour->entry_size),
-                                 short_sort_bytes(batch, tour->entry_size)),
-                           entries * tour->entry_size,
+  int64_t local_bytes = local_sort_bytes(max64(state->longest_alone, batch), tour->entry_size, 1);
+  if (longest > state->most_alone)
+    local_bytes = max64(local_bytes, local_sort_bytes(longest, tour->entry_size, threads));
+  workspace_needs needs = {threads, local_bytes, entries * tour->entry_size,
                            .makes_passes = longest > min64(LEAF_ENTRIES, state->most_alone),
                            .has_both_buffers = tour->needs_both_buffers};
   void *memory = reserve(host, SCRATCH, workspace_bytes(&needs));
@@ -173,14 +173,21 @@ sluice_status visit_segments(backend *host, const segment_tour *tour) {
   int64_t steps = end - first + tour->segments->count * tour->segment_steps;
   int threads = threads_for(host, steps, tour->item_traffic);
   int64_t share = ceil_div(steps, threads);
+  int64_t least_shared = max64(tour->least_shared, SHORT_BATCH);
+  int64_t spared = max64(share + tour->leeway * min64(share, SPARE_SHARE_ENTRIES), least_shared);
+  // A few long segments would hold the others up, but many keep all threads busy.
+  bool may_be_uneven = threads > 1 && is_wanted(&tour->segments->offsets);
   tour_state state = {
       tour, first, end - first,
-      .most_alone = max64(share + tour->leeway * min64(share, SPARE_SHARE_ENTRIES),
-                          max64(tour->least_shared, SHORT_BATCH)),
+      .most_alone = may_be_uneven ? max64(share / UNEVEN_SHARE, least_shared) : spared,
       .slices = threads == 1 ? split_work(steps, steps, 1)
                              : split_evenly(steps, max64(SHORT_BATCH, share / SLICES_PER_THREAD), 1,
                                             threads)};
   if (!survey_all(host, &state)) return SLUICE_BAD_ELEMENT;
+  if (state.shared_count > threads / UNEVEN_SHARE && state.most_alone < spared) {
+    state.most_alone = spared;
+    survey_all(host, &state);
+  }
   if (!reserve_workspace(host, &state, threads)) return SLUICE_NO_MEMORY;
   if (tour->segments->count > 1 || state.longest <= state.most_alone)
     visit_chunks(&state.slices, visit_slice, &state);

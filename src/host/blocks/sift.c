@@ -1,6 +1,6 @@
 #include "host/blocks/sift.h"
+#include "host/blocks/leaf.h"
 #include "host/blocks/pack.h"
-#include "host/blocks/tags.h"
 
 sifter make_sifter(const sluice_array *in, key_ranking ranking, bool highest_first, int base) {
   int size = (int)max64(in->item_size, position_size(in->count));
@@ -230,7 +230,7 @@ sorted_sample sample_ranks(const sifter *s, const entry_list *list, sampling pla
     sample_items(ranks, s, list, plan, 4);
   else
     sample_items(ranks, s, list, plan, (int)s->items.keys.item_size);
-  entry_list sorted = sort_in_cache(
+  entry_list sorted = sort_leaf(
       &(entry_list){&words, ranks, .count = plan.count, .highest = words.key_mask}, space);
   return (sorted_sample){entries_of(&sorted), size};
 }

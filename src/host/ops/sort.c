@@ -1,12 +1,11 @@
-// Sort. Radix passes split the entries by their leading digit until a list fits the cache,
-// where it is sorted and written out: for most inputs, one trip through memory. A list is
-// read whole before any of it is written, so outputs may be in place.
+// Sort. A pass splits the entries into leaves that fit the cache, where each is sorted and written
+// out: for most inputs, one trip through memory. A list is read whole before any of it is written,
+// so outputs may be in place.
 #include "host/ops/sort.h"
+#include "host/blocks/distribute.h"
 #include "host/blocks/fetch.h"
-#include "host/blocks/leaf.h"
 #include "host/blocks/radix.h"
 #include "host/blocks/segmentation.h"
-#include "host/blocks/tags.h"
 #include "host/blocks/writer.h"
 
 // ---- Writing sorted entries, which go to the outputs from `place` on ----
@@ -21,7 +20,10 @@ static void write_words(const sluice_array *to, int64_t place, const entry_list 
   int size = sorted->source->word_size, to_size = (int)to->item_size;
   writer out;
   open_writer(&out, to, place, sorted->count, mode);
-  for (int64_t done = 0; done < sorted->count; done += BATCH) {
+  bool are_entries = to_size == sorted->source->entry_size && to_size == size;
+  if (are_entries)
+    write_items(&out, &(sluice_array){entries_of(sorted), .item_size = size}, 0, sorted->count);
+  for (int64_t done = 0; !are_entries && done < sorted->count; done += BATCH) {
     entry_list batch = part_of(*sorted, done, BATCH);
     block words;
     unpack_words(&batch, word, to_size == size ? cursor_of(&out) : words.bytes);
@@ -57,7 +59,7 @@ void write_sorted(const sort_outputs *to, int64_t place, const entry_list *sorte
 // ---- Sorting ----
 
 typedef struct {
-  const sort_outputs *to;
+  sort_outputs *to;
   const entry_list *list;
   const workspace *space;
 } sort_work;
@@ -84,46 +86,44 @@ static key_survey survey_together(sort_work *work) {
   return keys;
 }
 
-// Spends the digit on the keys around the crowd, where a few far ones would waste most of it.
-static digit digit_for(const entry_list *list, digit crowd, const workspace *space) {
-  int bits = bits_for_buckets(ceil_div(list->count, BUCKET_ENTRIES), space);
-  int reach_bits = (int)max64(bits, bit_length(crowd.greatest - crowd.least) + 1);
-  if (space->depth < SAMPLED_PASSES && reach_bits < bit_length(list->highest - list->lowest)) {
-    digit near = keys_around(crowd, (UINT64_C(1) << (unsigned)reach_bits) - 1, whole_key(list));
-    return (digit){near.least, near.greatest, reach_bits - bits, .clamps = true};
-  }
-  if (!list->buffer && list->source->order.map.flip) bits += CROWDED_BITS;
-  return leading_digit(list->lowest, list->highest, (int)min64(MOST_DIGIT_BITS, bits));
+// Narrows the list's range to its keys, and writes it out if they are all equal.
+static bool is_settled_by_survey(sort_work work, entry_list *list) {
+  key_survey keys = survey_together(&work);
+  list->lowest = keys.least, list->highest = keys.greatest;
+  if (keys.least < keys.greatest) return false;
+  split parts = split_evenly(list->count, BUCKET_ENTRIES, LINE_BYTES, work.space->threads);
+  visit_chunks(&parts, write_tied_chunk, &work);
+  return true;
+}
+
+// Apart, since a spline is too large for every frame of the recursion.
+static __attribute__((noinline)) void sort_by_spline(sort_work work) {
+  entry_list list = *work.list;
+  spline map;
+  int bits = bucket_bits_for(list.count, work.space->threads);
+  if (fit_spline(&map, &list, bits, work.space->local_memory) || !is_settled_by_survey(work, &list))
+    distribute(&list, &map, work.space, sort_list, work.to);
 }
 
 void sort_list(void *to, const entry_list *list, const workspace *space) {
   sort_work work = {to, list, space};
+  entry_list own = *list;
   if (list->count == 0 || list->first >= work.to->wanted) return;
   if (list->count <= LEAF_ENTRIES && is_for_one_thread(list, space->threads)) {
-    entry_list sorted = sort_leaf(list, space);
-    write_sorted(to, list->first, &sorted);
-    return;
+    own = sort_leaf(list, space);
+    write_sorted(to, list->first, &own);
+  } else if (space->depth < SAMPLED_PASSES && list->lowest < list->highest) {
+    sort_by_spline(work);
+  } else if (!is_settled_by_survey(work, &own)) {
+    // Keys that keep misleading samples lose a whole digit in each pass.
+    radix_pass(&own, digit_for_buckets(&own, own.count / BATCH, space), space, sort_list, to);
   }
-  // Keys that fill the list's range need no survey.
-  entry_list narrowed = *list;
-  uint64_t reach = list->highest - list->lowest;
-  digit crowd = find_crowd(list, CROWD_HITS);
-  if (crowd.greatest - crowd.least < reach - reach / 3) {
-    key_survey keys = survey_together(&work);
-    narrowed.lowest = keys.least, narrowed.highest = keys.greatest;
-  }
-  if (narrowed.lowest < narrowed.highest) {
-    radix_pass(&narrowed, digit_for(&narrowed, crowd, space), space, sort_list, to);
-    return;
-  }
-  split parts = split_evenly(list->count, BUCKET_ENTRIES, LINE_BYTES, space->threads);
-  visit_chunks(&parts, write_tied_chunk, &work);
 }
 
 static workspace_needs needs_of(const backend *host, int64_t count, int entry_size) {
   int threads = threads_for(host, count, ENTRY_TRAFFIC);
   if (threads < RADIX_PASS_THREADS && count <= LEAF_ENTRIES) threads = 1;
-  return (workspace_needs){threads, leaf_bytes(min64(count, LEAF_ENTRIES), entry_size),
+  return (workspace_needs){threads, local_sort_bytes(count, entry_size, threads),
                            count * entry_size, .makes_passes = threads > 1 || count > LEAF_ENTRIES};
 }
 
@@ -206,40 +206,10 @@ static sluice_status sort_segments(backend *host, const sort_job *job) {
   return visit_segments(host, &tour);
 }
 
-// Narrow keys alone are counted, and each value is then repeated so many times.
-static sluice_status sort_by_counting(backend *host, const sort_job *job, int64_t values) {
-  int64_t size = job->keys.item_size;
-  int64_t *counts = reserve(host, OUTER_SCRATCH, values * (16 + size));
-  if (!counts) return SLUICE_NO_MEMORY;
-  memset(counts, 0, (size_t)values * 8);
-  scatter_add_job count = {.indices = job->keys, .bins = {counts, values, 8, .type = SLUICE_I64}};
-  count.indices.type = size == 1 ? SLUICE_U8 : SLUICE_U16;
-  count.indices.base = 0;
-  TRY(host->ops->scatter_add(host, &count, &(result){0}));
-
-  int64_t *counts_by_key = counts + values;
-  char *items_by_key = (char *)(counts_by_key + values);
-  for (int64_t bits = 0; bits < values; bits++) {
-    int64_t key = (int64_t)key_of(job->order.map, (uint64_t)bits, (int)size);
-    counts_by_key[key] = counts[bits];
-    store_bits(items_by_key + key * size, size, (uint64_t)bits);
-  }
-  repeat_job repeat = {.in = {items_by_key, values, size, .type = job->keys.type},
-                       .counts = {counts_by_key, values, 8, .type = SLUICE_I64},
-                       .values = job->sorted_keys};
-  return host->ops->repeat(host, &repeat, &(result){0});
-}
-
 sluice_status PER_SET(host_sort)(backend *host, const sort_job *job, result *r) {
   (void)r;
   if (job->segments.count) return sort_segments(host, job);
-  int64_t values = job->keys.item_size == 1 ? 1 << 8 : 1 << 16;
-  // Going through the values is one thread's work.
-  int64_t least_counted =
-      max64(2 * BATCH, values * max64(2, threads_for(host, job->keys.count, ENTRY_TRAFFIC)));
-  if (job->keys.item_size <= 2 && job->keys.count >= least_counted &&
-      !is_wanted(&job->sorted_values) && !is_wanted(&job->permutation))
-    return sort_by_counting(host, job, values);
+  if (sort_by_counting(host, job)) return SLUICE_OK;
   void *memory = reserve(host, SCRATCH, sort_bytes(host, job));
   if (!memory) return SLUICE_NO_MEMORY;
   sort_within(host, job, memory);

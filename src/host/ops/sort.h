@@ -8,6 +8,7 @@
 #define sort_within PER_SET(sort_within)
 #define write_sorted PER_SET(write_sorted)
 #define sort_list PER_SET(sort_list)
+#define sort_by_counting PER_SET(sort_by_counting)
 
 // The working memory for a job. It is enough for any with the same types and no more items, and
 // does not depend on where the arrays are.
@@ -30,3 +31,7 @@ void write_sorted(const sort_outputs *to, int64_t place, const entry_list *sorte
 
 // Sorts a list into the sort_outputs that are its `work`.
 list_visitor sort_list;
+
+// Does a job of keys alone that have few values. Returns false, having written nothing, for any
+// other, or if scratch is short.
+bool sort_by_counting(backend *host, const sort_job *job);

@@ -1,8 +1,8 @@
 // Top-k of each segment. Short segments are sorted whole. A longer one is first sifted, by cuts
 // that about k of its items make.
+#include "host/blocks/leaf.h"
 #include "host/blocks/segmentation.h"
 #include "host/blocks/sift.h"
-#include "host/blocks/tags.h"
 #include "host/blocks/writer.h"
 #include "host/ops/sort.h"
 
@@ -70,18 +70,22 @@ static void pick_from_short(const top_k_segments_job *job, const sifter *s, segm
   }
 }
 
-// Drops entries for as long as that promises to drop a quarter of them. A sample that misleads
-// costs a sort.
+// Drops entries for as long as that promises to drop a quarter of them. A sample that misleads is
+// asked again for a far lower cut.
 static entry_list narrow(const sifter *s, entry_list list, int64_t k, const workspace *space) {
   for (int64_t before = INT64_MAX; !list.buffer || list.count > WHOLE_SAMPLE;) {
     sampling plan = sampling_for(list.count);
-    int64_t place = safe_place(plan, k);
-    bool pays = place <= plan.count - plan.count / 4 && list.count < before - before / 4;
-    if (!pays && list.buffer) break;
-    sieve all = {.high = list.highest, .enough = k}, cut = all;
-    if (pays) cut.high = rank_at(sample_ranks(s, &list, plan, space), place - 1);
-    if (cut.high >= all.high || sift(s, &list, cut, space).within < k)
-      sift(s, &list, cut = all, space);
+    int64_t place = safe_place(plan, k), last_place = plan.count - plan.count / 4;
+    if (list.buffer && (place > last_place || list.count >= before - before / 4)) break;
+    sieve cut = {.enough = k};
+    do {
+      cut.high = list.highest;
+      if (place <= last_place) {
+        uint64_t rank = rank_at(sample_ranks(s, &list, plan, space), place - 1);
+        if (rank < cut.high) cut.high = rank;
+      }
+      place *= 8;
+    } while (sift(s, &list, cut, space).within < k && cut.high < list.highest);
     before = list.count;
     list = collect_sifted(s, &list, cut, space);
   }
@@ -95,7 +99,7 @@ static void pick_from_long(const top_k_segments_job *job, const sifter *s, segme
   int64_t found = min64(job->k, list.count);
   sort_outputs to = outputs_at(job, batch.first, found);
   if (list.count <= SHORT_SEGMENT) {
-    entry_list best = part_of(sort_in_cache(&list, space), 0, found);
+    entry_list best = part_of(sort_leaf(&list, space), 0, found);
     write_sorted(&to, 0, &best);
   } else {
     sort_list(&to, &list, space);

@@ -58,6 +58,11 @@ INLINE vec maximum(vec a, vec b, int size) {
 
 INLINE vec lesser_words(vec a, vec b) { return (vec)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 
+INLINE vec other_words(vec a, vec b, vec lesser) {
+  (void)lesser;
+  return maximum(a, b, 4);
+}
+
 INLINE vec ones_where(uint64_t bits, int size) {
   if (size == 2) {
     const vec weights = 0x0008000400020001 << (vec){0, 4, 8, 12};
@@ -98,6 +103,10 @@ INLINE vec permute_words(vec v, vec_u32 sources) {
   // Shown constant sources, Clang picks shuffles with a false dependency that chains iterations.
   __asm__("" : "+x"(sources));
   return (vec)_mm256_permutevar8x32_epi32((__m256i)v, (__m256i)sources);
+}
+
+INLINE vec_u32 look_up_words(const uint32_t *table, vec_u32 indices) {
+  return (vec_u32)_mm256_i32gather_epi32((const int *)table, (__m256i)indices, 4);
 }
 
 INLINE vec add_float_pairs(vec a, vec b, int size) {

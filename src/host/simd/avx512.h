@@ -28,6 +28,12 @@ INLINE vec maximum(vec a, vec b, int size) {
 
 INLINE vec lesser_words(vec a, vec b) { return (vec)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 
+// Intel's cores have one port for a maximum of this width, and two for logic.
+INLINE vec other_words(vec a, vec b, vec lesser) {
+  enum { XOR_OF_THREE = 0x96 };
+  return (vec)_mm512_ternarylogic_epi32((__m512i)a, (__m512i)b, (__m512i)lesser, XOR_OF_THREE);
+}
+
 INLINE vec ones_where(uint64_t bits, int size) {
   __m512i ones = (__m512i)splat(1, size);
   switch (size) {
@@ -69,6 +75,10 @@ INLINE char *append_lanes(char *to, vec v, uint64_t bits, int size) {
 
 INLINE vec permute_words(vec v, vec_u32 sources) {
   return (vec)_mm512_permutexvar_epi32((__m512i)sources, (__m512i)v);
+}
+
+INLINE vec_u32 look_up_words(const uint32_t *table, vec_u32 indices) {
+  return (vec_u32)_mm512_i32gather_epi32((__m512i)indices, table, 4);
 }
 
 // Lanes of a followed by b.

@@ -10,6 +10,10 @@ INLINE vec load_first_words(const void *from, int32_t count) {
                         count > 2 ? words[2] : 0, count > 3 ? words[3] : 0};
 }
 
+INLINE vec_u32 look_up_words(const uint32_t *table, vec_u32 indices) {
+  return (vec_u32){table[indices[0]], table[indices[1]], table[indices[2]], table[indices[3]]};
+}
+
 INLINE vec load_pieces(const char *from, const uint32_t *starts, int64_t step) {
   (void)step;
   return load_vector(from + starts[0]);

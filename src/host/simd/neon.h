@@ -82,6 +82,11 @@ INLINE vec maximum(vec a, vec b, int size) {
 
 INLINE vec lesser_words(vec a, vec b) { return (vec)vminq_s32((int32x4_t)a, (int32x4_t)b); }
 
+INLINE vec other_words(vec a, vec b, vec lesser) {
+  (void)lesser;
+  return maximum(a, b, 4);
+}
+
 INLINE vec ones_where(uint64_t bits, int size) {
   return greater(splat(bits, size) & lane_weights(size), (vec){0}, size) & splat(1, size);
 }

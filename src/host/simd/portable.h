@@ -27,6 +27,8 @@ INLINE vec maximum(vec a, vec b, int size) { return blend(greater(a, b, size), a
 
 INLINE vec lesser_words(vec a, vec b) { return blend(greater(a, b, 4), b, a); }
 
+INLINE vec other_words(vec a, vec b, vec lesser) { return a ^ b ^ lesser; }
+
 INLINE vec ones_where(uint64_t bits, int size) {
   uint64_t ones = UINT64_MAX / all_bits(size);
   vec halves = {(bits & 0xFF) * ones, (bits >> (8 / size) & 0xFF) * ones};

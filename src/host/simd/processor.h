@@ -5,6 +5,15 @@
 
 #include <stdatomic.h>
 
+// Takes a line from other cores' caches, which a prefetch for reading would leave it in.
+INLINE void prefetch_to_write(const char *address) {
+#ifdef __x86_64__ // compilers want a flag for this, though processors that lack it ignore it
+  __asm__ volatile("prefetchw (%0)" ::"r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // enter_default_float_mode() rounds to nearest, keeps subnormals and masks all traps on this
 // thread. It returns the mode and flags for restore_float_mode() to put back. The fences keep
 // loads and stores, and so the arithmetic between them, inside the pair.

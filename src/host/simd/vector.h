@@ -7,10 +7,12 @@
 //   greater_bits(a, b, size)         bit i is set if lane i of a is greater than b's, as signed
 //   maximum(a, b, size)              of each lane, as signed
 //   lesser_words(a, b)               the minimum of each 4-byte lane, as signed
+//   other_words(a, b, lesser)        the maximum, given that
 //   ones_where(bits, size)           lane i is bit i, for lanes of 2 bytes or more
 //   append_lanes(to, v, bits, size)  stores the lanes whose bit is set side by side, and returns
 //                                    their end; may clobber a whole vector at `to`
 //   permute_words(v, sources)        4-byte lane i is lane sources[i] of v
+//   look_up_words(table, indices)    4-byte lane i is table[indices[i]]
 //   add_float_pairs(a, b, size)      a[0] + a[1], a[2] + a[3], ..., then the same of b
 //   load_first_words(from, count)    zeros after `count` 4-byte lanes, and reads only those; the
 //                                    count may be negative or too large

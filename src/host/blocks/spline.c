@@ -49,14 +49,29 @@ static uint32_t count_hits(spline *map, const entry_list *sample, uint64_t least
   return most;
 }
 
+// Finds the slope of one straight line, if the buckets of that would get no more hits than chance
+// explains. The cells have running sums of the hits.
+static uint32_t slope_of_line(const spline *map, uint32_t hits) {
+  uint32_t last = (uint32_t)(values_of(map->prefix) << headroom(map->prefix)) - 1, most = 0;
+  uint32_t used = (last >> (32 - map->cell_bits)) + 1, width = (used >> map->bucket_bits) + 1;
+  for (const uint32_t *cell = map->cells; cell + width <= map->cells + used; cell++)
+    most = cell[width] - *cell > most ? cell[width] - *cell : most;
+  int64_t mean = (int64_t)hits * width / used + 1;
+  return most + mean <= 2 * with_margin(mean) ? UINT32_MAX / ((last >> 16) + 1) : 0;
+}
+
 static void hits_to_heights(spline *map, uint32_t hits) {
   uint32_t *cells = map->cells, count = 1U << map->cell_bits;
-  uint32_t of_hit = UINT32_MAX / (hits + IMAGINED_KEYS), of_cell = of_hit * IMAGINED_KEYS / count;
-  for (uint32_t i = 0; i < count; i++) cells[i] = cells[i] * of_hit + of_cell;
   counts_to_places(cells, count);
-  cells[count] = UINT32_MAX;
-  for (uint32_t i = 0; i < count; i++)
-    cells[i] = (cells[i] & 0xFFFF0000) | ((cells[i + 1] >> 16) - (cells[i] >> 16));
+  cells[count] = hits;
+  map->slope = slope_of_line(map, hits);
+  if (map->slope) return;
+  uint32_t of_hit = UINT32_MAX / (hits + IMAGINED_KEYS), of_cell = of_hit * IMAGINED_KEYS / count;
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t start = (cells[i] * of_hit + i * of_cell) >> 16;
+    uint32_t end = (cells[i + 1] * of_hit + (i + 1) * of_cell) >> 16;
+    cells[i] = start << 16 | (end - start);
+  }
 }
 
 bool fit_spline(spline *map, const entry_list *list, int bucket_bits, char *spare) {
@@ -85,11 +100,15 @@ void find_buckets(const spline *map, const entry_list *batch, uint32_t *buckets)
   store_vector(buckets + ((batch->count - 1) & -lanes_of(4)), (vec){0});
   find_digits(batch, map->prefix, buckets);
   int up = headroom(map->prefix), cell_bits = map->cell_bits, down = 32 - map->bucket_bits;
+  uint32_t slope = map->slope;
   for (int64_t i = 0, count = batch->count; i < count; i += lanes_of(4)) {
     // The middle of the prefix's range, so that a value which fills a cell has a bucket to itself.
     vec_u32 x = (vec_u32)load_vector(buckets + i) << up | 1U << (up - 1);
-    vec_u32 cell = look_up_words(map->cells, x >> (32 - cell_bits));
-    vec_u32 height = (cell & 0xFFFF0000) + (cell & 0xFFFF) * (x << cell_bits >> 16);
+    vec_u32 height = (x >> 16) * slope;
+    if (!slope) {
+      vec_u32 cell = look_up_words(map->cells, x >> (32 - cell_bits));
+      height = (cell & 0xFFFF0000) + (cell & 0xFFFF) * (x << cell_bits >> 16);
+    }
     store_vector(buckets + i, (vec)(height >> down));
   }
 }

@@ -13,6 +13,7 @@ enum { MOST_CELL_BITS = 12 };
 typedef struct {
   digit prefix;
   int cell_bits, bucket_bits;
+  uint32_t slope; // if one straight line will do. Else it is 0, and the cells count
   // The height at which each cell starts, and below that by how much it rises, in 16 bits each.
   alignas(LINE_BYTES) uint32_t cells[(1 << MOST_CELL_BITS) + LINE_BYTES / 4];
 } spline;

@@ -29,7 +29,7 @@ enum {
   // Its chunks have so many bytes for each bucket. A thread holds at most so many bytes of notes on
   // where those start, and longer lists take a radix pass.
   PIECE_BYTES = 256,
-  PIECE_NOTES_BYTES = (320 << 10) / CACHE_SHRINKAGE,
+  PIECE_NOTES_BYTES = (300 << 10) / CACHE_SHRINKAGE,
   // Quicksort takes so many words. More are first split by a digit of at most so many bits, as are
   // so many tags, which would else tie too often.
   QUICKSORT_WORDS = VECTOR_BYTES == 64   ? LEAF_ENTRIES
@@ -76,6 +76,11 @@ enum {
   // more. This bounds the scratch, and each round pays for merging a table of all the bins.
   ROUND_UPDATES_PER_BIN = 8,
   ROUND_UPDATES_PER_THREAD = (128 << 10) / CACHE_SHRINKAGE,
+  // Updates that are nearly in order are cut into parts with about so many bins each. At most one
+  // of
+  // so many in a part may be for others' bins.
+  PART_BINS = (32 << 10) / CACHE_SHRINKAGE,
+  UPDATES_PER_STRAY = 3,
   // A table's limbs are guessed from the first addends: one for so many, and at most so many.
   GUESSED_SHARE = 128,
   MOST_GUESSED = 8 << 10,

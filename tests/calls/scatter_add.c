@@ -513,6 +513,35 @@ TEST(many_integers_for_each_bin_are_added_all_or_none) {
   }
 }
 
+// Particles that have drifted since their last sort, some to a far cell or around the grid's end.
+// Every third case has a gap in its cells, and the last has a bad index.
+TEST(updates_that_are_nearly_in_order) {
+  enum { CASES = FLOAT_RANGES + 4 };
+  EACH_CASE(i, CASES) {
+    use_few_threads();
+    extent size = i % 2 ? (extent){60001, 9000} : (extent){150001, 140000};
+    updates u = float_updates(size, any_float_type(), i < FLOAT_RANGES ? i : WHOLE);
+    int64_t far = ONE_OF(50, 5000, size.updates), used = i % 3 ? size.bins : size.bins / 4;
+    for (int64_t j = 0; j < size.updates; j++) {
+      int64_t bin = j * used / size.updates + (j > size.updates / 2 ? size.bins - used : 0);
+      if (one_in(5)) bin = (bin + size.bins + ONE_OF(-60, -1, 1, 60)) % size.bins;
+      set_index(u.indices, j, one_in(far) ? below(size.bins) : bin);
+    }
+    if (i <= FLOAT_RANGES) {
+      if (i == FLOAT_RANGES) u.bins = filled(u.bins->array.type, size.bins, 0);
+      check_floats(u, i < FLOAT_RANGES ? SLUICE_REPRODUCIBLE : SLUICE_ANY_ORDER);
+    } else if (i + 1 < CASES) {
+      u.values = maybe(integers_within(SLUICE_I64, size.updates, 40));
+      u.bins = filled(SLUICE_I64, size.bins, i % 2 ? INT64_MAX - 1 : 5);
+      check_integers(u);
+    } else {
+      set_index(u.indices, size.updates - 9, size.bins);
+      expect_error(scatter(u, SLUICE_REPRODUCIBLE), SLUICE_BAD_ELEMENT,
+                   u.indices->array.base + size.updates - 9, 0);
+    }
+  }
+}
+
 TEST(scratch_is_in_proportion_to_the_bins) {
   require(HOST_BACK_END);
   enum { UPDATES = 1 << 23, THREADS = 2, PER_THREAD = 8 << 20 };

@@ -1,5 +1,6 @@
 // Plain loops, which compilers vectorize well.
 #include "host/blocks/entries.h"
+#include "host/radix_tuning.h"
 
 entry_list list_of_indices(entry_source *source, const sluice_array *indices, int64_t limit,
                            int64_t payload_size) {
@@ -146,6 +147,15 @@ digit find_crowd(const entry_list *list, int hits) {
     if (sorted[i + hits - 1] - sorted[i] < crowd.greatest - crowd.least)
       crowd = (digit){.least = sorted[i], sorted[i + hits - 1]};
   return crowd;
+}
+
+bool looks_sorted(const entry_list *list) {
+  const sluice_array *keys = &list->source->keys;
+  int64_t step = list->count / SAMPLE_KEYS, rises = 0;
+  for (int64_t i = 1; i < SAMPLE_KEYS; i++)
+    rises += load_bits(item_address(keys, i * step), keys->item_size) >
+             load_bits(item_address(keys, (i - 1) * step), keys->item_size);
+  return rises >= SORTED_RISES;
 }
 
 INLINE void unzip(char *restrict words, const char *restrict entries, int64_t count, int size) {

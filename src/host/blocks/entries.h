@@ -9,6 +9,7 @@
 #define survey_keys PER_SET(survey_keys)
 #define find_digits PER_SET(find_digits)
 #define find_crowd PER_SET(find_crowd)
+#define looks_sorted PER_SET(looks_sorted)
 #define read_key_bits PER_SET(read_key_bits)
 #define read_payloads PER_SET(read_payloads)
 #define pack_entries PER_SET(pack_entries)
@@ -131,6 +132,9 @@ INLINE bool is_one_run(const uint32_t *digits, int64_t count) {
 // Samples SAMPLE_KEYS keys from all over a list that has more, and returns their crowd: the
 // narrowest range that holds `hits` of them.
 digit find_crowd(const entry_list *list, int hits);
+
+// Whether indices from all along a list mostly rise. It is in its source.
+bool looks_sorted(const entry_list *list);
 
 // The keys around a crowd that are at most `reach` apart, and within `bounds`.
 INLINE digit keys_around(digit crowd, uint64_t reach, digit bounds) {

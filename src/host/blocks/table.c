@@ -2,7 +2,9 @@
 // is read as several streams, which parts runs, and each stream has its own stand-in for hot cells.
 #include "host/blocks/table.h"
 
-enum { STREAM_LENGTH = BATCH / STREAMS, MOST_PLANES = 4 };
+#include <stdlib.h>
+
+enum { STREAM_LENGTH = BATCH / STREAMS, MOST_PLANES = 4, USUAL_PLANES = 3 };
 
 bit_range range_of_addends(cell_kind kind, const char *addends, int64_t count) {
   if (kind.float_size || kind.addends == SLUICE_UNUSED) return (bit_range){0, 1, false};
@@ -102,31 +104,28 @@ static int divert_hot_cells(const table *t, uint32_t *cells, uint32_t *hot) {
 
 // ---- Adding ----
 
-// An update adds a word from each plane to the words of its cell. Without planes it adds one.
-INLINE void update_cell(char *cells, uint32_t cell, const char *addends, int64_t i, int planes,
-                        int float_size) {
+// The first two of several planes are interleaved, so that one load and one store serve both.
+typedef uint64_t __attribute__((vector_size(16), may_alias, aligned(8))) pair;
+
+// An update adds a word from each plane to adjacent words of its cell. Without planes it adds one.
+INLINE void update_cell(char *cell, const char *addends, int64_t i, int planes, int float_size) {
   int64_t size = float_size ? float_size : 8;
-  if (!planes) ((any64 *)cells)[cell]++;
-  if (planes == 2) { // in one store
-    typedef uint64_t __attribute__((vector_size(16), may_alias)) pair;
-    ((pair *)cells)[cell] +=
-        (pair){load_bits(addends + i * 8, 8), load_bits(addends + (BATCH + i) * 8, 8)};
-    return;
-  }
+  if (!planes) ++*(any64 *)cell;
+  if (planes >= 2) *(pair *)cell += ((const pair *)addends)[i];
   UNROLLED
-  for (int64_t plane = 0; plane < planes; plane++)
-    add_word(cells + ((int64_t)cell * planes + plane) * size, addends + (plane * BATCH + i) * size,
-             float_size);
+  for (int64_t plane = planes >= 2 ? 2 : 0; plane < planes; plane++)
+    add_word(cell + plane * size, addends + (plane * BATCH + i) * size, float_size);
 }
 
+// The planes are for the words from `offset` on, in cells of `size` bytes.
 INLINE void add_planes(const table *t, const update_batch *updates, const char *addends, int planes,
-                       int float_size) {
-  char *cells = t->cells;
+                       int float_size, int64_t offset, int64_t size) {
+  char *cells = t->cells + offset;
   uint32_t *numbers = updates->cells, hot[HOT_CANDIDATES];
   if (updates->count < BATCH) {
 #pragma GCC unroll 4
     for (int64_t i = 0, count = updates->count; i < count; i++)
-      update_cell(cells, numbers[i], addends, i, planes, float_size);
+      update_cell(cells + numbers[i] * size, addends, i, planes, float_size);
     return;
   }
 
@@ -136,120 +135,247 @@ INLINE void add_planes(const table *t, const update_batch *updates, const char *
     look_ahead(ahead, step * STREAMS);
     UNROLLED
     for (int64_t i = step; i < step + BATCH; i += STREAM_LENGTH)
-      update_cell(cells, numbers[i], addends, i, planes, float_size);
+      update_cell(cells + numbers[i] * size, addends, i, planes, float_size);
   }
 
-  int64_t size = float_size ? float_size : 8 * max64(1, planes);
-  char *stand_ins = cells + (t->count + 1) * size;
+  char *stand_ins = t->cells + (t->count + 1) * size;
   for (int i = 0; i < hot_count; i++, stand_ins += STREAMS * size) {
     for (int stream = 0; stream < STREAMS; stream++)
-      add_words(cells + hot[i] * size, stand_ins + stream * size, size, float_size);
+      add_words(t->cells + hot[i] * size, stand_ins + stream * size, size, float_size);
     memset(stand_ins, 0, (size_t)(STREAMS * size));
   }
 }
 
 typedef struct {
-  alignas(LINE_BYTES) int64_t digits[MOST_PLANES][BATCH];
+  alignas(LINE_BYTES) int64_t digits[MOST_PLANES * BATCH];
+  int64_t misses[BATCH]; // above 0 for a float that its digits do not add up to
 } digit_planes;
 
-INLINE void cut_floats(digit_planes *to, const char *addends, int64_t count, int size,
+INLINE int64_t *digit_at(digit_planes *cut, int64_t i, int plane, int planes) {
+  return &cut->digits[planes >= 2 && plane < 2 ? 2 * i + plane : plane * BATCH + i];
+}
+
+INLINE void store_pairs(int64_t *to, vec firsts, vec seconds) {
+  // Each piece of 16 bytes gets a lane of either half.
+  vec_u32 word = (vec_u32)lane_numbers(4);
+  vec_u32 order = word / 4 * 2 + (word & 2) * (VECTOR_BYTES / 16) + word % 2;
+  if (VECTOR_BYTES > 16)
+    firsts = permute_words(firsts, order), seconds = permute_words(seconds, order);
+  store_vector(to, interleave(firsts, seconds, 0, 8));
+  store_vector(to + lanes_of(8), interleave(firsts, seconds, 1, 8));
+}
+
+// Returns whether there are no misses.
+INLINE bool cut_floats(digit_planes *to, const char *addends, int64_t count, int size,
                        limb_format format, int planes) {
+  vec any = {0}, limit = splat(UINT64_C(1) << format.width, 8);
   for (int64_t i = 0; i < count; i += lanes_of(8)) {
     vec_f64 rest = load_doubles(addends + i * size, size);
+    vec digits[MOST_PLANES];
     UNROLLED
     for (int limb = planes - 1; limb >= 0; limb--) {
       vec anchor = splat(anchor_of(format, limb), 8);
-      store_vector(&to->digits[limb][i], peel(&rest, anchor) - anchor);
+      digits[limb] = peel(&rest, anchor) - anchor;
+      if (planes == 1 || limb >= 2) store_vector(&to->digits[limb * BATCH + i], digits[limb]);
     }
+    if (planes >= 2) store_pairs(&to->digits[2 * i], digits[0], digits[1]);
+    vec missed = (digits[planes - 1] + limit) >> (format.width + 1) | ((vec)rest & INT64_MAX);
+    store_vector(&to->misses[i], missed);
+    any |= missed;
   }
+  return !union_of_lanes(any, 8);
 }
 
 // Only the highest digit has a sign.
-static void cut_integers(digit_planes *to, const char *addends, int64_t count, cell_kind kind) {
+INLINE void cut_integers(digit_planes *restrict to, const char *addends, int64_t count,
+                         cell_kind kind, int planes) {
   block widened;
   if (size_of_type(kind.addends) == 4) {
     widen_numbers(widened.bytes, 8, addends, kind.addends, count);
     addends = widened.bytes;
   }
-  for (int limb = 0; limb < kind.format.count; limb++) {
-    int shift = limb * kind.format.width;
-    uint64_t mask = limb + 1 < kind.format.count      ? (UINT64_C(1) << kind.format.width) - 1
-                    : is_signed_integer(kind.addends) ? UINT64_MAX
-                                                      : UINT64_MAX >> shift;
-    for (int64_t i = 0; i < count; i++)
-      to->digits[limb][i] = (int64_t)load_bits(addends + 8 * i, 8) >> shift & (int64_t)mask;
+  for (int64_t i = 0; i < count; i++) {
+    int64_t addend = (int64_t)load_bits(addends + 8 * i, 8);
+    UNROLLED
+    for (int limb = 0; limb < planes; limb++) {
+      int shift = limb * kind.format.width;
+      uint64_t mask = limb + 1 < planes                 ? (UINT64_C(1) << kind.format.width) - 1
+                      : is_signed_integer(kind.addends) ? UINT64_MAX
+                                                        : UINT64_MAX >> shift;
+      *digit_at(to, i, limb, planes) = addend >> shift & (int64_t)mask;
+    }
   }
 }
 
-INLINE void add_digits(const table *t, const update_batch *updates, int planes) {
+// Returns false if the format does not hold the addend.
+static bool add_one_float(const table *t, int64_t cell, uint64_t bits, int size) {
+  if (!is_finite(bits, size)) {
+    specials_of(t)[cell] |= (uint8_t)special_of(bits, size);
+    return true;
+  }
+  limb_format format = t->kind.format;
+  float_parts parts = parts_of(bits, size);
+  uint64_t magnitude = (uint64_t)llabs(parts.digits);
+  if (!magnitude) return true;
+  if (!holds(format, (bit_range){parts.exponent + __builtin_ctzll(magnitude),
+                                 parts.exponent + bit_length(magnitude), false}))
+    return false;
+  add_exactly((int64_t *)t->cells + cell * format.count, format, parts, fraction_width(size) + 1);
+  return true;
+}
+
+// Adds the floats that have missed, and clears their digits.
+static bool add_misses(table t, update_batch updates, digit_planes *cut, int planes) {
+  int size = size_of_type(t.kind.addends);
+  bool all_fit = true;
+  for (int64_t first = 0; first < updates.count; first += 64) {
+    uint64_t missed = 0;
+    for (int64_t i = 0; i < 64 && first + i < updates.count; i += lanes_of(8))
+      missed |= greater_bits(load_vector(&cut->misses[first + i]), (vec){0}, 8) << i;
+    missed &= UINT64_MAX >> max64(0, first + 64 - updates.count);
+    for (; missed; missed &= missed - 1) {
+      int64_t i = first + __builtin_ctzll(missed);
+      for (int plane = 0; plane < planes; plane++) *digit_at(cut, i, plane, planes) = 0;
+      uint64_t bits = load_bits(updates.addends + i * size, size);
+      all_fit &= add_one_float(&t, updates.cells[i], bits, size);
+    }
+  }
+  return all_fit;
+}
+
+// Cuts each double for the three limbs from that of its last bit on, which the last plane names.
+// Returns whether there are no misses.
+static bool cut_anywhere(digit_planes *to, const char *doubles, int64_t count, limb_format format) {
+  uint64_t width = (uint64_t)format.width, mask = (UINT64_C(1) << width) - 1;
+  uint32_t reciprocal = (1U << 20) / (uint32_t)width + 1;
+  // Three limbs that are narrower than this may not hold 53 bits.
+  vec last_place = splat((uint64_t)(width < 26 ? -1 : format.count * format.width - 53), 8);
+  vec zero = {0}, any = zero;
+  for (int64_t i = 0; i < count; i += lanes_of(8)) {
+    vec bits = load_first_words(doubles + 8 * i, 2 * (int32_t)(count - i));
+    vec sign = greater(zero, bits, 8), magnitude = bits & INT64_MAX;
+    vec scale = (magnitude >> 52) + greater(magnitude >> 52, zero, 8);
+    vec above = scale + (uint64_t)(least_exponent(8) - format.exponent);
+    vec place = maximum(above, zero, 8),
+        below = -maximum(above - place, splat(-UINT64_C(63), 8), 8);
+    vec whole = magnitude - (scale << 52), digits = whole >> below;
+    vec is_beyond =
+        greater(place, last_place, 8) | greater(magnitude, splat(infinity_bits(8) - 1, 8), 8);
+    vec missed = (whole ^ digits << below) | is_beyond >> 1;
+    place &= ~is_beyond;
+    vec limb = (vec)((vec_u32)place * reciprocal) >> 20;
+    vec shift = place - (vec)((vec_u32)limb * (uint32_t)width), rest = digits >> (width - shift);
+    store_pairs(&to->digits[2 * i], ((digits << shift & mask) ^ sign) - sign,
+                ((rest & mask) ^ sign) - sign);
+    store_vector(&to->digits[2 * BATCH + i], (rest >> width ^ sign) - sign);
+    store_vector(&to->digits[3 * BATCH + i], limb);
+    store_vector(&to->misses[i], missed);
+    any |= missed;
+  }
+  return !union_of_lanes(any, 8);
+}
+
+// For floats of any magnitudes.
+static bool add_anywhere(const table *t, const update_batch *updates) {
+  digit_planes cut;
+  block widened;
+  int64_t count = updates->count, limbs = t->kind.format.count;
+  bool widens = t->kind.addends == SLUICE_F32;
+  if (widens) widen_numbers(widened.bytes, 8, updates->addends, SLUICE_F32, count);
+  if (!cut_anywhere(&cut, widens ? widened.bytes : updates->addends, count, t->kind.format) &&
+      !add_misses(*t, *updates, &cut, USUAL_PLANES))
+    return false;
+  char *cells = t->cells;
+  const uint32_t *numbers = updates->cells;
+  lookahead ahead = updates->ahead;
+  for (int64_t i = 0; i < count; i++) {
+    if (i % LOOK_EVERY == 0) look_ahead(ahead, i);
+    int64_t limb = numbers[i] * limbs + *digit_at(&cut, i, USUAL_PLANES, MOST_PLANES);
+    update_cell(cells + 8 * limb, (const char *)&cut, i, USUAL_PLANES, 0);
+  }
+  return true;
+}
+
+// Cuts the addends for `planes` limbs from the `lowest` on, in cells of `limbs`.
+INLINE bool add_digits(const table *t, const update_batch *updates, int planes, int lowest,
+                       int limbs) {
   cell_kind kind = t->kind;
+  limb_format own = {exponent_of_limb(kind.format, lowest), kind.format.width, planes};
   int64_t count = updates->count;
   digit_planes cut;
   block padded;
   const char *addends = updates->addends, *digits = (const char *)&cut;
+  if (is_float(kind.addends) && !can_peel(own)) return add_anywhere(t, updates);
   if (is_float(kind.addends) && count % lanes_of(8)) {
     int64_t size = size_of_type(kind.addends);
     memset(padded.bytes + (count & -lanes_of(8)) * size, 0, VECTOR_BYTES);
     addends = memcpy(padded.bytes, addends, (size_t)(count * size));
   }
+  bool is_cut = true;
   if (kind.addends == SLUICE_F32)
-    cut_floats(&cut, addends, count, 4, kind.format, planes);
+    is_cut = cut_floats(&cut, addends, count, 4, own, planes);
   else if (kind.addends == SLUICE_F64)
-    cut_floats(&cut, addends, count, 8, kind.format, planes);
+    is_cut = cut_floats(&cut, addends, count, 8, own, planes);
+  else if (!holds(own, range_of_addends(kind, addends, count)))
+    return false;
   else if (planes > 1)
-    cut_integers(&cut, addends, count, kind);
+    cut_integers(&cut, addends, count, kind, planes);
   else if (size_of_type(kind.addends) == 4)
     widen_numbers((char *)&cut, 8, addends, kind.addends, count);
   else
     digits = addends;
-  add_planes(t, updates, digits, planes, 0);
+  if (!is_cut && !add_misses(*t, *updates, &cut, planes)) return false;
+  add_planes(t, updates, digits, planes, 0, 8 * lowest, 8 * limbs);
+  return true;
 }
 
-INLINE void add_one_by_one(const table *t, const update_batch *updates, int size) {
+// A wide format is mostly due to a few floats. Returns the lowest of the limbs that the others
+// need, judging by five of them, or -1 if most of those are far apart, or zeros.
+static int find_usual_limbs(const table *t, const update_batch *updates) {
+  enum { SAMPLED = 5, HEADROOM = 6 };
   limb_format format = t->kind.format;
-  uint8_t *specials = specials_of(t);
-  for (int64_t i = 0; i < updates->count; i++) {
-    uint64_t bits = load_bits(updates->addends + i * size, size);
-    int64_t cell = updates->cells[i];
-    if (is_finite(bits, size))
-      add_exactly((int64_t *)t->cells + cell * format.count, format, parts_of(bits, size),
-                  fraction_width(size) + 1);
-    else
-      specials[cell] |= (uint8_t)special_of(bits, size);
+  int size = size_of_type(t->kind.addends), tops[SAMPLED];
+  for (int i = 0; i < SAMPLED; i++) {
+    uint64_t bits = load_bits(updates->addends + updates->count * i / SAMPLED * size, size);
+    int top = parts_of(bits, size).exponent + fraction_width(size) + HEADROOM, place = i;
+    for (; place > 0 && tops[place - 1] > top; place--) tops[place] = tops[place - 1];
+    tops[place] = top;
   }
+  bool agree = false;
+  for (int i = 0; i + 2 < SAMPLED; i++) agree |= tops[i + 2] - tops[i] <= format.width;
+  if (!agree || tops[2] < format.exponent) return -1;
+  int highest = (tops[2] - format.exponent) / format.width;
+  return (int)max64(0, min64(highest + 1, format.count) - USUAL_PLANES);
 }
 
-static void add_exact_addends(const table *t, const update_batch *updates) {
-  limb_format format = t->kind.format;
-  if (updates->has_specials || format.count > MOST_PLANES || !can_peel(format)) {
-    if (t->kind.addends == SLUICE_F32)
-      add_one_by_one(t, updates, 4);
-    else
-      add_one_by_one(t, updates, 8);
-    return;
+static bool add_exact_addends(const table *t, const update_batch *updates) {
+  int limbs = t->kind.format.count;
+  switch (limbs) {
+  case 1: return add_digits(t, updates, 1, 0, 1);
+  case 2: return add_digits(t, updates, 2, 0, 2);
+  case MOST_PLANES: return add_digits(t, updates, MOST_PLANES, 0, MOST_PLANES);
+  default: break;
   }
-  switch (format.count) {
-  case 1: add_digits(t, updates, 1); break;
-  case 2: add_digits(t, updates, 2); break;
-  case 3: add_digits(t, updates, 3); break;
-  default: add_digits(t, updates, 4); break;
-  }
+  int lowest = limbs > USUAL_PLANES ? find_usual_limbs(t, updates) : 0;
+  return lowest < 0 ? add_anywhere(t, updates)
+                    : add_digits(t, updates, USUAL_PLANES, lowest, limbs);
 }
 
-void add_to_table(const table *t, const update_batch *updates) {
+bool add_to_table(const table *t, const update_batch *updates) {
   cell_kind kind = t->kind;
   if (kind.addends == SLUICE_UNUSED && is_one_run(updates->cells, updates->count)) {
     ((any64 *)t->cells)[updates->cells[0]] += (uint64_t)updates->count;
   } else if (kind.addends == SLUICE_UNUSED) {
-    add_planes(t, updates, NULL, 0, 0);
+    add_planes(t, updates, NULL, 0, 0, 0, 8);
   } else if (kind.float_size == 4) {
-    add_planes(t, updates, updates->addends, 1, 4);
+    add_planes(t, updates, updates->addends, 1, 4, 0, 4);
   } else if (kind.float_size == 8) {
     block widened;
     bool widens = kind.addends == SLUICE_F32;
     if (widens) widen_numbers(widened.bytes, 8, updates->addends, SLUICE_F32, updates->count);
-    add_planes(t, updates, widens ? widened.bytes : updates->addends, 1, 8);
+    add_planes(t, updates, widens ? widened.bytes : updates->addends, 1, 8, 0, 8);
   } else {
-    add_exact_addends(t, updates);
+    return add_exact_addends(t, updates);
   }
+  return true;
 }

@@ -54,15 +54,14 @@ typedef struct {
   uint32_t *cells;
   const char *addends;
   int64_t count;
-  bool has_specials;
   lookahead ahead;
 } update_batch;
 
 // Ones, and addends for cells that are floats, have the range of 1.
 bit_range range_of_addends(cell_kind kind, const char *addends, int64_t count);
 
-// The table's format has to hold the addends.
-void add_to_table(const table *t, const update_batch *updates);
+// Returns false, having spoilt the table, if its format does not hold an addend.
+bool add_to_table(const table *t, const update_batch *updates);
 
 // Adds `count` cells of `more`, from `first` on, to those of `t` from `at` on. Their limbs may have
 // different formats, if that of `t` holds the addends.

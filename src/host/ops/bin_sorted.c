@@ -188,16 +188,6 @@ static void place_stripes(void *context, chunk group) {
   }
 }
 
-// Whether keys from all along the list mostly rise.
-static bool looks_sorted(const entry_list *list) {
-  const sluice_array *keys = &list->source->keys;
-  int64_t step = list->count / SAMPLE_KEYS, rises = 0;
-  for (int64_t i = 1; i < SAMPLE_KEYS; i++)
-    rises += load_bits(item_address(keys, i * step), keys->item_size) >
-             load_bits(item_address(keys, (i - 1) * step), keys->item_size);
-  return rises >= SORTED_RISES;
-}
-
 bool bin_nearly_sorted(backend *host, const bin_job *job, const entry_list *list) {
   int64_t count = list->count;
   if (count < PAGED_ENTRIES || count > UINT32_MAX || span_of(list) > min64(count, INT32_MAX) ||

@@ -6,6 +6,9 @@
 
 #include <stdatomic.h>
 
+#define guess_format PER_SET(guess_format)
+#define add_to_adjacent_bins PER_SET(add_to_adjacent_bins)
+#define add_nearly_sorted PER_SET(add_nearly_sorted)
 #define add_through_tables PER_SET(add_through_tables)
 #define add_table_to_bins PER_SET(add_table_to_bins)
 #define hashing_bytes PER_SET(hashing_bytes)
@@ -26,6 +29,13 @@ INLINE void note_overflow(scatter_work *work, int64_t bin) {
   int64_t first = work->overflowed;
   while (bin < first && !atomic_compare_exchange_weak(&work->overflowed, &first, bin)) {
   }
+}
+
+// Tells, after a step that wrote the bins, whether it has to run once more to take its sums back.
+INLINE bool must_undo(scatter_work *work, int64_t *overflowed) {
+  if (work->undo || work->overflowed == INT64_MAX) return false;
+  *overflowed = work->overflowed;
+  return work->undo = true;
 }
 
 // Those in a buffer were checked on their way there.
@@ -51,10 +61,26 @@ static inline bit_range range_of_list(cell_kind kind, const entry_list *list) {
   for (int64_t done = 0; done < list->count; done += BATCH) {
     entry_list batch = part_of(*list, done, BATCH);
     block_pair spare;
-    range = merge_ranges(range, range_of_addends(kind, read_addends(&batch, &spare), batch.count));
+    const char *addends = read_addends(&batch, &spare);
+    if (addends && !list->buffer)
+      prefetch_all_beyond(addends, batch.count * list->source->word_size);
+    range = merge_ranges(range, range_of_addends(kind, addends, batch.count));
   }
   return range;
 }
+
+// A format for the sum of so many addends like the list's, which may not hold them all.
+limb_format guess_format(cell_kind kind, const entry_list *list, int64_t addends);
+
+INLINE bool sum_batch(const table *sums, const entry_list *batch, uint32_t *cells) {
+  block_pair spare;
+  return add_to_table(sums, &(update_batch){cells, read_addends(batch, &spare), batch->count,
+                                            look_beyond(batch, true)});
+}
+
+// Adds at most a BATCH of cells, from `first` on, to the bins from `first_bin` on.
+void add_to_adjacent_bins(scatter_work *work, const table *sums, int64_t first, int64_t count,
+                          int64_t first_bin);
 
 // The start of a thread's local memory, before its cells.
 typedef struct {
@@ -72,6 +98,11 @@ int64_t add_through_tables(scatter_work *work, const entry_list *list, const wor
 
 // Adds each cell of a table to the bin of the same number.
 void add_table_to_bins(backend *host, scatter_work *work, const table *sums);
+
+// Does a whole job, and takes it back if a bin overflows. Returns false, having changed no bin, if
+// the updates are too few or too disordered, or scratch is short.
+bool add_nearly_sorted(backend *host, scatter_work *work, const entry_list *all, int threads,
+                       int64_t *overflowed);
 
 // ---- For lists with fewer updates than bins, which one thread takes ----
 

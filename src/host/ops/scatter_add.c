@@ -3,6 +3,8 @@
 // their bins go there directly, or are hashed if they have to be summed first. Else a radix pass
 // splits the updates by bin, and each bucket is treated the same way.
 //
+// Updates that are nearly in order need none of that: see scatter_sorted.c.
+//
 // A pass needs buffers as long as its list. So if the updates are many for their bins, and tables
 // alone will not do, they are taken in rounds, whose exact sums collect in one table of totals. The
 // bins get those at the end, and so are still rounded once.
@@ -11,23 +13,6 @@
 #include "host/ops.h"
 #include "host/ops/scatter.h"
 #include "host/simd/processor.h"
-
-// From the first addends, which saves reading the list twice. Where those show finer bits than a
-// few of them do, the bottom will go on sinking, by about a bit each time that their number
-// doubles.
-static limb_format guess_format(cell_kind kind, const entry_list *list) {
-  enum { HEADROOM = 3 };
-  entry_list first =
-      part_of(*list, 0, max64(BATCH, min64(list->count / GUESSED_SHARE, MOST_GUESSED)));
-  bit_range range = range_of_list(kind, &first);
-  if (!notes_specials(kind) || first.count == list->count || range.top <= range.bottom)
-    return format_for(range, list->count);
-  entry_list few = part_of(first, 0, first.count / 32);
-  if (range.bottom < range_of_list(kind, &few).bottom - 1)
-    range.bottom -= bit_length((uint64_t)(list->count / first.count));
-  range.top += HEADROOM;
-  return with_slack_shared(format_for(range, list->count), range);
-}
 
 // Looks for adjacent bins that get most of the updates, and are few enough for tables.
 static bool find_window(const entry_list *list, const workspace *space, cell_kind kind, int hits,
@@ -86,7 +71,7 @@ static void add_updates(scatter_work *work, const entry_list *list, const worksp
 static bool try_tables(scatter_work *work, const entry_list *list, const workspace *space,
                        cell_kind *kind, bool for_all, bool may_spill) {
   if (!for_all && !may_spill) return false;
-  kind->format = guess_format(*kind, list);
+  kind->format = guess_format(*kind, list, list->count);
   // Tables in the totals' own format are quicker to merge, which is worth a few more limbs.
   if (work->totals && work->totals->kind.format.count <= kind->format.count * 3 / 2)
     *kind = work->totals->kind;
@@ -175,13 +160,6 @@ static workspace_needs needs_of_any_way(const entry_list *all, int64_t count, ce
       .makes_passes = threads > 1 || count > HASHED_ENTRIES || !fits_table(widest, count)};
 }
 
-// Tells, after a step that wrote the bins, whether it has to run once more to take its sums back.
-static bool must_undo(scatter_work *work, int64_t *overflowed) {
-  if (work->undo || work->overflowed == INT64_MAX) return false;
-  *overflowed = work->overflowed;
-  return work->undo = true;
-}
-
 static sluice_status add_at_once(backend *host, scatter_work *work, const entry_list *all,
                                  int threads, int64_t *overflowed) {
   cell_kind widest = widest_cells(work->kind, all->count);
@@ -241,6 +219,7 @@ static sluice_status add_in_rounds(backend *host, scatter_work *work, const entr
 static sluice_status add_with_scratch(backend *host, scatter_work *work, const entry_list *all,
                                       int64_t *overflowed) {
   int threads = threads_for(host, all->count, ENTRY_TRAFFIC);
+  if (add_nearly_sorted(host, work, all, threads, overflowed)) return SLUICE_OK;
   if (all->count <= round_length(all, threads))
     return add_at_once(host, work, all, threads, overflowed);
 

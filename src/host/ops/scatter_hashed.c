@@ -118,8 +118,7 @@ bool add_by_hashing(scatter_work *work, const entry_list *list, const workspace 
   clear_cells(&sums);
   for (int64_t done = 0; done < list->count; done += BATCH) {
     entry_list batch = part_of(*list, done, BATCH);
-    add_to_table(&sums, &(update_batch){h.cells + done, read_addends(&batch, &spare), batch.count,
-                                        range.has_specials, look_beyond(&batch, true)});
+    sum_batch(&sums, &batch, h.cells + done);
   }
   // Integers come here only if one may wrap, and the lowest such bin may be anywhere in the list.
   int64_t step = is_integer(work->bins->type) && !work->totals ? 1 : BATCH;

@@ -4,6 +4,23 @@
 #include "host/ops/scatter.h"
 #include "host/simd/processor.h"
 
+// From the first addends, which saves reading the list twice. Where those show finer bits than a
+// few of them do, the bottom will go on sinking, by about a bit each time that their number
+// doubles.
+limb_format guess_format(cell_kind kind, const entry_list *list, int64_t addends) {
+  enum { HEADROOM = 3 };
+  entry_list first =
+      part_of(*list, 0, max64(BATCH, min64(list->count / GUESSED_SHARE, MOST_GUESSED)));
+  bit_range range = range_of_list(kind, &first);
+  if (!notes_specials(kind) || first.count == list->count || range.top <= range.bottom)
+    return format_for(range, addends);
+  entry_list few = part_of(first, 0, first.count / 32);
+  if (range.bottom < range_of_list(kind, &few).bottom - 1)
+    range.bottom -= bit_length((uint64_t)(list->count / first.count));
+  range.top += HEADROOM;
+  return with_slack_shared(format_for(range, addends), range);
+}
+
 typedef struct {
   scatter_work *work;
   const entry_list *list;
@@ -11,7 +28,7 @@ typedef struct {
   cell_kind kind;
   digit window;            // the bins that have cells
   split shares;            // of the updates
-  _Atomic bool has_misfit; // the format does not hold some addend, so only ranges matter now
+  _Atomic bool has_misfit; // the format does not hold some addend
   _Atomic int64_t spilled; // updates outside the window, which are put in the other buffer
 } table_work;
 
@@ -69,24 +86,24 @@ static void fill_table(void *context, chunk part) {
   header->is_used = true;
 
   entry_list share = part_of(*tables->list, part.first, part.count);
-  for (int64_t done = 0; done < share.count && !tables->work->has_bad_index; done += BATCH) {
+  for (int64_t done = 0; done < share.count; done += BATCH) {
+    if (tables->work->has_bad_index || tables->has_misfit) return;
     entry_list batch = part_of(share, done, BATCH);
-    block_pair spare;
     alignas(LINE_BYTES) uint32_t cells[BATCH];
-    update_batch updates = {cells, read_addends(&batch, &spare), batch.count,
-                            .ahead = look_beyond(&batch, true)};
-    bit_range range = range_of_addends(own.kind, updates.addends, batch.count);
-    updates.has_specials = range.has_specials;
-    header->range = merge_ranges(header->range, range);
-    if (!holds(own.kind.format, range) && !tables->has_misfit) tables->has_misfit = true;
-    if (tables->has_misfit) continue;
     if (!find_digits(&batch, tables->window, cells)) spill_strays(tables, &batch, cells);
-    add_to_table(&own, &updates);
+    if (!sum_batch(&own, &batch, cells)) tables->has_misfit = true;
   }
 }
 
-static void add_to_adjacent_bins(scatter_work *work, const table *sums, int64_t first,
-                                 int64_t count, int64_t first_bin) {
+static void widen_range(void *context, chunk part) {
+  const table_work *tables = context;
+  table_header *header = header_at(tables, own_thread(&tables->shares));
+  entry_list share = part_of(*tables->list, part.first, part.count);
+  header->range = merge_ranges(header->range, range_of_list(tables->kind, &share));
+}
+
+void add_to_adjacent_bins(scatter_work *work, const table *sums, int64_t first, int64_t count,
+                          int64_t first_bin) {
   if (work->totals) {
     merge_cells(work->totals, first_bin, sums, first, count);
     return;
@@ -132,6 +149,7 @@ int64_t add_through_tables(scatter_work *work, const entry_list *list, const wor
   visit_chunks(&tables.shares, fill_table, &tables);
   if (work->has_bad_index) return 0;
   if (tables.has_misfit) {
+    visit_chunks(&tables.shares, widen_range, &tables);
     bit_range range = only_zeros();
     for (int thread = 0; thread < tables.shares.threads; thread++)
       range = merge_ranges(range, header_at(&tables, thread)->range);

@@ -194,3 +194,11 @@ INLINE void look_ahead(lookahead ahead, int64_t entry) {
   __builtin_prefetch((const void *)(key + (uintptr_t)(BATCH * ahead.key_size)));
   __builtin_prefetch((const void *)(payload + (uintptr_t)(BATCH * ahead.payload_size)));
 }
+
+// For a loop that is quick enough to wait for memory. A fetch into the first-level cache would hold
+// one of its few buffers for all that time.
+INLINE void look_far_ahead(lookahead ahead, int64_t entry) {
+  prefetch_line((const void *)(ahead.keys + (uintptr_t)(entry * ahead.key_size + PREFETCH_BYTES)));
+  prefetch_line(
+      (const void *)(ahead.payloads + (uintptr_t)(entry * ahead.payload_size + PREFETCH_BYTES)));
+}

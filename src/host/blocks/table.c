@@ -132,7 +132,7 @@ INLINE void add_planes(const table *t, const update_batch *updates, const char *
   int hot_count = divert_hot_cells(t, numbers, hot);
   lookahead ahead = updates->ahead;
   for (int64_t step = 0; step < STREAM_LENGTH; step++) {
-    look_ahead(ahead, step * STREAMS);
+    look_far_ahead(ahead, step * STREAMS);
     UNROLLED
     for (int64_t i = step; i < step + BATCH; i += STREAM_LENGTH)
       update_cell(cells + numbers[i] * size, addends, i, planes, float_size);

@@ -11,7 +11,7 @@ constexpr struct {
   int64_t k;
 } CASES[] = {{Shape::DENSE, 32},    {Shape::DENSE, 1024}, {Shape::DENSE, 65536},
              {Shape::RISING, 1024}, {Shape::ONES, 1024},  {Shape::OCTAL, 1024},
-             {Shape::NORMAL, 100}, {Shape::WAVE, 1024}};
+             {Shape::NORMAL, 100},  {Shape::WAVE, 1024}};
 
 using Leader = Ranked<double, int64_t>;
 
@@ -53,7 +53,9 @@ void top_k(Row &row, size_t which) {
   auto [shape, nominal] = CASES[which];
   bool normal = shape == Shape::NORMAL;
   int64_t k = normal ? llrint(varied(double(nominal), 1.25, row.seed)) : nominal;
-  if (k >= row.n || ((normal || shape == Shape::RISING || shape == Shape::WAVE) && row.form.size < 4)) return;
+  if (k >= row.n ||
+      ((normal || shape == Shape::RISING || shape == Shape::WAVE) && row.form.size < 4))
+    return;
   Source source = normal ? row.normal() : row.values(shape);
   if (shape == Shape::WAVE) source.parameter = 4096;
   row.in = row.input(source);

@@ -48,7 +48,7 @@ SLUICE_INLINE void sluice_queue_begin(sluice_queue *queue, const sluice_team *te
 }
 
 SLUICE_INLINE sluice_team_slot sluice_queue_key(sluice_scored entry) {
-  sluice_team_slot key = {sluice_score_key(sluice_score_bits(entry.score)), entry.id};
+  sluice_team_slot key = {sluice_score_key(sluice_bits_of_double(entry.score)), entry.id};
   return key;
 }
 
@@ -138,7 +138,7 @@ SLUICE_INLINE void sluice_queue_offer(sluice_queue *queue, double score, int64_t
   if (!sluice_queue_wants(queue, score)) return;
   uint32_t lanes = sluice_lanes(&queue->team);
   sluice_scored entry = {score, id};
-  bool hit = sluice_score_key(sluice_score_bits(score)) && sluice_beats(entry, queue->bar);
+  bool hit = sluice_score_key(sluice_bits_of_double(score)) && sluice_beats(entry, queue->bar);
   if (sluice_warp_ballot(lanes, hit && queue->held == SLUICE_QUEUE_HELD)) sluice_queue_merge(queue);
   if (hit) queue->hits[queue->held++ % SLUICE_QUEUE_HELD] = entry;
 }

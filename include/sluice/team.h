@@ -4,13 +4,12 @@
 #ifndef SLUICE_TEAM_H
 #define SLUICE_TEAM_H
 
-#include <omp.h>
 #include <sluice/team_parts.h>
 
 // Call once in each thread of the region, with one sluice_team_scratch that the team shares. On
 // a GPU, a team is fastest if it is sized by `thread_limit`, and not by `num_threads`.
 SLUICE_INLINE sluice_team sluice_team_join(sluice_team_scratch *scratch) {
-  sluice_team team = {scratch, omp_get_thread_num(), omp_get_num_threads(), 0, 0, false};
+  sluice_team team = {scratch, sluice_thread_number(), sluice_thread_count(), 0, 0, false};
 #ifdef __NVPTX__
   team.leaves_idle = team.threads != __nvvm_read_ptx_sreg_ntid_x();
 #endif
@@ -40,6 +39,11 @@ typedef struct {
   int64_t first, end;
 } sluice_slots;
 
+SLUICE_INLINE sluice_slots sluice_slots_within(int64_t first, int64_t end, int64_t capacity) {
+  sluice_slots slots = {first < capacity ? first : capacity, end < capacity ? end : capacity};
+  return slots;
+}
+
 // Claims `wanted` neighbouring slots, from 0 to 2^20, of a list that all teams share, in no fixed
 // order. *length starts at 0 and counts every claim, so it ends as the capacity that was needed;
 // the slots that are returned never pass `capacity`. Claiming for several items at once is fastest.
@@ -51,8 +55,7 @@ SLUICE_INLINE sluice_slots sluice_team_append(sluice_team *team, int wanted, int
   bool solo = SLUICE_LANES == 1 || team->solo_appends > 0;
   team->solo_appends -= team->solo_appends > 0;
   uint32_t lanes = sluice_lanes(team);
-  sluice_slots slots = {0, 0};
-  if (solo && !sluice_warp_ballot(lanes, wanted > 0)) return slots;
+  if (solo && !sluice_warp_ballot(lanes, wanted > 0)) return sluice_slots_within(0, 0, 0);
 
   int lane = sluice_lane(team), last_lane = sluice_warp_size(team) - 1;
   int64_t through = (int64_t)sluice_warp_scan(lanes, lane, (uint64_t)wanted, false),
@@ -66,9 +69,7 @@ SLUICE_INLINE sluice_slots sluice_team_append(sluice_team *team, int wanted, int
   if (!solo && 4 * total <= sluice_warps(team)) team->solo_appends = SOLO_APPENDS;
 
   int64_t end = (int64_t)claim.value + through;
-  slots.first = end - wanted < capacity ? end - wanted : capacity;
-  slots.end = end < capacity ? end : capacity;
-  return slots;
+  return sluice_slots_within(end - wanted, end, capacity);
 }
 
 // ---- The best score, and the best k ----
@@ -82,7 +83,7 @@ typedef struct {
 } sluice_scored;
 
 SLUICE_INLINE sluice_team_slot sluice_slot_of(sluice_scored entry) {
-  sluice_team_slot slot = {sluice_score_bits(entry.score), entry.id};
+  sluice_team_slot slot = {sluice_bits_of_double(entry.score), entry.id};
   return slot;
 }
 
@@ -97,7 +98,7 @@ SLUICE_INLINE sluice_scored sluice_no_entry(void) {
 
 // Returns the team's best to every thread.
 SLUICE_INLINE sluice_scored sluice_team_argmax(sluice_team *team, double score, int64_t id) {
-  sluice_team_slot mine = {sluice_score_bits(score), id};
+  sluice_team_slot mine = {sluice_bits_of_double(score), id};
   sluice_team_slot best = sluice_team_best(team, mine, true);
   sluice_scored winner = {0, best.index};
   __builtin_memcpy(&winner.score, &best.value, sizeof winner.score);

@@ -3,6 +3,7 @@
 #ifndef SLUICE_TEAM_PARTS_H
 #define SLUICE_TEAM_PARTS_H
 
+#include <sluice/exact.h>
 #include <sluice/warp.h>
 
 enum { SLUICE_TEAM_SLOTS = 32 };
@@ -111,6 +112,12 @@ SLUICE_INLINE uint64_t sluice_warp_shuffle64(uint32_t lanes, uint64_t value, int
   return high << 32 | sluice_warp_shuffle(lanes, (uint32_t)value, from_lane);
 }
 
+SLUICE_INLINE double sluice_shuffle_double(uint32_t lanes, double value, int from_lane) {
+  uint64_t bits = sluice_warp_shuffle64(lanes, sluice_bits_of_double(value), from_lane);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 // The sum of `value` over this lane and those before it. Unless `wide`, only 32 bits of it count.
 SLUICE_INLINE uint64_t sluice_warp_scan(uint32_t lanes, int lane, uint64_t value, bool wide) {
   for (int step = 1; step < SLUICE_LANES; step *= 2) {
@@ -154,12 +161,6 @@ SLUICE_INLINE uint64_t sluice_score_key(uint64_t bits) {
   uint64_t sign = UINT64_C(1) << 63, magnitude = bits & ~sign;
   if (magnitude > UINT64_C(0x7FF0000000000000)) return 0;
   return bits & sign ? sign - magnitude : sign + magnitude;
-}
-
-SLUICE_INLINE uint64_t sluice_score_bits(double score) {
-  uint64_t bits;
-  __builtin_memcpy(&bits, &score, sizeof bits);
-  return bits;
 }
 
 // The higher value wins, and of equal values the lower index, with -1 last. The values are keys, or

@@ -3,14 +3,23 @@
 #ifndef SLUICE_WARP_H
 #define SLUICE_WARP_H
 
+#include <omp.h>
+#include <sluice/inline.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-#define SLUICE_INLINE static inline __attribute__((always_inline))
 
 #ifdef __NVPTX__
 
 #define SLUICE_LANES 32
+
+// For the loop that follows. One that is unrolled takes registers from the caller's whole kernel.
+#define SLUICE_UNROLLED _Pragma("unroll")
+#define SLUICE_ROLLED _Pragma("unroll 1")
+
+// Two instructions fewer than a ballot.
+SLUICE_INLINE bool sluice_warp_any(uint32_t lanes, bool vote) {
+  return __nvvm_vote_any_sync(lanes, vote);
+}
 
 SLUICE_INLINE uint32_t sluice_warp_ballot(uint32_t lanes, bool vote) {
   return __nvvm_vote_ballot_sync(lanes, vote);
@@ -32,11 +41,22 @@ SLUICE_INLINE void sluice_team_fence(void) { __nvvm_membar_cta(); }
 
 SLUICE_INLINE void sluice_pause(void) { __asm__ volatile("nanosleep.u32 100;"); }
 
+// Declares a pointer to an object of the team's own, which has no initial value.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SLUICE_TEAM_SHARED(type, name)                                                             \
+  static __attribute__((address_space(3), loader_uninitialized)) type name##_object;               \
+  type *name = (type *)&name##_object
+// NOLINTEND(bugprone-macro-parentheses)
+
 #else
 
 #include <sched.h>
 
 #define SLUICE_LANES 1
+#define SLUICE_UNROLLED
+#define SLUICE_ROLLED
+
+SLUICE_INLINE bool sluice_warp_any(uint32_t lanes, bool vote) { return lanes & vote; }
 
 SLUICE_INLINE uint32_t sluice_warp_ballot(uint32_t lanes, bool vote) { return lanes & vote; }
 
@@ -52,6 +72,12 @@ SLUICE_INLINE void sluice_team_fence(void) {}
 SLUICE_INLINE void sluice_pause(void) { sched_yield(); }
 
 #endif
+
+// A thread's place in its region.
+SLUICE_INLINE int sluice_thread_number(void) { return omp_get_thread_num(); }
+SLUICE_INLINE int sluice_thread_count(void) { return omp_get_num_threads(); }
+SLUICE_INLINE int sluice_team_number(void) { return omp_get_team_num(); }
+SLUICE_INLINE int sluice_team_count(void) { return omp_get_num_teams(); }
 
 SLUICE_INLINE void sluice_team_barrier(void) {
 #pragma omp barrier

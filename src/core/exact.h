@@ -3,35 +3,19 @@
 #pragma once
 
 #include "core/base.h"
+#include <sluice/exact.h>
 
-// A finite float is digits · 2^exponent.
-typedef struct {
-  int64_t digits; // signed
-  int exponent;
-} float_parts;
+// The library's short names for what it shares with users' loops.
+typedef sluice_float_parts float_parts;
+#define least_exponent sluice_least_exponent
+#define is_finite sluice_is_finite
+#define parts_of sluice_parts_of
+#define special_of sluice_special_of
+#define SAW_PLUS_INFINITY SLUICE_SAW_PLUS_INFINITY
+#define SAW_MINUS_INFINITY SLUICE_SAW_MINUS_INFINITY
+#define SAW_NAN SLUICE_SAW_NAN
 
-INLINE int least_exponent(int size) { return size == 4 ? -149 : -1074; }
 INLINE int exponent_limit(int size) { return size == 4 ? 128 : 1024; } // floats are below 2^this
-
-INLINE bool is_finite(uint64_t bits, int size) {
-  return (bits & infinity_bits(size)) != infinity_bits(size);
-}
-
-INLINE float_parts parts_of(uint64_t bits, int size) {
-  uint64_t magnitude = bits & (top_bit(size) - 1);
-  int scale = (int)(magnitude >> fraction_width(size));
-  scale -= scale > 0;
-  int64_t digits = (int64_t)(magnitude - ((uint64_t)scale << fraction_width(size)));
-  return (float_parts){bits & top_bit(size) ? -digits : digits, scale + least_exponent(size)};
-}
-
-// Items that are not finite are noted apart, as these bits, and then decide the sum.
-enum { SAW_PLUS_INFINITY = 1, SAW_MINUS_INFINITY = 2, SAW_NAN = 3 };
-
-INLINE uint32_t special_of(uint64_t bits, int size) {
-  if ((bits & (top_bit(size) - 1)) != infinity_bits(size)) return SAW_NAN;
-  return bits & top_bit(size) ? SAW_MINUS_INFINITY : SAW_PLUS_INFINITY;
-}
 
 INLINE uint64_t special_sum(uint32_t saw, int size) {
   if (saw == SAW_NAN) return canonical_nan(size);

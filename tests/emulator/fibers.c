@@ -86,7 +86,7 @@ static unsigned roll(unsigned sides) {
 static void run_warp(team *t, int index) {
   warp *w = &t->warps[index];
   current_team = t;
-  current_fiber.team = t->number;
+  current_fiber.team = t->number, current_fiber.shared = t->shared;
   for (unsigned turns = 1 + roll(48); turns > 0 && w->purpose < MEET_IN_TEAM; turns--) {
     current_fiber.thread = index * WARP;
     switch_stack(&scheduler, w->stacks[0]);

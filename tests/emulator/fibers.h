@@ -10,6 +10,7 @@
 
 typedef struct {
   int thread, team, teams;
+  void *shared; // the team's memory
 } fiber_place;
 
 extern fiber_place current_fiber;

@@ -23,7 +23,7 @@ SLUICE_INLINE void make_call(sluice_team *team, job *j, primitive call, exchange
   } else {
     sluice_scored winner = sluice_team_argmax(team, mine->score, mine->value);
     mine->result = winner.id;
-    mine->shared_result = (int64_t)sluice_score_bits(winner.score);
+    mine->shared_result = (int64_t)sluice_bits_of_double(winner.score);
   }
 }
 
@@ -68,15 +68,11 @@ static int64_t job_bytes(int threads, int steps) {
 
 #ifdef ON_FIBERS
 
-#include "device/tuning.h"
-
 static const int sizes[] = {TEAM_THREADS};
 
 static void fiber(void *memory, const uint64_t *words) {
   shared_memory *shared = memory;
   sluice_team team = sluice_team_join(&shared->team);
-  team.thread = current_fiber.thread;
-  team.threads = TEAM_THREADS;
   work(&team, (job *)words[0], current_fiber.team, shared);
 }
 

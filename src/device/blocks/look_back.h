@@ -1,12 +1,20 @@
-// One pass over an array in which each tile learns the sum of all tiles before it (Merrill and
-// Garland's decoupled look-back). A tile publishes its own sum, adds up what its predecessors have
-// published back to the nearest running sum, and publishes its running sum in turn.
-//
-// Teams take tiles by ticket, so a team waits only for teams that are already running. Where each
-// team has one tile at most, its number serves as its ticket, since a GPU starts teams in order.
+// The look-back of sluice/look_back.h for the library's whole teams, and for every kind of sum.
 #pragma once
 
 #include "device/kernel.h"
+#include <sluice/look_back.h>
+
+// The library's short names for what it shares with users' loops.
+typedef sluice_links tile_links;
+typedef sluice_link_state link_state;
+#define OWN_SUM SLUICE_OWN_SUM
+#define RUNNING_SUM SLUICE_RUNNING_SUM
+#define NO_SUM SLUICE_NO_SUM
+#define LINK_BITS SLUICE_LINK_BITS
+#define LAST_EPOCH SLUICE_LAST_EPOCH
+#define link_of sluice_link_of
+#define state_of_link sluice_state_of_link
+#define write_link sluice_write_link
 
 // Sums travel as bits. Counts stay below 2^48, which makes them one link instead of two.
 typedef enum { SUM_COUNT, SUM_U32, SUM_U64, SUM_F32, SUM_F64 } sum_kind;
@@ -23,18 +31,6 @@ INLINE uint64_t add(uint64_t a, uint64_t b, sum_kind kind) {
   }
 }
 
-// A link is 48 bits of a sum under a tag: the launch's epoch, and whether the sum is a running one.
-// The tag vouches for its own word, so links need no fence, and no clearing between launches.
-enum { LINK_BITS = 48, LAST_EPOCH = (1 << 15) - 1 };
-typedef enum { OWN_SUM, RUNNING_SUM, NO_SUM } link_state;
-
-typedef struct {
-  uint64_t *words; // the tickets' counter lies just before them, and is zero between launches
-  uint32_t tiles;
-  uint16_t epoch;
-  bool in_place; // tiles write where earlier tiles read, so a link has to order those accesses
-} tile_links;
-
 typedef struct {
   uint64_t prefix;
   uint64_t passed[LOOK_BACK_REACH];
@@ -44,14 +40,6 @@ typedef uint32_t ticket_memory;
 
 INLINE int links_per_tile(sum_kind kind) { return kind == SUM_U64 || kind == SUM_F64 ? 2 : 1; }
 
-INLINE uint64_t link_of(tile_links c, link_state state, uint64_t bits) {
-  return (uint64_t)(c.epoch * 2 + state) << LINK_BITS | (bits & all_bits(LINK_BITS / 8));
-}
-
-INLINE void write_link(tile_links c, int64_t link, link_state state, uint64_t bits) {
-  store_relaxed(c.words + link, link_of(c, state, bits));
-}
-
 INLINE void publish(tile_links c, int64_t tile, link_state state, uint64_t sum, sum_kind kind) {
   if (c.in_place) fence_device();
   int lane = this_lane();
@@ -59,48 +47,16 @@ INLINE void publish(tile_links c, int64_t tile, link_state state, uint64_t sum, 
     write_link(c, tile * links_per_tile(kind) + lane, state, lane ? sum >> LINK_BITS : sum);
 }
 
-INLINE link_state state_of_link(tile_links c, uint64_t link) {
-  uint32_t state = (uint32_t)(link >> LINK_BITS) - c.epoch * 2u;
-  return state < NO_SUM ? (link_state)state : NO_SUM;
-}
-
-INLINE link_state read_link(tile_links c, int64_t tile, uint64_t *sum, sum_kind kind) {
-  const uint64_t *link = c.words + tile * links_per_tile(kind);
-  uint64_t low = load_relaxed(link), high = links_per_tile(kind) == 2 ? load_relaxed(link + 1) : 0;
-  *sum = high << LINK_BITS | (low & all_bits(LINK_BITS / 8));
-  bool torn = links_per_tile(kind) == 2 && (high ^ low) >> LINK_BITS;
-  return torn ? NO_SUM : state_of_link(c, low);
-}
-
-// Run by one warp, each lane on one predecessor. Floats are added from left to right, which gives
-// the same bits from whichever running sum the fold starts.
+// Run by one warp. Floats are added from left to right, which gives the same bits from whichever
+// running sum the fold starts.
 INLINE uint64_t look_back(tile_links c, look_back_memory *memory, int64_t tile, sum_kind kind) {
-  uint64_t gathered = 0;
-  int passed = 0;
-  bool crowded = tile >= grid_teams();
-  if (crowded) pause_for(CROWDED_HEAD_START_NS);
-  for (uint32_t running = 0; !running;) {
-    int64_t mine = tile - 1 - passed - this_lane();
-    uint64_t sum = 0;
-    link_state state = mine < 0 ? RUNNING_SUM : read_link(c, mine, &sum, kind);
-    running = ballot(state == RUNNING_SUM);
-    uint32_t needed = running ^ (running - 1); // the lanes up to the nearest running sum
-    bool out_of_reach = sum_is_float(kind) && !running && passed + WARP == LOOK_BACK_REACH;
-    if ((ballot(state == NO_SUM) & needed) || out_of_reach) {
-      running = 0;
-      pause_for(crowded ? CROWDED_PAUSE_NS : PAUSE_NS);
-      continue;
-    }
-    if (sum_is_float(kind))
-      memory->passed[passed + this_lane()] = sum;
-    else if (needed >> this_lane() & 1)
-      gathered += sum;
-    passed += count_bits(needed);
-  }
+  sluice_passed_sums passed = {memory->passed, sum_is_float(kind) ? LOOK_BACK_REACH : 0, 0};
+  uint64_t gathered = sluice_look_back(c, tile, UINT32_MAX, this_lane(), tile >= grid_teams(),
+                                       links_per_tile(kind) == 2, &passed);
   if (!sum_is_float(kind)) return sum_lanes(gathered, WARP, sum_size(kind));
   sync_warp();
   UNROLL(8)
-  while (passed-- > 0) gathered = add(gathered, memory->passed[passed], kind);
+  while (passed.count-- > 0) gathered = add(gathered, memory->passed[passed.count], kind);
   return gathered;
 }
 
@@ -117,18 +73,16 @@ INLINE uint64_t tile_prefix(tile_links c, look_back_memory *memory, int64_t tile
   return memory->prefix;
 }
 
-// Every team draws until it gets a blank, and the last blank resets the tickets. A team has to
-// pass a barrier between two draws.
+// A team has to pass a barrier between two draws.
 INLINE int64_t draw_tile(sluice_team *team, tile_links c, ticket_memory *ticket, int64_t tiles) {
   // The handle starts afresh, so that no register has to hold it from tile to tile.
   team->thread = this_thread(), team->turn = 0;
-  if (team->thread == 0)
-    *ticket = count_around(in_global(c.words - 1), (uint32_t)(tiles + grid_teams() - 1));
+  if (team->thread == 0) *ticket = sluice_draw_ticket(in_global(c.words - 1), tiles, grid_teams());
   sluice_team_barrier();
   return *ticket;
 }
 
-INLINE bool needs_tickets(tile_links c) { return c.tiles > (uint32_t)grid_teams(); }
+INLINE bool needs_tickets(tile_links c) { return sluice_needs_tickets(c, grid_teams()); }
 
 // A loop over this team's share of `tiles`, which may be fewer than the links were taken for.
 #define EACH_TILE(tile, team, links, ticket, tiles)                                                \
@@ -147,7 +101,8 @@ INLINE void announce(tile_links c, int64_t link, uint64_t news) {
 INLINE uint64_t await_news(sluice_team *team, tile_links c, int64_t link) {
   sluice_team_slot news = {0};
   if (this_warp() == 0) {
-    while (ballot(read_link(c, link, &news.value, SUM_COUNT) == NO_SUM)) pause_for(PAUSE_NS);
+    while (ballot(sluice_read_sum(c, link, &news.value, false) == NO_SUM))
+      sluice_pause_for(SLUICE_PAUSE_NS);
     fence_device();
   }
   return sluice_team_share(team, 0, news)->value;

@@ -1,6 +1,5 @@
-// Exact sums that many threads add to at once. A sum is an accumulator of signed 32-bit digits in a
-// table, wide enough for every item, and takes an item in two or three atomic adds. Threads keep
-// what they can in registers first.
+// Tables of exact sums that many threads add to at once. Each sum is an accumulator of
+// sluice/exact.h, wide enough for every item. Threads keep what they can in registers first.
 #pragma once
 
 #include "core/exact.h"
@@ -11,11 +10,12 @@ typedef enum { ADD_ONES, ADD_INTEGERS, ADD_FLOATS, ADD_DOUBLES } addend;
 INLINE bool adds_floats(addend kind) { return kind == ADD_FLOATS || kind == ADD_DOUBLES; }
 INLINE int float_size(addend kind) { return kind == ADD_FLOATS ? 4 : 8; }
 
-// A float's accumulator has one more word after its digits, for the SAW_ bits of core/exact.h.
-typedef struct {
-  int digits;
-  int exponent; // of the lowest digit
-} table_range;
+// The library's short names for what it shares with users' loops.
+typedef sluice_digit_range table_range;
+typedef sluice_accumulator accumulator;
+#define carry_out sluice_carry_out
+#define add_at sluice_add_at
+#define add_float sluice_add_float
 
 // For `count` items that are multiples of 2^low and below 2^high. However few they are, there is
 // room for all three digits that a double may touch.
@@ -52,53 +52,15 @@ INLINE int accumulator_words(table_range range, addend kind) {
   return range.digits + adds_floats(kind);
 }
 
-typedef struct {
-  int32_t *lowest;
-  int stride;
-  table_range range;
-} accumulator;
-
-INLINE int64_t carry_out(int32_t old, int64_t amount) {
-  return (amount + old - (int32_t)((uint32_t)old + (uint32_t)amount)) >> 32;
-}
-
-// What a digit cannot hold goes on to the next. Digits are signed, so that this is rare.
-INLINE void add_at(accumulator c, int digit, int64_t amount) {
-  for (; amount && digit < c.range.digits; digit++) {
-    amount = carry_out(ATOMIC_ADD(c.lowest + digit * c.stride, (int32_t)amount), amount);
-  }
-}
-
-// A finite item as (low + high · 2^32) units of a digit. Integers come extended to 64 bits.
-typedef struct {
-  int digit;
-  int64_t low, high;
-} term;
-
 INLINE int64_t high_half(uint64_t bits, bool is_signed) {
   return is_signed ? (int64_t)bits >> 32 : (int64_t)(bits >> 32);
 }
 
-INLINE term term_of(table_range range, uint64_t bits, bool is_signed, addend kind) {
-  if (!adds_floats(kind))
-    return (term){0, (int32_t)bits, high_half(bits, is_signed) + ((int32_t)bits < 0)};
-  float_parts parts = parts_of(kind == ADD_FLOATS ? opaque(bits, 4) : bits, float_size(kind));
-  int place = parts.exponent - range.exponent;
-  if (kind == ADD_DOUBLES && place < 0) // only zeros lie below the range
-    parts.digits >>= min32(-place, 63), place = 0;
-  int64_t low = (int32_t)parts.digits, unit = (int64_t)1 << (place & 31);
-  return (term){place >> 5, low * unit,
-                kind == ADD_FLOATS ? 0 : ((parts.digits - low) >> 32) * unit};
-}
-
-INLINE void add_float(accumulator c, uint64_t bits, int size) {
-  if (!is_finite(bits, size)) {
-    ATOMIC_OR(c.lowest + c.range.digits * c.stride, (int32_t)special_of(bits, size));
-    return;
-  }
-  term t = term_of(c.range, bits, false, size == 4 ? ADD_FLOATS : ADD_DOUBLES);
-  add_at(c, t.digit, t.low);
-  add_at(c, t.digit + 1, t.high);
+// Integers come extended to 64 bits.
+INLINE sluice_term term_of(table_range range, uint64_t bits, bool is_signed, addend kind) {
+  if (adds_floats(kind))
+    return sluice_term_of(range, kind == ADD_FLOATS ? opaque(bits, 4) : bits, float_size(kind));
+  return (sluice_term){0, (int32_t)bits, high_half(bits, is_signed) + ((int32_t)bits < 0)};
 }
 
 // Adds finite items, each to the accumulator `slots` after the first, with no branch between the
@@ -106,7 +68,7 @@ INLINE void add_float(accumulator c, uint64_t bits, int size) {
 INLINE void add_finite(accumulator first, const int *slots, const uint64_t *items, int count,
                        bool is_signed, addend kind) {
   int rounds = kind == ADD_FLOATS ? 2 : 3;
-  term terms[LOADS_IN_FLIGHT];
+  sluice_term terms[LOADS_IN_FLIGHT];
   int32_t *words[LOADS_IN_FLIGHT], old[LOADS_IN_FLIGHT], overflows = 0;
   UNROLL()
   for (int i = 0, lane = this_lane(); i < count; i++) {
@@ -119,7 +81,7 @@ INLINE void add_finite(accumulator first, const int *slots, const uint64_t *item
   for (int round = 0; round < rounds; round++) {
     UNROLL()
     for (int i = 0; i < count; i++) {
-      term *t = &terms[i];
+      sluice_term *t = &terms[i];
       if (round > 0) t->low = carry_out(old[i], t->low) + t->high, t->high = 0;
       int32_t amount = (int32_t)t->low;
       bool counts = adds_floats(kind) || round == 0 || (amount && round < first.range.digits);
@@ -143,18 +105,11 @@ typedef struct {
   int64_t low_half, high_half; // integers, for up to 2^31 of them
 } partial;
 
-// Knuth's TwoSum: adds to *sum, and returns what rounding left out.
-INLINE double add_rounded(double *sum, double item) {
-  double before = *sum, after = before + item, taken = after - before;
-  *sum = after;
-  return (before - (after - taken)) + (item - taken);
-}
-
 // False if the sum is no longer exact or finite.
 INLINE bool add_to_partial(partial *p, uint64_t bits, bool is_signed, addend kind) {
   switch (kind) {
-  case ADD_FLOATS: return add_rounded(&p->high, (double)float_from_bits(bits)) == 0;
-  case ADD_DOUBLES: return add_rounded(&p->low, add_rounded(&p->high, double_from_bits(bits))) == 0;
+  case ADD_FLOATS: return sluice_add_rounded(&p->high, (double)float_from_bits(bits)) == 0;
+  case ADD_DOUBLES: return sluice_add_to_pair(&p->high, &p->low, double_from_bits(bits)) == 0;
   default: p->low_half += (uint32_t)bits, p->high_half += high_half(bits, is_signed); return true;
   }
 }

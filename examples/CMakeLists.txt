@@ -15,7 +15,7 @@ function(add_comparison label name program)
 endfunction()
 
 foreach(source shared_counter running_top_k winner particle_in_cell assemble_csr resample
-               nearest_neighbours event_queue)
+               nearest_neighbours event_queue neighbours energy)
   string(REPLACE _ - name example-${source})
   add_executable(sluice-${name} ${source}.c)
   add_test(NAME host-${name} COMMAND sluice-${name})

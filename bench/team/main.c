@@ -1,15 +1,17 @@
-// Times team.h against what its users would otherwise write, on the GPU if there is one.
+// Times team.h and loop.h against what their users would otherwise write, on the GPU if there is
+// one. Arguments choose among the parts.
 #include "measure.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+sluice_context *context;
 int device;
 bool on_gpu;
 
-static sluice_context *context;
 static bool all_right = true;
 
-static void require(bool success) {
+void require(bool success) {
   if (success) return;
   fprintf(stderr, "sluice-bench-team: %s\n", sluice_last_error(context).message);
   exit(EXIT_FAILURE);
@@ -33,15 +35,34 @@ const char *verdict(bool right) {
   return right ? "" : "  WRONG";
 }
 
-int main(void) {
+static const struct {
+  const char *name;
+  void (*run)(void);
+} parts[] = {{"append", bench_append},
+             {"queue", bench_queue},
+             {"ordered", bench_ordered_append},
+             {"dot", bench_dot}};
+enum { PARTS = sizeof parts / sizeof *parts };
+
+int main(int argc, char **argv) {
+  bool chosen[PARTS] = {0};
+  for (int i = 1; i < argc; i++) {
+    int part = 0;
+    while (part < PARTS && strcmp(argv[i], parts[part].name) != 0) part++;
+    if (part == PARTS) {
+      fputs("Usage: sluice-bench-team [append] [queue] [ordered] [dot]\n", stderr);
+      return EXIT_FAILURE;
+    }
+    chosen[part] = true;
+  }
   require(sluice_open(&context, NULL) == SLUICE_OK);
   const char *gpu = sluice_describe(context).gpu;
   device = sluice_device_number(context);
   on_gpu = gpu;
   setvbuf(stdout, NULL, _IOLBF, 0);
   printf("On %s. Each time is a median.\n", gpu ? gpu : "the host");
-  bench_append();
-  bench_queue();
+  for (int part = 0; part < PARTS; part++)
+    if (argc == 1 || chosen[part]) parts[part].run();
   sluice_close(context);
   return all_right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -14,8 +14,12 @@ static const double BUDGET = 0.03; // seconds for each form
 #define TEAMS(...)                                                                                 \
   PRAGMA(omp target teams distribute thread_limit(TEAM_THREADS) device(device) __VA_ARGS__)
 
+extern sluice_context *context;
 extern int device;
 extern bool on_gpu;
+
+// Ends the program with the context's message.
+void require(bool success);
 
 void *device_memory(int64_t bytes);
 void free_device_memory(void *memory);
@@ -32,3 +36,5 @@ SLUICE_INLINE uint32_t mix(uint32_t bits) {
 
 void bench_append(void);
 void bench_queue(void);
+void bench_ordered_append(void);
+void bench_dot(void);

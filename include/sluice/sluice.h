@@ -313,6 +313,11 @@ SLUICE_CALL sluice_status sluice_scan(sluice_context *context, sluice_array in,
 SLUICE_CALL sluice_status sluice_sum(sluice_context *context, sluice_array in,
                                      sluice_number *total);
 
+// The sum of x[i] * y[i], for floats of one type and count. Each product is rounded to that type,
+// and the products are then summed as sluice_sum would.
+SLUICE_CALL sluice_status sluice_dot(sluice_context *context, sluice_array x, sluice_array y,
+                                     sluice_number *total);
+
 // Bits of `ranking`. By default items rank by value, -0 equals +0, and NaN is skipped.
 enum { SLUICE_BY_ABS = 1, SLUICE_NAN_WINS = 2 };
 

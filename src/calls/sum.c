@@ -1,4 +1,4 @@
-// The exact sum.
+// The exact sum, and the dot product.
 #include "calls/sum.h"
 
 sluice_status total_of_integers(call *c, int128 sum, sluice_type of_items, sluice_number *total) {
@@ -17,7 +17,9 @@ static sluice_status plan_sum(call *c) {
 }
 
 static sluice_status submit_sum(backend *b, const void *work, result *r) {
-  sum_job job = {.in = array_at(work, 0)};
+  const call *c = work;
+  sum_job job = {.in = array_at(c, 0)};
+  if (c->operand_count > 1) job.factors = array_at(c, 1);
   return job.in.count ? b->ops->sum(b, &job, r) : SLUICE_OK;
 }
 
@@ -37,4 +39,21 @@ sluice_status sluice_sum(sluice_context *context, sluice_array in, sluice_number
   operand operands[] = {OPERAND("in", in, NUMBERS, READ)};
   const int64_t *count = total && is_integer(in.type) ? &total->i : NULL;
   return make_call(&(call){CALL(context, __func__, &summing, operands), ANSWER(total, count)});
+}
+
+static sluice_status plan_dot(call *c) {
+  sluice_type type = array_at(c, 0).type;
+  if (!is_float(type))
+    return REFUSE(c, "`x` has type %s; a dot product takes %s", WORDS(c)->type(type),
+                  WORDS(c)->floats);
+  TRY(check_same_type(c, 1, 0));
+  TRY(check_same_count(c, 1, 0));
+  return plan_sum(c);
+}
+
+sluice_status sluice_dot(sluice_context *context, sluice_array x, sluice_array y,
+                         sluice_number *total) {
+  static const procedure multiplying = {plan_dot, submit_sum, .finish = finish_sum};
+  operand operands[] = {OPERAND("x", x, NUMBERS, READ), OPERAND("y", y, NUMBERS, READ)};
+  return make_call(&(call){CALL(context, __func__, &multiplying, operands), ANSWER(total, NULL)});
 }

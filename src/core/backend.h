@@ -13,6 +13,7 @@
 #include "core/array.h"
 #include "core/key.h"
 #include "core/limbs.h"
+#include <sluice/loop_state.h>
 
 // How a GPU's call ended. After any but the first, the launches that follow do nothing.
 typedef enum {
@@ -116,6 +117,7 @@ typedef struct {
 typedef struct {
   sluice_array in, limbs;
   limb_format format;
+  sluice_array factors; // if wanted, floats like `in`, and the rounded products are summed
 } sum_job;
 
 // Each float bin whose updates do not sum to exactly zero gets their sum, as core/exact.h rounds
@@ -305,6 +307,7 @@ typedef struct {
   // The host's alone. Adds a sum to each bin as scatter-add does, but lets integers wrap, and
   // returns the first that does, or -1.
   int64_t (*add_limbs)(backend *, const int64_t *limbs, limb_format, const sluice_array *bins);
+  sluice_host_adder *add_values; // the host's alone, for the threads of a user's loop
 } backend_ops;
 
 // The first member of each back end's own state.

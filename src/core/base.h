@@ -1,6 +1,7 @@
 // Small things that every part of the library uses.
 #pragma once
 
+#include <sluice/exact.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -63,11 +64,11 @@ typedef union {
 INLINE float float_from_bits(uint64_t bits) { return (float_pun){.bits = (uint32_t)bits}.value; }
 INLINE double double_from_bits(uint64_t bits) { return (double_pun){.bits = bits}.value; }
 INLINE uint32_t bits_of_float(float value) { return (float_pun){.value = value}.bits; }
-INLINE uint64_t bits_of_double(double value) { return (double_pun){.value = value}.bits; }
+#define bits_of_double sluice_bits_of_double
 
 // The layout of a float of `size` bytes. Every NaN that Sluice computes is the canonical one.
-INLINE int fraction_width(int64_t size) { return size == 4 ? 23 : 52; }
-INLINE uint64_t infinity_bits(int64_t size) { return size == 4 ? 0x7F800000 : 0x7FF0000000000000; }
+#define fraction_width sluice_fraction_width
+#define infinity_bits sluice_infinity_bits
 INLINE uint64_t canonical_nan(int64_t size) { return size == 4 ? 0x7FC00000 : 0x7FF8000000000000; }
 INLINE uint64_t canonical_float(uint64_t bits, int64_t size) {
   return (bits & (top_bit(size) - 1)) > infinity_bits(size) ? canonical_nan(size) : bits;

@@ -82,14 +82,16 @@ static verdict take_hold(gpu *g) {
   if (!b->error && g->request.resets_flags) cuDevicePrimaryCtxSetFlags_v2(b->ordinal, 0);
   DRIVE(g, cuMemAlloc_v2((void **)&g->state, sizeof *g->state));
   g->state_id = number_of(g->state);
-  DRIVE(g, cuMemAllocHost_v2((void **)&b->bounce,
-                             2 * BOUNCE_BYTES + TRAY_BYTES + QUEUE_SLOTS * sizeof *g->reports));
+  DRIVE(g, cuMemAllocHost_v2((void **)&b->bounce, 2 * BOUNCE_BYTES + TRAY_BYTES +
+                                                      QUEUE_SLOTS * sizeof *g->reports +
+                                                      MOST_OPEN_LOOPS * sizeof *b->loop_reports));
   if (b->error)
     return (verdict){SLUICE_NO_DEVICE,
                      "does not open; check nvidia-smi, and restart after a kernel's fault",
                      b->error};
   b->tray = b->bounce + 2 * BOUNCE_BYTES;
   g->reports = (report *)(b->tray + TRAY_BYTES);
+  b->loop_reports = (sluice_loop_report *)(g->reports + QUEUE_SLOTS), b->life++;
   memset((void *)g->reports, 0, QUEUE_SLOTS * sizeof *g->reports);
   memcpy(b->tray, (void *)&g->reports, sizeof(report *));
   DRIVE(g, cuMemcpyAsync((void *)&g->state->reports, b->tray, sizeof(report *), CU_STREAM_LEGACY));

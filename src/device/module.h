@@ -9,6 +9,7 @@ enum {
   QUEUE_SLOTS = 256,      // the most calls that may be in flight
   BOUNCE_BYTES = 4 << 20, // of each of the two buffers that a large transfer goes through
   TRAY_BYTES = 1 << 20,   // for the small host arrays of the calls in flight
+  MOST_OPEN_LOOPS = 8,    // of sluice/loop.h, each with a report
 };
 
 // Gives a back end the jobs of one call.
@@ -29,8 +30,10 @@ struct gpu_backend {
   backend base;
   gpu_backend *next; // of the front's context
   int ordinal;
-  void *context;       // the driver's primary one
-  char *bounce, *tray; // pinned host memory
+  void *context;                    // the driver's primary one
+  char *bounce, *tray;              // pinned host memory
+  sluice_loop_report *loop_reports; // pinned too
+  int life; // counts from 1, and on when the program has reset the GPU, which frees all its memory
   const char *launcher;
   // The driver's first failure. Nothing more is done until the front has read and cleared it.
   int error;

@@ -21,11 +21,6 @@ enum {
 
   PREFETCH_TILES = 128, // 256 already costs a scan more in the L2 cache than it gains
 
-  // Polling takes bandwidth from the very loads that it waits for, so past a grid's first tiles a
-  // look-back starts late and retries slowly.
-  PAUSE_NS = 100,
-  CROWDED_HEAD_START_NS = 2000,
-  CROWDED_PAUSE_NS = 500,
   LOOK_BACK_REACH = 6 * WARP, // how many tiles a float scan will fold
 
   SPARSE_STRIP = 48, // with no more kept than this, compact reads only those items

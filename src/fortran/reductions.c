@@ -28,6 +28,16 @@ ENTRY(void, sum, argument in, argument total, const sluice_group *group, CONTEXT
   finish(&c, stat, errmsg);
 }
 
+ENTRY(void, dot, argument x, argument y, argument total, CONTEXT_STAT_ERRMSG) {
+  call c;
+  begin_work(&c, "sluice_dot", context, NULL);
+  UNWRAP(&c, x), UNWRAP(&c, y);
+  sluice_array items = array_of(&c, "x", x, READ), factors = array_of(&c, "y", y, READ);
+  want_number(&c, "total", total, TOTAL, items.type);
+  run(&c, sluice_dot(c.context, items, factors, &c.results->total));
+  finish(&c, stat, errmsg);
+}
+
 // The library checks that a total fits 64 bits, and that an inclusive one fits the sums' type.
 static bool may_overflow(argument total, sluice_scan_kind kind, const sluice_array *sums) {
   return is_present(total) && is_integer(type_of(total)) &&

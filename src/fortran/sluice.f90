@@ -309,6 +309,15 @@ module sluice
       character(*, c_char), intent(inout), optional :: errmsg
     end subroutine
 
+    subroutine sluice_dot(x, y, total, context, stat, errmsg) bind(c, name='sluice_fortran_dot')
+      import
+      type(*), intent(in) :: x(..), y(..)
+      type(*), intent(inout), target :: total(..)
+      type(sluice_context), intent(in), optional :: context
+      integer(c_int), intent(out), optional :: stat
+      character(*, c_char), intent(inout), optional :: errmsg
+    end subroutine
+
     ! Segments are given by `offsets`, or have `every` items each. With neither they lie along the
     ! first dimension, as in SUM(in, dim=1).
     subroutine sluice_reduce_segments(in, reduction, out, offsets, empty, by_abs, nan_wins, &

@@ -63,9 +63,10 @@ static sluice_status finish_step(call *c) {
 
 static sluice_status submit_sum(backend *b, const void *work, result *r) {
   const call *c = work;
-  return b->ops->sum(
-      b, &(sum_job){array_at(c, ITEMS), array_at(c, LIMBS), ((step_options *)c->options)->format},
-      r);
+  return b->ops->sum(b,
+                     &(sum_job){array_at(c, ITEMS), array_at(c, LIMBS),
+                                .format = ((step_options *)c->options)->format},
+                     r);
 }
 
 static sluice_status submit_range(backend *b, const void *work, result *r) {

@@ -19,5 +19,8 @@ sluice_status PER_SET(host_fill)(backend *host, const fill_job *job, result *r) 
 static void *spare(backend *host, int64_t bytes) { return reserve(host, FRONT_SCRATCH, bytes); }
 
 #define MEMBER(name) .name = PER_SET(host_##name),
-const backend_ops PER_SET(host_ops) = {
-    .copy = host_copy, .spare = spare, .add_limbs = host_add_limbs, EACH_OPERATION(MEMBER)};
+const backend_ops PER_SET(host_ops) = {.copy = host_copy,
+                                       .spare = spare,
+                                       .add_limbs = host_add_limbs,
+                                       .add_values = host_add_values,
+                                       EACH_OPERATION(MEMBER)};

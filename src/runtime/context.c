@@ -3,6 +3,7 @@
 #include "platform/devices.h"
 #include "platform/environment.h"
 #include "runtime/call.h"
+#include "runtime/loops.h"
 
 #include <dlfcn.h>
 #include <sched.h>
@@ -145,6 +146,7 @@ void sluice_close(sluice_context *context) {
   settle(context);
   context->queue.is_open = false;
   release_queue(&context->queue);
+  release_loops(context, true);
   if (context->host) context->host->close(context->host);
   for (gpu_backend *gpu = open_gpus(context), *next; gpu; gpu = next) {
     next = gpu->next;

@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+typedef struct user_loop user_loop;
+
 struct sluice_context {
   sluice_options options; // with the back end and the default device filled in
   const vocabulary *words;
@@ -35,6 +37,7 @@ struct sluice_context {
   failure no_gpu; // why there is no home
 
   queue queue;
+  user_loop *loops; // MOST_OPEN_LOOPS of them, or null: see loops.c
 
   const char *call_name;
   sluice_backend ran_on;

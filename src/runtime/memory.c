@@ -1,5 +1,6 @@
 // Device memory and scratch.
 #include "runtime/call.h"
+#include "runtime/loops.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -43,7 +44,7 @@ void sluice_free(sluice_context *context, void *memory) {
 
 int64_t sluice_scratch_bytes(const sluice_context *context) {
   if (!context) return 0;
-  int64_t bytes = context->host->scratch_bytes + queue_bytes(&context->queue);
+  int64_t bytes = context->host->scratch_bytes + queue_bytes(&context->queue) + loop_bytes(context);
   for (const gpu_backend *gpu = context->gpus; gpu; gpu = gpu->next)
     bytes += gpu->base.scratch_bytes;
   return bytes;
@@ -54,6 +55,7 @@ void sluice_release_scratch(sluice_context *context) {
   await_turn(context);
   settle(context);
   release_queue(&context->queue);
+  release_loops(context, false);
   context->host->release_scratch(context->host);
   for (gpu_backend *gpu = open_gpus(context); gpu; gpu = gpu->next)
     gpu->base.release_scratch(&gpu->base);

@@ -1,4 +1,4 @@
-// sluice_sum.
+// sluice_sum and sluice_dot.
 #include "harness/harness.h"
 
 static void check_total(operand *in, sluice_type type, exact expected) {
@@ -165,5 +165,52 @@ TEST(magnitudes_that_drift_across_the_whole_range) {
     for (int64_t i = 0; i < in->count; i++)
       set_float(in, i, ldexp(float_at(in, i), (int)(reach - 2 * reach * i / in->count)));
     check_floats(in);
+  }
+}
+
+// Some strips then have none, some a few, and some hardly anything else.
+TEST(outliers_of_any_density_match_mpfr) {
+  RANDOM_CASES(40) {
+    operand *in = ranged_floats(any_float_type(), below(300000), MODERATE);
+    double outlier = (double[]){9.97e36, -1e-40, 0x1p100}[below(3)], density = any_density();
+    for (int64_t i = 0; i < in->count; i++)
+      if (chance(density)) set_float(in, i, one_in(2) ? outlier : -outlier);
+    check_floats(in);
+  }
+}
+
+// ---- The dot product ----
+
+TEST(dot_products_match_the_sum_of_the_rounded_products) {
+  EACH_CASE(i, FLOAT_RANGES * scaled(12)) {
+    sluice_type type = any_float_type();
+    operand *x = ranged_floats(type, min64(any_size(), 1 << 19), i % FLOAT_RANGES);
+    operand *y =
+        one_in(4) ? x : ranged_floats(type, x->count, ONE_OF(WHOLE, MODERATE, i % FLOAT_RANGES));
+    operand *products = blank(type, x->count);
+    for (int64_t k = 0; k < x->count; k++) set_float(products, k, float_at(x, k) * float_at(y, k));
+    sluice_array first = use(x);
+    sluice_number total = {0};
+    expect_ok(sluice_dot(context, first, y == x ? first : use(y), &total));
+    double expected = exact_sum(products, NULL, x->count, type);
+    if (isnan(expected)) expected = NAN;
+    expect_equal(total.type, type);
+    assert_memory_equal(&total.f, &expected, sizeof expected);
+  }
+}
+
+TEST(a_dot_product_takes_floats_of_one_type_and_count) {
+  const struct {
+    sluice_type x, y;
+    int64_t more;
+    const char *words;
+  } rows[] = {{SLUICE_I32, SLUICE_I32, 0, "`x` has type"},
+              {SLUICE_F32, SLUICE_F64, 0, "`y` has type"},
+              {SLUICE_F64, SLUICE_F64, 1, "`y` has 6 items"}};
+  EACH_ROW(row, rows) {
+    expect_error(sluice_dot(context, use(filled(row->x, 5, 1)),
+                            use(filled(row->y, 5 + row->more, 1)), &(sluice_number){0}),
+                 SLUICE_BAD_ARGUMENT, -1, 0);
+    expect_words(sluice_last_error(context).message, row->words);
   }
 }

@@ -48,6 +48,8 @@ contains
     call sluice_sum([1e30_real64, 0.5_real64, -1e30_real64], r64)
     call check(all(i8 == [-128, 9]) .and. i64 == 2_int64 * huge(0) .and. r32 == 3 .and. &
                r64 == 0.5, 'totals of any kind')
+    call sluice_dot([1e30, 0.5, -1e30], [2.0, 3.0, 2.0], r32)
+    call check(r32 == 1.5, 'an exact dot product')
     call sluice_argmin([3.0, -0.25], value=r64)
     call sluice_argmax([3_int8, -4_int8], value=i64, by_abs=.true.)
     call check(r64 == -0.25 .and. i64 == -4, 'values of any kind')

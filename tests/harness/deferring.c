@@ -138,6 +138,10 @@ sluice_status deferred_sum(sluice_context *c, array in, sluice_number *total) {
   DEFERRED(sum, in, in, total);
 }
 
+sluice_status deferred_dot(sluice_context *c, array x, array y, sluice_number *total) {
+  DEFERRED(dot, x, x, later(y), total);
+}
+
 sluice_status deferred_argmax(sluice_context *c, array in, unsigned ranking, sluice_best *best) {
   DEFERRED(argmax, in, in, ranking, best);
 }

@@ -8,7 +8,7 @@
 // clang-format off
 #define EACH_DEFERRABLE(X) \
   X(copy) X(fill) X(select) X(mark) X(compact) X(compact_columns) X(run_lengths) X(scan) X(sum) \
-  X(argmax) X(argmin) X(top_k) X(bottom_k) X(top_k_segments) X(bottom_k_segments) \
+  X(dot) X(argmax) X(argmin) X(top_k) X(bottom_k) X(top_k_segments) X(bottom_k_segments) \
   X(quantile_segments) X(reduce_segments) X(sort) X(sort_columns) X(bin) X(bin_columns) X(search) \
   X(repeat) X(gather) X(gather_columns) X(scatter_add) X(scatter) X(reduce_runs) \
   X(scan_segments) X(segment_ids) X(iota)
@@ -29,6 +29,7 @@ bool defers_calls(void);
 #define sluice_run_lengths deferred_run_lengths
 #define sluice_scan deferred_scan
 #define sluice_sum deferred_sum
+#define sluice_dot deferred_dot
 #define sluice_argmax deferred_argmax
 #define sluice_argmin deferred_argmin
 #define sluice_top_k deferred_top_k

@@ -3,6 +3,14 @@
 #pragma once
 
 #include "core/base.h"
+#include <sluice/grid.h>
+
+// The library's short names for what it shares with users' loops.
+#define load_relaxed sluice_load_relaxed
+#define store_relaxed sluice_store_relaxed
+#define count_around sluice_count_around
+#define count_in_order sluice_count_in_order
+#define pause_for sluice_pause_for
 
 #ifdef __NVPTX__
 #define GPU_ARCH __CUDA_ARCH__
@@ -77,25 +85,6 @@ INLINE void store_streaming(vector *to, vector v) {
 #endif
 }
 
-// Words that teams pass to each other within a launch.
-INLINE uint64_t load_relaxed(const uint64_t *from) {
-#if GPU_ARCH
-  uint64_t word;
-  __asm__ volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");
-  return word;
-#else
-  return *(const volatile uint64_t *)from;
-#endif
-}
-
-INLINE void store_relaxed(uint64_t *to, uint64_t word) {
-#if GPU_ARCH
-  __asm__ volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
-#else
-  *(volatile uint64_t *)to = word;
-#endif
-}
-
 // To pinned memory, which the host polls.
 INLINE void store_for_host(uint64_t *to, uint64_t word) {
 #if GPU_ARCH
@@ -111,45 +100,12 @@ INLINE void fence_device(void) {
 #endif
 }
 
-// Returns the counter's value and counts it up, to zero again after `last`.
-INLINE uint32_t count_around(uint32_t *counter, uint32_t last) {
-#if GPU_ARCH
-  return __nvvm_atom_inc_gen_ui(counter, last);
-#else
-  uint32_t value = *counter;
-  *counter = value == last ? 0 : value + 1;
-  return value;
-#endif
-}
-
-// The same, with a fence on either side. Fences of their own would take a microsecond longer.
-INLINE uint32_t count_in_order(uint32_t *counter, uint32_t last) {
-#if GPU_ARCH
-  uint32_t value;
-  __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                   : "=r"(value)
-                   : "l"(counter), "r"(last)
-                   : "memory");
-  return value;
-#else
-  return count_around(counter, last);
-#endif
-}
-
 // A kernel may be started while the one before it still runs, which hides the time that starting
 // takes. This waits until that one has ended, and lets the next one start.
 enum { EARLY_START_ARCH = 900 };
 INLINE void await_earlier_kernel(void) {
 #if GPU_ARCH >= 900
   __asm__ volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
-#endif
-}
-
-INLINE void pause_for(uint32_t nanoseconds) {
-#if GPU_ARCH
-  __asm__ volatile("nanosleep.u32 %0;" ::"r"(nanoseconds));
-#else
-  (void)nanoseconds;
 #endif
 }
 

@@ -100,7 +100,7 @@ INLINE bar await_winner(tile_links groups, int group) {
       pieces[i] = load_relaxed(groups.words + group * BAR_LINKS + i);
     waiting = false;
     for (int i = 0; i < BAR_LINKS; i++) waiting |= state_of_link(groups, pieces[i]) == NO_SUM;
-    if (waiting) pause_for(CROWDED_PAUSE_NS);
+    if (waiting) pause_for(SLUICE_CROWDED_PAUSE_NS);
   }
   return (bar){pieces[1] << LINK_BITS | (pieces[0] & all_bits(LINK_BITS / 8)),
                sign_extend(pieces[2], LINK_BITS / 8)};

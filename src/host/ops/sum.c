@@ -1,12 +1,14 @@
-// Sum. Each block is summed exactly in vectors, and the result goes into limbs that hold any sum.
+// Sum, dot product, and the sums of users' loops. Each block is summed exactly in vectors, and the
+// result goes into limbs that hold any sum.
 #include "host/blocks/limbs.h"
 #include "host/blocks/team.h"
 #include "host/ops.h"
 #include "host/simd/processor.h"
 
-// From the least double to 2^64 times the greatest.
-enum { TOTAL_WIDTH = 32, TOTAL_LIMBS = (1074 + 1024 + 64) / TOTAL_WIDTH + 1 };
+enum { TOTAL_WIDTH = 32, TOTAL_LIMBS = SLUICE_DOUBLE_DIGITS };
 static const limb_format total_format = {-1074, TOTAL_WIDTH, TOTAL_LIMBS};
+
+enum { MOST_ADDENDS = BLOCK_BYTES / 4 }; // whose digits are added in vectors
 
 typedef struct {
   alignas(LINE_BYTES) int128 integer;
@@ -129,14 +131,22 @@ static void add_digits(total *sum, vec anchored, limb_format format, int limb, i
               (float_parts){(int64_t)digits, exponent_of_limb(format, limb)}, 63);
 }
 
-// Adds a block if it fits a format of one limb or two.
+// For a format of one limb or two.
+INLINE peeled peel_all(const char *items, int64_t count, int size, limb_format format) {
+  return format.count == 1 ? peel_block(items, count, size, format, 0, 1, NULL)
+                           : peel_block(items, count, size, format, 1, 2, NULL);
+}
+
+INLINE void add_peeled(total *sum, const peeled *digits, limb_format format, int64_t count) {
+  add_digits(sum, digits->upper, format, format.count - 1, count);
+  if (format.count == 2) add_digits(sum, digits->lower, format, 0, count);
+}
+
+// Adds a block if it fits such a format.
 INLINE bool try_to_add(total *sum, const char *items, int64_t count, int size, limb_format format) {
-  peeled digits = format.count == 1 ? peel_block(items, count, size, format, 0, 1, NULL)
-                                    : peel_block(items, count, size, format, 1, 2, NULL);
-  if (!digits.is_whole) return false;
-  add_digits(sum, digits.upper, format, format.count - 1, count);
-  if (format.count == 2) add_digits(sum, digits.lower, format, 0, count);
-  return true;
+  peeled digits = peel_all(items, count, size, format);
+  if (digits.is_whole) add_peeled(sum, &digits, format, count);
+  return digits.is_whole;
 }
 
 // The format has an even number of limbs.
@@ -188,7 +198,7 @@ INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size
     note_specials(sum, items, count, size);
     return;
   }
-  limb_format format = format_for(range, BLOCK_BYTES / 4);
+  limb_format format = format_for(range, MOST_ADDENDS);
   sum->guess = with_slack_shared(format, range);
   if (format.count > 2 || !can_peel(sum->guess)) sum->guess.count = 0;
 
@@ -199,34 +209,42 @@ INLINE void add_floats_of(total *sum, const char *items, int64_t count, int size
     add_one_by_one(sum, items, count, size);
 }
 
-// Leaves room in every limb for 2^30 more digits, which is a chunk's for each of many threads.
+// Leaves room in every limb for 2^30 more digits, which is a chunk's for each of many threads. The
+// digits are signed, so that those above a negative sum stay zero.
 static void carry_limbs(total *sum) {
   for (int limb = 0; limb + 1 < TOTAL_LIMBS; limb++) {
-    sum->limbs[limb + 1] += sum->limbs[limb] >> TOTAL_WIDTH;
-    sum->limbs[limb] &= UINT32_MAX;
+    sum->limbs[limb + 1] += sluice_carry_out(0, sum->limbs[limb]);
+    sum->limbs[limb] = (int32_t)sum->limbs[limb];
   }
+}
+
+// The items are whole lines.
+INLINE const char *multiply_block(const char *items, const char *factors, int64_t count, int size,
+                                  block *products) {
+  for (int64_t at = 0; at < count * size; at += VECTOR_BYTES) {
+    if (at % LINE_BYTES == 0) prefetch_beyond(items + at), prefetch_beyond(factors + at);
+    vec a = load_vector(items + at), b = load_vector(factors + at);
+    store_vector(products->bytes + at,
+                 size == 4 ? (vec)((vec_f32)a * (vec_f32)b) : (vec)((vec_f64)a * (vec_f64)b));
+  }
+  return products->bytes;
 }
 
 // ---- Both ----
 
-typedef struct {
-  const sluice_array *in;
-  split parts;
-  total *totals; // of each thread, since exact sums do not depend on who adds what
-} sum_work;
-
-static void sum_chunk(void *context, chunk part) {
-  const sum_work *work = context;
-  const sluice_array *in = work->in;
-  total *sum = &work->totals[own_thread(&work->parts)];
-  int64_t size = in->item_size, granule = LINE_BYTES / size;
-  int64_t end = part.first + part.count, block_items = BLOCK_BYTES / size;
-  if (sum->blocks && is_float(in->type)) carry_limbs(sum);
-  block spare;
-  for (int64_t first = part.first, length; first < end; first += length) {
+static void add_items(total *sum, const sum_job *job, int64_t first, int64_t end) {
+  const sluice_array *in = &job->in;
+  int64_t size = in->item_size, granule = LINE_BYTES / size, block_items = BLOCK_BYTES / size;
+  block spare, spare_factors;
+  for (int64_t length; first < end; first += length) {
     length = block_length(in, first, min64(block_items, end - first), granule);
     const char *items = read_block(in, first, length, size, granule, &spare);
     int64_t padded = length + (-length & (granule - 1));
+    if (is_wanted(&job->factors)) {
+      const char *factors = read_block(&job->factors, first, length, size, granule, &spare_factors);
+      items = size == 4 ? multiply_block(items, factors, padded, 4, &spare)
+                        : multiply_block(items, factors, padded, 8, &spare);
+    }
     bool is_signed = is_signed_integer(in->type);
     switch (in->type) {
     case SLUICE_F32: add_floats_of(sum, items, padded, 4); break;
@@ -243,6 +261,19 @@ static void sum_chunk(void *context, chunk part) {
   }
 }
 
+typedef struct {
+  const sum_job *job;
+  split parts;
+  total *totals; // of each thread, since exact sums do not depend on who adds what
+} sum_work;
+
+static void sum_chunk(void *context, chunk part) {
+  const sum_work *work = context;
+  total *sum = &work->totals[own_thread(&work->parts)];
+  if (sum->blocks && is_float(work->job->in.type)) carry_limbs(sum);
+  add_items(sum, work->job, part.first, part.first + part.count);
+}
+
 static void merge_totals(total *sum, const total *more, sluice_type type) {
   sum->integer += more->integer;
   sum->specials |= more->specials;
@@ -251,12 +282,14 @@ static void merge_totals(total *sum, const total *more, sluice_type type) {
 }
 
 // Adds the items to a total of zero.
-static sluice_status add_all(backend *host, const sluice_array *in, total *sum) {
+static sluice_status add_all(backend *host, const sum_job *job, total *sum) {
+  const sluice_array *in = &job->in;
   int size = (int)in->item_size;
   // Adding floats exactly takes longer than reading them.
   int64_t traffic = traffic_of(in) + (in->type == SLUICE_F64   ? ITEM_TRAFFIC
                                       : in->type == SLUICE_F32 ? ITEM_TRAFFIC / 4
                                                                : 0);
+  if (is_wanted(&job->factors)) traffic += traffic_of(&job->factors);
   split parts = split_items(host, in->count, size, traffic);
   total *totals = sum;
   if (parts.threads > 1) {
@@ -266,7 +299,7 @@ static sluice_status add_all(backend *host, const sluice_array *in, total *sum) 
     for (int i = 0; i < parts.threads; i++) memset(&totals[i], 0, bytes);
   }
   float_mode saved = enter_default_float_mode();
-  visit_chunks(&parts, sum_chunk, &(sum_work){in, parts, totals});
+  visit_chunks(&parts, sum_chunk, &(sum_work){job, parts, totals});
   restore_float_mode(saved);
   for (int i = 0; totals != sum && i < parts.threads; i++) merge_totals(sum, &totals[i], in->type);
   return SLUICE_OK;
@@ -275,7 +308,7 @@ static sluice_status add_all(backend *host, const sluice_array *in, total *sum) 
 sluice_status PER_SET(host_sum)(backend *host, const sum_job *job, result *r) {
   int size = (int)job->in.item_size;
   total sum = {0};
-  TRY(add_all(host, &job->in, &sum));
+  TRY(add_all(host, job, &sum));
   if (!is_float(job->in.type)) {
     r->low = (uint64_t)sum.integer, r->high = (uint64_t)(sum.integer >> 64);
   } else if (is_wanted(&job->limbs)) {
@@ -286,4 +319,66 @@ sluice_status PER_SET(host_sum)(backend *host, const sum_job *job, result *r) {
         sum.specials ? special_sum(sum.specials, size) : round_limbs(sum.limbs, total_format, size);
   }
   return SLUICE_OK;
+}
+
+// ---- A thread of a user's loop ----
+
+// Its values come in batches that are so short that the processor goes on loading the user's next
+// items while it adds one. So the digits of a batch that fits the guess stay in vectors, and any
+// other batch waits until there is a block.
+typedef struct {
+  total sum;
+  peeled digits;
+  int64_t peeled_count, waiting_count;
+  block waiting;
+} running_total;
+
+_Static_assert(sizeof(running_total) <= sizeof(sluice_running_total) &&
+                   alignof(running_total) <= alignof(sluice_running_total),
+               "a user's thread has room for its total");
+_Static_assert(SLUICE_BATCH_LINE * 8 % LINE_BYTES == 0 && SLUICE_BATCH_VALUES * 8 <= BLOCK_BYTES,
+               "a batch is whole lines of a block");
+
+static void add_vectors(running_total *r) {
+  enum { BLOCKS_BETWEEN_CARRIES = 1 << 16 };
+  if (r->peeled_count) add_peeled(&r->sum, &r->digits, r->sum.guess, r->peeled_count);
+  r->digits = (peeled){0}, r->peeled_count = 0;
+  if (++r->sum.blocks % BLOCKS_BETWEEN_CARRIES == 0) carry_limbs(&r->sum);
+}
+
+// This may change the guess.
+static void add_waiting(running_total *r) {
+  add_vectors(r);
+  sum_job job = {.in = sluice_numbers(&r->waiting, r->waiting_count, SLUICE_F64, SLUICE_HOST)};
+  add_items(&r->sum, &job, 0, r->waiting_count);
+  carry_limbs(&r->sum);
+  r->waiting_count = 0;
+}
+
+INLINE bool try_batch(running_total *r, const double *values, int64_t count) {
+  if (!r->sum.guess.count) return false;
+  peeled digits = peel_all((const char *)values, count, 8, r->sum.guess);
+  if (!digits.is_whole) return false;
+  if (r->peeled_count + count > MOST_ADDENDS) add_vectors(r);
+  r->digits.upper += digits.upper, r->digits.lower += digits.lower;
+  r->peeled_count += count;
+  return true;
+}
+
+void host_add_values(sluice_running_total *running, const double *values, int64_t count,
+                     int64_t *finished) {
+  running_total *r = (running_total *)running;
+  float_mode saved = enter_default_float_mode();
+  count = round_up(count, SLUICE_BATCH_LINE);
+  if (!try_batch(r, values, count)) {
+    if ((r->waiting_count + count) * 8 > BLOCK_BYTES) add_waiting(r);
+    memcpy(r->waiting.bytes + r->waiting_count * 8, values, (size_t)count * 8);
+    r->waiting_count += count;
+  }
+  if (finished) add_waiting(r);
+  restore_float_mode(saved);
+  if (!finished) return;
+  for (int limb = 0; limb < TOTAL_LIMBS; limb++)
+    sluice_merge_word(finished, limb, r->sum.limbs[limb]);
+  sluice_merge_word(finished, TOTAL_LIMBS, r->sum.specials);
 }

@@ -172,12 +172,13 @@ INLINE void split_strip(few_arguments a, marked_tile *tile, int64_t first, int c
        *high = in_global(a.to.values.data + (int64_t)shuffle((uint64_t)*slots, 1, 8) * size);
   const char *items = tile->strips[this_warp()].bytes;
   const marked_row *rows = tile->rows[this_warp()];
+  uint32_t own_bit = 1u << this_lane();
   await_strip();
   UNROLL(4)
   for (int k = lane; k < count; k += WARP) {
     marked_row row = rows[(unsigned)k / WARP];
-    int before = row.before + count_bits(row.marks & ((1u << lane) - 1));
-    store_bits(row.marks >> lane & 1 ? low + before * size : high + (k - before) * size, size,
+    int before = row.before + count_bits(row.marks & (own_bit - 1));
+    store_bits(row.marks & own_bit ? low + before * size : high + (k - before) * size, size,
                load_bits(items + k * size, size));
   }
   *slots += lane ? count - marked : marked;

@@ -156,11 +156,11 @@ INLINE int64_t *digit_at(digit_planes *cut, int64_t i, int plane, int planes) {
 }
 
 INLINE void store_pairs(int64_t *to, vec firsts, vec seconds) {
-  // Each piece of 16 bytes gets a lane of either half.
-  vec_u32 word = (vec_u32)lane_numbers(4);
-  vec_u32 order = word / 4 * 2 + (word & 2) * (VECTOR_BYTES / 16) + word % 2;
-  if (VECTOR_BYTES > 16)
+  if (VECTOR_BYTES > 16) { // each piece of 16 bytes gets a lane of either half
+    vec_u32 word = (vec_u32)lane_numbers(4);
+    vec_u32 order = word / 4 * 2 + (word & 2) * (VECTOR_BYTES / 16) + word % 2;
     firsts = permute_words(firsts, order), seconds = permute_words(seconds, order);
+  }
   store_vector(to, interleave(firsts, seconds, 0, 8));
   store_vector(to + lanes_of(8), interleave(firsts, seconds, 1, 8));
 }

@@ -22,7 +22,7 @@ static double apply_stiffness(const double *direction, double *force) {
   check(sluice_begin_sums(context, &sums));
 #pragma omp target teams SLUICE_TEAMS(context, NODES) is_device_ptr(direction, force)
 #pragma omp parallel
-  SLUICE_SUM(sums, i, NODES, sum, 1) {
+  SLUICE_SUM_OVER(sums, i, NODES, sum, 1) {
     force[i] = stiffness(direction, i);
     sluice_add(sum, direction[i] * force[i]);
   }
@@ -39,7 +39,7 @@ static void take_step(double step, const double *direction, const double *force,
 #pragma omp target teams SLUICE_TEAMS(context, NODES)                                              \
     is_device_ptr(direction, force, load, u, residual)
 #pragma omp parallel
-  SLUICE_SUM(sums, i, NODES, sum, SUMS) {
+  SLUICE_SUM_OVER(sums, i, NODES, sum, SUMS) {
     u[i] += step * direction[i];
     residual[i] -= step * force[i];
     sluice_add(&sum[RESIDUAL], residual[i] * residual[i]);

@@ -153,7 +153,7 @@ static double dot_by_loop(const double *x, const double *y, int count) {
   require(sluice_begin_sums(context, &sums) == SLUICE_OK);
 #pragma omp target teams SLUICE_TEAMS(context, count) is_device_ptr(x, y)
 #pragma omp parallel
-  SLUICE_SUM(sums, i, count, sum, 1) sluice_add(sum, x[i] * y[i]);
+  SLUICE_SUM_OVER(sums, i, count, sum, 1) sluice_add(sum, x[i] * y[i]);
   require(sluice_end_sums(context, sums, sluice_host(&total, 1)) == SLUICE_OK);
   return total;
 }
@@ -204,7 +204,7 @@ static void race_dots(const double *x, const double *y, int items) {
 
 void bench_dot(void) {
   printf("\nExact dot product of doubles; speed over that of the faster peer, and then us\n");
-  printf("%10s %10s %10s %12s %12s %12s %12s\n", "items", "loop", "call", "SLUICE_SUM",
+  printf("%10s %10s %10s %12s %12s %12s %12s\n", "items", "loop", "call", "SLUICE_SUM_OVER",
          "sluice_dot", "reduction(+)", on_gpu ? "CUB" : "");
   double *x = random_column(counts[SIZES - 1], 8, 0), *y = random_column(counts[SIZES - 1], 8, 1);
   for (int s = on_gpu ? 0 : 2; s < SIZES; s++) race_dots(x, y, counts[s]);

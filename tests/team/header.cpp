@@ -14,7 +14,7 @@ static bool loops_are_right(sluice_context *context) {
   {
     SLUICE_APPEND_IF(tested, i, 10, i % 2 == 1, slot, 5) odd[slot] = int(i);
     SLUICE_APPEND(counted, i, 10, 2, slots, 20) twice[slots.first] = twice[slots.end - 1] = int(i);
-    SLUICE_SUM(sums, i, 10, sum, 2) sluice_add(&sum[i % 2], 0.1);
+    SLUICE_SUM_OVER(sums, i, 10, sum, 2) sluice_add(&sum[i % 2], 0.1);
   }
   return !sluice_end_list(context, tested, nullptr) && odd[4] == 9 &&
          !sluice_end_list(context, counted, nullptr) && twice[13] == 6 &&

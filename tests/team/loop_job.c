@@ -12,7 +12,7 @@ SLUICE_INLINE void work(const loop_job *j) {
     if (j->kept) j->kept[slot] = i;
     if (i % 3 == 0) break; // which ends only this item
   }
-  SLUICE_SUM(j->sums, i, j->items, sum, SUMS) {
+  SLUICE_SUM_OVER(j->sums, i, j->items, sum, SUMS) {
     sluice_add(&sum[0], j->values[i]);
     if (i % 2) sluice_add(&sum[1], -j->values[i]);
     for (int times = 0; times < 2; times++) sluice_add(&sum[2], j->values[i]);

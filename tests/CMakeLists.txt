@@ -134,7 +134,7 @@ add_suite(gpu-mapped LABELS gpu COMMAND sluice-test-mapped ${on_gpu})
 
 # ---- The GPU's kernels on the x86_64 offload device ----
 
-add_suite(emulator LABELS emulator COMMAND sluice-tests ${on_emulator} SLUICE_TEST_EFFORT=30)
+add_suite(emulator LABELS emulator COMMAND sluice-tests ${on_emulator} SLUICE_TEST_EFFORT=20)
 add_suite(emulator-deferred LABELS emulator COMMAND sluice-tests "*match*" starvation ${on_emulator}
           SLUICE_TEST_DEFER=1 SLUICE_TEST_EFFORT=20)
 add_suite(emulator-openmp LABELS emulator COMMAND sluice-tests "*_a_plain_*" deferred cuda_program

@@ -63,7 +63,7 @@ SLUICE_CALL sluice_status sluice_begin_sums(sluice_context *context, sluice_sums
 
 // Runs the statement that follows for each `i` from 0 up to `items`. The loop declares `i`, and an
 // array of `count` adders: a constant from 1 to SLUICE_MOST_SUMS.
-#define SLUICE_SUM_OVER(sums, i, items, adders, count)                                                  \
+#define SLUICE_SUM_OVER(sums, i, items, adders, count)                                             \
   SLUICE_EACH_ADDED_ITEM(sums, i, items, adders, count)
 
 // An item may add any number of values to each sum.

@@ -612,7 +612,7 @@ typedef struct {
   spread how;
 } route;
 
-// These follow src/device/scatter_add.c. A group has 2^17 bins for doubles of every exponent, 2^20
+// These follow device/ops/scatter_add.c. A group has 2^17 bins for doubles of every exponent, 2^20
 // for floats, 2^21 for 64-bit integers and 2^23 for counts. Narrow bins take no atomics.
 static const route routes[] = {
     {{9001, 300}, SLUICE_I64, SLUICE_I32, EVEN},                 // atomics

@@ -232,6 +232,19 @@ TEST(wide_keys_of_few_digits) {
   check_sort(keys, NULL, SLUICE_DESCENDING, (outputs){.keys = keys});
 }
 
+// A GPU splits the buckets of these again. Past 23 million keys it does so twice, with an index of
+// each bucket's runs that leaves some out.
+TEST(buckets_within_buckets) {
+  EACH_CASE(i, on_real_gpu() ? 4 : 2) {
+    int64_t count = (i < 2 ? 320000 : i == 2 ? STALLING_SORT_ITEMS : 24000000) + below(9999);
+    operand *keys = i == 2 ? integers_within(SLUICE_U32, count, 12) // which stall it instead
+                           : shaped_keys(i ? SLUICE_U64 : SLUICE_F32, count,
+                                         i == 1 ? ROW_AND_COLUMN : SCATTERED);
+    outputs out = {.keys = blank_like(keys, count), .permutation = any_indices(count)};
+    check_sort(keys, NULL, below(2), out);
+  }
+}
+
 TEST(millions_of_keys) {
   const struct {
     sluice_type type;

@@ -1,6 +1,8 @@
 // sluice_sort_columns.
 #include "harness/harness.h"
 
+#include "device/tuning.h"
+
 typedef struct {
   table t;
   int keys;
@@ -216,9 +218,19 @@ TEST(segments_of_four_byte_keys_alone) {
 }
 
 // Whatever the effort, one is long enough for the route of a long array.
+// The sort by the leading key stalls after that by the later one has run, so both start again.
+TEST(a_wide_leading_key_of_few_digits) {
+  require(REAL_GPU);
+  sorting s = any_sorting(2, 1, STALLING_SORT_ITEMS + below(999));
+  s.t.in[0] = blank(SLUICE_I64, s.t.in[1]->count);
+  for (int64_t i = 0; i < s.t.in[0]->count; i++) set_integer(s.t.in[0], i, below(200));
+  for (int c = 0; c < s.t.columns; c++) s.t.out[c] = s.t.in[c];
+  check_sort(&s);
+}
+
 TEST(huge_segments_among_small_ones) {
   EACH_CASE(i, 1 + scaled(4)) {
-    const int64_t lengths[] = {3,    0,  210000 + below(9999),        1,  0, 0,
+    const int64_t lengths[] = {3,    0,  320000 + below(9999),        1,  0, 0,
                                4097, 50, i ? sortable_size() / 8 : 2, 900};
     segments all = of_lengths(lengths, COUNT_OF(lengths));
     sorting s = any_sorting(1, 1, all.bounds[all.count] + below(2) * 77);

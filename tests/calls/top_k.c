@@ -145,7 +145,7 @@ TEST(a_sample_may_promise_too_little) {
   }
 }
 
-// Chance never misleads the GPU's sample, so this follows sample_position() in src/device/top_k.c.
+// Chance never misleads the GPU's sample, so this follows sample_position() in device/ops/top_k.c.
 // Of each pair, one item is sampled. The winners are those, and a few of the others.
 TEST(a_sample_may_see_only_winners) {
   EACH_CASE(others, 16) {

@@ -39,7 +39,7 @@ INLINE code_map plant_splitters(level_arguments a, partition_shared *s, tile_tas
   if (number < t.buckets) b = LOAD_VECTORS(buckets + number);
   s->ranks[node] = b.rank, s->positions[node] = b.position;
   s->codes[node] = number < t.buckets ? code_of(map, b.rank, size) : UINT32_MAX;
-  if ((int)b.gap_bits <= map.shift) s->has_ties = true;
+  if ((int)b.gap_bits <= map.shift) s->has_ties = true; // codes cannot resolve that gap
   return map;
 }
 

@@ -240,6 +240,7 @@ INLINE void begin_split(level_arguments a, segments_shared *shared, segment s, u
   sluice_team_barrier();
 }
 
+// A bucket has at least eight samples. If its first four are far apart, few items tie its splitter.
 INLINE void pick_splitters(level_arguments a, const segments_shared *shared, int size) {
   const team_sort_memory *m = &shared->sort;
   split s = shared->split;

@@ -24,7 +24,7 @@ typedef struct {
   _Alignas(vector) uint32_t begin; // of the segment that it is part of
   uint32_t tiles;
   uint32_t starts;   // where the starts of its runs are, each within its tile. Their ends follow
-  uint32_t gap_bits; // of the distance from the rank below to one a little higher in the sample
+  uint32_t gap_bits; // the bit length of the gap from `rank` to a slightly higher sample
   uint64_t rank;     // of the splitter before it
   uint32_t position;
 } bucket;
@@ -101,7 +101,9 @@ typedef struct {
   uint32_t first_bucket, first_tile; // among those of the level
 } split;
 
-// Two levels share their work about equally, with the first doing more since it is less even.
+// Where one level is not enough, two share the work: the first makes 5/4 of the root of the buckets
+// that are wanted, since it is the less even. But if 256 buckets would do for nearly all, as with a
+// third more than that in a short array, it makes those, and the next level has only the overflow.
 INLINE split plan_split(level_arguments a, uint32_t begin, uint32_t count, uint32_t most_samples) {
   bool is_last = a.level + 1 == a.levels, is_short = a.count <= SHORT_SORT_ITEMS;
   uint32_t wanted = 1 + (is_short                               ? count / SHORT_BUCKET_ITEMS

@@ -306,6 +306,7 @@ INLINE bool spread_tile(sluice_team *team, team_sort_memory *m, tile_ranking by,
   sum_slots(team, m);
   EACH_ROW(r, e) enter_item(m, turns[r], (uint32_t)item_in_row(e, r), item_in_row(e, r) < e.count);
   sluice_team_barrier();
+  // With so few bits, each rank has had a code of its own. A further round knows of no gap.
   return bits - (m->needs_round ? 0 : map.gap) <= last_bit(SORT_TILE << FRACTION_BITS);
 }
 

@@ -34,7 +34,8 @@ static sluice_array copy_of(gpu *g, sluice_array array) {
   return copy;
 }
 
-// Narrow leading keys mostly have few digits, and a stall would repeat the sorts before theirs.
+// A table's leading keys mostly have few digits, and a stall would repeat the sorts by all later
+// keys. So narrow ones go straight to radix passes.
 static bool suits_sample_sort(const sort_job *job, payload load) {
   const sluice_array *keys = &job->keys;
   int64_t most = keys->item_size == 8 || (load.to.count && !job->is_leading_key)

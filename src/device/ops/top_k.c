@@ -62,7 +62,8 @@ INLINE int64_t sample_position(int64_t sample, int stride_bits) {
 }
 
 // The groups take the samples in turn, so the best few samples are mostly the best of their groups.
-// Each turn begins with another group, or on a grid each group would keep to the same columns.
+// The order of the groups is turned by another amount for each thread, or on a grid each group
+// would keep to the same columns.
 INLINE void sample_group(sluice_team *team, collect_arguments a, int64_t items, int64_t group,
                          int size) {
   enum { BATCH = LOADS_IN_FLIGHT / 2 };

@@ -34,18 +34,26 @@ typedef struct {
   pool_marks taken;
 } current_call;
 
+// An array about which a guess was wrong. One with that address is not guessed at for a while.
+typedef struct {
+  uint64_t address, until; // a number of submissions
+} wrong_guess;
+
+enum { REMEMBERED_GUESSES = 32 };
+
 struct gpu {
   gpu_backend base;
   gpu_request request;
   int most_teams; // what OMP_NUM_TEAMS leaves of the usual grid
   call_state *state;
-  uint64_t state_id;         // the driver's number for that allocation
-  report *reports;           // pinned, one for each slot
-  bool is_dirty;             // a call has ended early, and left the counters as they were then
-  bool starts_early;         // its kernels wait for earlier ones themselves
-  bool parity;               // of the next launch
-  uint16_t epoch;            // of the last look-back
-  uint8_t unpaged_calls[64]; // see scatter_add.c
+  uint64_t state_id; // the driver's number for that allocation
+  report *reports;   // pinned, one for each slot
+  bool is_dirty;     // a call has ended early, and left the counters as they were then
+  bool starts_early; // its kernels wait for earlier ones themselves
+  bool parity;       // of the next launch
+  uint16_t epoch;    // of the last look-back
+  uint64_t submissions;
+  wrong_guess wrong_guesses[REMEMBERED_GUESSES];
   current_call call;
   pool pools[POOL_COUNT];
   int openmp_device; // if LLVM's runtime launches the kernels, else -1
@@ -73,6 +81,21 @@ tile_links take_links(gpu *, int64_t tiles, int64_t words);
 // A grid that fills the GPU once, or less if there are fewer tiles.
 static inline int teams_for(const gpu *g, int64_t tiles, int teams_per_sm) {
   return (int)min64(min64(tiles, g->most_teams), g->request.multiprocessors * teams_per_sm);
+}
+
+// A stall takes as long as a small job, and programs repeat their calls. Within one submission,
+// may_guess() keeps to its answer.
+static inline wrong_guess *guess_about(gpu *g, uint64_t address) {
+  return g->wrong_guesses + multiply_high(scramble(address), REMEMBERED_GUESSES);
+}
+
+static inline void note_wrong_guess(gpu *g, uint64_t address) {
+  *guess_about(g, address) = (wrong_guess){address, g->submissions + SHUNNING_CALLS};
+}
+
+static inline bool may_guess(gpu *g, const sluice_array *about) {
+  const wrong_guess *last = guess_about(g, (uintptr_t)about->data);
+  return last->address != (uintptr_t)about->data || last->until <= g->submissions;
 }
 
 // The result is that of the stalled attempt before this one, or zeros.

@@ -134,7 +134,7 @@ static void start_copy(gpu_backend *b, void *to, const void *from, int64_t bytes
 }
 
 static void release_scratch(backend *b) {
-  memset(gpu_of(b)->unpaged_calls, 0, sizeof gpu_of(b)->unpaged_calls);
+  memset(gpu_of(b)->wrong_guesses, 0, sizeof gpu_of(b)->wrong_guesses);
   gpu *g = gpu_of(b);
   (is_alive(g) ? release_pools : let_go)(g);
   g->base.error = 0;

@@ -47,6 +47,7 @@ static void clean(gpu *g) {
 bool submit_call(gpu_backend *b, const submission *s, result *r) {
   gpu *g = gpu_of(&b->base);
   for (pool *p = g->pools; p < g->pools + POOL_COUNT; p++) p->wanted = 0;
+  g->submissions++;
   g->call = (current_call){.of = s, .is_planning = true};
   result trial = *r;
   s->submit(&b->base, s->work, &trial);

@@ -17,6 +17,8 @@ enum {
   FILL_TEAMS_PER_SM = 16, // more than are resident, so that none is left with a last round alone
   MOST_TEAMS = 2048,
 
+  SHUNNING_CALLS = 1000, // for which a guess that has stalled a call is not made again
+
   POLLING_NS = 100000, // how long the host polls for a call's end before it lets the driver wait
 
   PREFETCH_TILES = 128, // 256 already costs a scan more in the L2 cache than it gains
@@ -46,7 +48,8 @@ enum {
   SHORT_BUCKET_ITEMS = 700,   // smaller buckets, and half the samples for each
   LEVEL_REACH = 100,          // a level divides a segment by at least so much, all but surely
   NARROW_SORT_ITEMS = 400000, // of 4 bytes and with no payload, above which radix passes are faster
-  FEW_DIGITS = 2,             // that vary among the keys, with which they are too,
+  FEW_DIGITS = 2,             // of 8-byte keys that vary, with which they are too,
+  FEW_NARROW_DIGITS = 3,      // and of 4-byte ones,
   STALLING_SORT_ITEMS = 1 << 20, // by enough to pay for a stall from this many on
 
   TOP_K_UNSAMPLED = 2048,  // so few items are all candidates
@@ -65,7 +68,6 @@ enum {
   DIRECT_ATOMICS = 3 << 20,     // the most spread-out updates that are added one by one
   PAGED_UPDATES_PER_BIN = 256,  // above which tables are as fast on ordered indices
   ROUNDED_ATOMICS = 1 << 19, // the most floats that are added one by one, where pages would do too
-  UNPAGED_CALLS = 30,        // after pages have stalled, before they get another try
   HOT_ATOMICS = 12000,       // on one bin, that take as long as the launches that they save
 
   SEGMENT_TEAMS_PER_SM = 12, // more than are resident, so that the hardware evens out their loads

@@ -232,17 +232,56 @@ TEST(wide_keys_of_few_digits) {
   check_sort(keys, NULL, SLUICE_DESCENDING, (outputs){.keys = keys});
 }
 
-// A GPU splits the buckets of these again. Past 23 million keys it does so twice, with an index of
-// each bucket's runs that leaves some out.
+// A GPU splits the buckets of these again.
 TEST(buckets_within_buckets) {
-  EACH_CASE(i, on_real_gpu() ? 4 : 2) {
-    int64_t count = (i < 2 ? 320000 : i == 2 ? STALLING_SORT_ITEMS : 24000000) + below(9999);
-    operand *keys = i == 2 ? integers_within(SLUICE_U32, count, 12) // which stall it instead
-                           : shaped_keys(i ? SLUICE_U64 : SLUICE_F32, count,
-                                         i == 1 ? ROW_AND_COLUMN : SCATTERED);
-    outputs out = {.keys = blank_like(keys, count), .permutation = any_indices(count)};
+  EACH_CASE(wide, 2) {
+    operand *keys = shaped_keys(wide ? SLUICE_U64 : SLUICE_F32, 320000 + below(9999),
+                                wide ? ROW_AND_COLUMN : SCATTERED);
+    outputs out = {.keys = blank_like(keys, keys->count), .permutation = any_indices(keys->count)};
     check_sort(keys, NULL, below(2), out);
   }
+}
+
+// The terms of a row are one clump, with no gap between the fields that could be left out.
+TEST(rows_times_width_plus_columns) {
+  EACH_CASE(i, 2) {
+    operand *keys = blank(SLUICE_I64, i ? 320000 : 20000);
+    for (int64_t j = 0, width = 1000003; j < keys->count; j++) {
+      int64_t row = below(keys->count / 20);
+      set_integer(keys, j, row * width * 1001 + row + below(2) * below(14));
+    }
+    outputs out = {.keys = keys, .permutation = any_indices(keys->count)};
+    check_sort(keys, NULL, below(2), out);
+  }
+}
+
+// The first call stalls, and the second remembers that.
+TEST(narrow_pairs_of_few_digits) {
+  require(REAL_GPU);
+  operand *keys = integers_within(SLUICE_U32, STALLING_SORT_ITEMS + below(9999), 20);
+  for (int call = 0; call < 2; call++)
+    check_sort(keys, NULL, below(2), (outputs){.permutation = any_indices(keys->count)});
+}
+
+// So many keys take three levels, and an index of a bucket's runs that leaves some out. They are
+// too many for operands, so the test is that keys and positions rise together.
+TEST(tens_of_millions_of_keys) {
+  enum { COUNT = 24000001 };
+  require(REAL_GPU);
+  uint64_t *keys = malloc(COUNT * sizeof *keys);
+  uint32_t *order = malloc(COUNT * sizeof *order);
+  assert_true(keys && order);
+  for (int64_t i = 0; i < COUNT; i++) keys[i] = scramble((uint64_t)below(COUNT));
+  expect_ok(sluice_sort(context, sluice_host(keys, COUNT), SLUICE_NONE, SLUICE_ASCENDING,
+                        SLUICE_NONE, SLUICE_NONE, sluice_host(order, COUNT)));
+  int64_t right = order[0] < COUNT;
+  for (int64_t i = 1; i < COUNT && right == i && order[i] < COUNT; i++) {
+    uint64_t before = keys[order[i - 1]], own = keys[order[i]];
+    right += before < own || (before == own && order[i - 1] < order[i]);
+  }
+  free(order);
+  free(keys);
+  expect_equal(right, COUNT);
 }
 
 TEST(millions_of_keys) {

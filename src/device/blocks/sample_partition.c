@@ -37,7 +37,7 @@ INLINE code_map plant_splitters(level_arguments a, partition_shared *s, tile_tas
   uint32_t number = (uint32_t)(2 * node + 1 - (2 << level)) << (depth - 1 - level);
   bucket b = {.rank = UINT64_MAX, .position = UINT32_MAX, .gap_bits = UINT8_MAX};
   if (number < t.buckets) b = LOAD_VECTORS(buckets + number);
-  s->ranks[node] = b.rank, s->positions[node] = b.position;
+  s->ranks[node] = b.rank, s->positions[node] = (uint32_t)b.position;
   s->codes[node] = number < t.buckets ? code_of(map, b.rank, size) : UINT32_MAX;
   if ((int)b.gap_bits <= map.shift) s->has_ties = true; // codes cannot resolve that gap
   return map;

@@ -26,7 +26,7 @@ typedef struct {
   uint32_t starts;   // where the starts of its runs are, each within its tile. Their ends follow
   uint32_t gap_bits; // the bit length of the gap from `rank` to a slightly higher sample
   uint64_t rank;     // of the splitter before it
-  uint32_t position;
+  uint64_t position; // wider than need be, so that no byte of a bucket is left unwritten
 } bucket;
 
 typedef struct {
@@ -148,7 +148,8 @@ INLINE tile_task task_for(level_arguments a, split s, uint32_t tile) {
 // Checks and copies the offsets before anything moves, and cuts the segments into windows.
 void open_windows(gpu *, level_arguments *, segmentation, int64_t count);
 
-// Splits a whole array. It may stall the call instead, if radix passes would be faster.
+// Splits a whole array. It may stall the call instead, if radix passes would be faster, and
+// leave the keys' address in the result's `low`.
 void split_whole(gpu *, const level_arguments *, int64_t count);
 
 void partition_tiles(gpu *, const level_arguments *);

@@ -98,27 +98,14 @@ static bool atomics_suit(const scatter_add_job *job, const updates *u) {
   return !job->format.count && (may_round || is_exact) && count <= max64(few, u->bin_count / 2);
 }
 
-// Their scratch is 36 bytes a bin.
+// Their scratch is 36 bytes a bin. A pending count goes without them, since a chain's scratch has
+// to be planned for the route that it will keep to.
 static bool pages_suit(const scatter_add_job *job, const updates *u) {
   int64_t count = u->indices.count;
-  return is_float(job->values.type) && !job->format.count && count <= INT32_MAX &&
-         count <= u->bin_count * PAGED_UPDATES_PER_BIN &&
+  return is_float(job->values.type) && !job->format.count && !u->indices.pending &&
+         count <= INT32_MAX && count <= u->bin_count * PAGED_UPDATES_PER_BIN &&
          u->bin_count <= max64(count / 2, min64(2 * count, DIRECT_ATOMICS / 4)) &&
          (count > ROUNDED_ATOMICS || !atomics_suit(job, u));
-}
-
-// A stall takes as long as a small job, so indices that have caused one are not tried for a while.
-// They are known by their address, and a mix-up costs only time.
-static uint8_t *unpaged_calls_of(gpu *g, const updates *u) {
-  return g->unpaged_calls +
-         multiply_high(scramble((uintptr_t)u->indices.data), sizeof g->unpaged_calls);
-}
-
-static bool tries_pages(gpu *g, const updates *u) {
-  uint8_t *calls = unpaged_calls_of(g, u);
-  if (*calls == 0) return true;
-  *calls -= !g->call.is_planning;
-  return false;
 }
 
 // The whole range of doubles would leave room for few bins, so the GPU finds the range of these.
@@ -161,8 +148,8 @@ void gpu_scatter_add(gpu *g, const scatter_add_job *job, result *r) {
   result last = *r;
   attempt done = (attempt)last.notes[0];
   bool is_first = done == NOTHING && last.ending != STALLED;
-  if (done == TRIED_PAGES) last = (result){0}, *unpaged_calls_of(g, &u) = UNPAGED_CALLS;
-  if (is_first && pages_suit(job, &u) && tries_pages(g, &u)) {
+  if (done == TRIED_PAGES) last = (result){0}, note_wrong_guess(g, (uintptr_t)u.indices.data);
+  if (is_first && pages_suit(job, &u) && may_guess(g, &u.indices)) {
     add_by_pages(g, &u);
     *r = (result){.notes = {TRIED_PAGES}};
   } else if ((is_first || done == TRIED_PAGES) && atomics_suit(job, &u)) {

@@ -19,8 +19,8 @@ INLINE void load_values(batch *b, table_arguments a, int64_t first, int left, ad
 }
 
 // Returns whether all indices lie in the table, or are skipped.
-INLINE bool load_slots(batch *b, table_arguments a, int64_t first, int left, addend kind,
-                       int size) {
+INLINE bool load_slots(batch *b, table_arguments a, int64_t first, int left, bool skips_none,
+                       addend kind, int size) {
   uint64_t indices[BATCH];
   load_spaced(indices, BATCH, WARP, a.indices, first, left, size);
   bool good = true;
@@ -31,7 +31,7 @@ INLINE bool load_slots(batch *b, table_arguments a, int64_t first, int left, add
     if (kind == ADD_ONES) b->values[i] = i * WARP < left;
     good &= inside || i * WARP >= left;
   }
-  if (!a.skips_none) return good;
+  if (!skips_none) return good;
   good = true;
   UNROLL()
   for (int i = 0; i < BATCH; i++) {
@@ -42,13 +42,14 @@ INLINE bool load_slots(batch *b, table_arguments a, int64_t first, int left, add
   return good;
 }
 
-INLINE void add_slice(adder *to, table_arguments a, table_shared *s, task t, addend kind) {
+INLINE void add_slice(adder *to, table_arguments a, table_shared *s, task t, bool skips_none,
+                      addend kind) {
   int64_t begin = t.member * a.slice, end = min64(begin + a.slice, s->count);
   for (int64_t row = begin + this_warp() * BATCH * WARP; row < end; row += BATCH * TEAM_THREADS) {
     int lane = this_lane(), left = items_from(row, end, BATCH * WARP) - lane;
     batch b;
     if (kind != ADD_ONES) WITH_VALUE_SIZE(a, kind, load_values, &b, a, row + lane, left, kind);
-    if (!WITH_SIZE(a.indices.size, load_slots, &b, a, row + lane, left, kind))
+    if (!WITH_SIZE(a.indices.size, load_slots, &b, a, row + lane, left, skips_none, kind))
       ATOMIC_OR(&s->bad, 1);
     prefetch_strip(a.indices, row + BATCH * TEAM_THREADS, end, BATCH * WARP);
     if (kind != ADD_ONES) prefetch_strip(a.values, row + BATCH * TEAM_THREADS, end, BATCH * WARP);

@@ -25,8 +25,10 @@ INLINE void run_task(sluice_team *team, table_arguments a, table_shared *s, task
   adder to = {accumulator_at(a, s->table, 0), a.is_signed, .hot_slot = NO_SLOT};
   if (a.is_partitioned)
     add_partitioned(team, &to, a, s, t, kind);
+  else if (a.stage == ALL_UPDATES && kind == ADD_ONES && !a.skips_none) // which a test would slow
+    add_slice(&to, a, s, t, false, kind);
   else if (a.stage == ALL_UPDATES)
-    add_slice(&to, a, s, t, kind);
+    add_slice(&to, a, s, t, a.skips_none, kind);
   flush_hot(&to, kind);
   sluice_team_barrier();
   if ((t.teams > 1 || a.stage == ONE_BATCH) && !merge_table(team, a, s, t, kind)) return;

@@ -33,12 +33,9 @@ typedef struct {
   uint32_t probes, probers, stretch; // the warps that probe, and the probes of each
   state *states; // two slots for each probe, which is at least one for each chunk
   finished_states *finished;
-  uint8_t batch; // of segments for a warp, or 0 if their number is pending
+  uint8_t batch;
   bool wants_index;
 } segment_arguments;
-
-// Each warp's copy of the size of a batch, for which it has no register.
-typedef uint8_t batch_sizes[TEAM_WARPS];
 
 // ---- Folding ----
 
@@ -264,16 +261,7 @@ INLINE void probe_stretch(segment_arguments a, uint32_t probe, fold_kind kind, i
 
 // ---- The launch ----
 
-// The host could only size the batches for the bound of a pending number of segments. This comes
-// within a factor of two of its choice, with no division.
-INLINE uint8_t batch_for(int64_t items, int64_t segments) {
-  int bits = bit_length((uint64_t)segments),
-      fitting = bit_length(SEGMENT_CHUNK) - 1 + bits - bit_length((uint64_t)items);
-  return (uint8_t)(1 << max32(
-                       min32(min32(fitting, bits - bit_length((uint64_t)grid_warps()) + 2), 5), 0));
-}
-
-INLINE void reduce_segments(batch_sizes sizes, segment_arguments a, fold_kind kind, int size) {
+INLINE void reduce_segments(sluice_team *team, segment_arguments a, fold_kind kind, int size) {
   a.in.size = (uint8_t)size;
   if (kind == FOLD_F32 || kind == FOLD_F64) a.out.size = kind == FOLD_F32 ? 4 : 8;
   if (!resolve_count(a.call, &a.segments)) return;
@@ -287,38 +275,32 @@ INLINE void reduce_segments(batch_sizes sizes, segment_arguments a, fold_kind ki
   uint32_t warps = (uint32_t)grid_warps(),
            task = ((uint32_t)warp_in_grid() + warps - warps / 6) % warps;
   for (; task < a.probers; task += warps) probe_stretch(a, task * a.stretch, kind, size);
-  volatile uint8_t *batch = sizes + this_warp();
-  if (this_lane() == 0) *batch = a.batch ? a.batch : batch_for(a.count, a.segments);
-  sync_warp();
-  for (int64_t first = (int64_t)(task - a.probers) * *batch; first < a.segments;
-       first += grid_warps() * *batch) {
-    a.batch = *batch;
+  for (int64_t first = (int64_t)(task - a.probers) * a.batch; first < a.segments;
+       first += grid_warps() * a.batch)
     reduce_batch(a, first, kind, size);
-  }
 }
 
-INLINE void sum_integers(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
-  reduce_segments(*shared, a, FOLD_INTEGERS, size);
+INLINE void sum_integers(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_INTEGERS, size);
 }
-KERNEL_FOR_EACH_SIZE(integer_segments, sum_integers, segment_arguments, batch_sizes,
+KERNEL_FOR_EACH_SIZE(integer_segments, sum_integers, segment_arguments, no_shared,
                      STREAMING_TEAMS_PER_SM)
 
-INLINE void find_best(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
-  reduce_segments(*shared, a, FOLD_BEST, size);
+INLINE void find_best(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_BEST, size);
 }
-KERNEL_FOR_EACH_SIZE(best_segments, find_best, segment_arguments, batch_sizes,
-                     STREAMING_TEAMS_PER_SM)
+KERNEL_FOR_EACH_SIZE(best_segments, find_best, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
 
-INLINE void sum_floats(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
-  reduce_segments(*shared, a, FOLD_F32, size);
+INLINE void sum_floats(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_F32, size);
 }
-KERNEL(float_segments, sum_floats, 4, segment_arguments, batch_sizes, STREAMING_TEAMS_PER_SM)
+KERNEL(float_segments, sum_floats, 4, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
 
-INLINE void sum_as_doubles(sluice_team *team, segment_arguments a, batch_sizes *shared, int size) {
-  reduce_segments(*shared, a, FOLD_F64, size);
+INLINE void sum_as_doubles(sluice_team *team, segment_arguments a, no_shared *shared, int size) {
+  reduce_segments(team, a, FOLD_F64, size);
 }
-KERNEL(widened_segments, sum_as_doubles, 4, segment_arguments, batch_sizes, STREAMING_TEAMS_PER_SM)
-KERNEL(double_segments, sum_as_doubles, 8, segment_arguments, batch_sizes, STREAMING_TEAMS_PER_SM)
+KERNEL(widened_segments, sum_as_doubles, 4, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
+KERNEL(double_segments, sum_as_doubles, 8, segment_arguments, no_shared, STREAMING_TEAMS_PER_SM)
 
 static __typeof__(&float_segments) kernel_for(const segments_job *job) {
   int size = (int)job->in.item_size;
@@ -360,6 +342,5 @@ void gpu_segments(gpu *g, const segments_job *job, result *r) {
   // With an odd grid, lengths that recur at a power of two fall to many warps.
   int64_t teams = min64(ceil_div(a.probers + ceil_div(segments, a.batch), TEAM_WARPS),
                         (teams_for(g, INT64_MAX, SEGMENT_TEAMS_PER_SM) - 1) | 1);
-  if (job->offsets.pending) a.batch = 0;
   kernel_for(job)(g, (int)teams, &a);
 }

@@ -77,6 +77,7 @@ static sluice_status sort_table(backend *b, const call *c, result *r) {
       by_order.out = job.keys = take_spare(&(char *){spare}, job.keys, &first);
       b->ops->gather(b, &by_order, r);
       job.values = job.sorted_values = order;
+      job.is_leading_key = true;
     }
     if (key == 0) job.sorted_keys = array_at(c, columns);
     TRY(b->ops->sort(b, &job, r));

@@ -172,6 +172,7 @@ typedef struct {
   key_ranking order;
   sluice_array sorted_keys, sorted_values, permutation;
   segmentation segments;
+  bool is_leading_key; // of several, after the sorts by the later ones
 } sort_job;
 
 // One word can travel with each key. Any other values are gathered through the permutation.

@@ -84,7 +84,7 @@ static inline int teams_for(const gpu *g, int64_t tiles, int teams_per_sm) {
 }
 
 // A stall takes as long as a small job, and programs repeat their calls. Within one submission,
-// may_guess() keeps to its answer.
+// may_guess() keeps to its answer, unless the array lies in scratch, which may move after the plan.
 static inline wrong_guess *guess_about(gpu *g, uint64_t address) {
   return g->wrong_guesses + multiply_high(scramble(address), REMEMBERED_GUESSES);
 }

@@ -48,8 +48,7 @@ enum {
   SHORT_BUCKET_ITEMS = 700,   // smaller buckets, and half the samples for each
   LEVEL_REACH = 100,          // a level divides a segment by at least so much, all but surely
   NARROW_SORT_ITEMS = 400000, // of 4 bytes and with no payload, above which radix passes are faster
-  FEW_DIGITS = 2,             // of 8-byte keys that vary, with which they are too,
-  FEW_NARROW_DIGITS = 3,      // and of 4-byte ones,
+  FEW_DIGITS = 2,             // that vary among the keys, with which they are too,
   STALLING_SORT_ITEMS = 1 << 20, // by enough to pay for a stall from this many on
 
   TOP_K_UNSAMPLED = 2048,  // so few items are all candidates

@@ -255,10 +255,10 @@ TEST(rows_times_width_plus_columns) {
   }
 }
 
-// The first call stalls, and the second remembers that.
+// A GPU stalls on these, as on wide keys of few digits.
 TEST(narrow_pairs_of_few_digits) {
   require(REAL_GPU);
-  operand *keys = integers_within(SLUICE_U32, STALLING_SORT_ITEMS + below(9999), 20);
+  operand *keys = integers_within(SLUICE_U32, STALLING_SORT_ITEMS + below(9999), 12);
   for (int call = 0; call < 2; call++)
     check_sort(keys, NULL, below(2), (outputs){.permutation = any_indices(keys->count)});
 }

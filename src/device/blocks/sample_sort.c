@@ -289,8 +289,8 @@ INLINE void list_sources(segment s, tile_extent e, uint32_t *sources) {
   for (int r = 0; r < SORT_ROWS; r++) sources[r] = s.begin + nearest_item(e, r);
 }
 
-// Writes the order of a tile whose keys are on their way. Returns whether they are still there.
-INLINE bool order_tile(sluice_team *team, level_arguments a, team_sort_memory *m, segment s,
+// Writes the order of a tile whose keys are on their way, and leaves them there or on their way.
+INLINE void order_tile(sluice_team *team, level_arguments a, team_sort_memory *m, segment s,
                        tile_extent e, uint32_t *sources, int size) {
   bool exact = false;
   if (s.segments > 1) {
@@ -299,8 +299,12 @@ INLINE bool order_tile(sluice_team *team, level_arguments a, team_sort_memory *m
     await_fetches();
     if (team_sum(team, !are_short) == 0) {
       sort_quads(&m->tile, ranking_of(a), m->entries, (int)first_quad(s.count, s.segments), size);
-      if (size == 8) list_sources(s, afresh(e), sources); // cheaper than holding them
-      return size < 8;
+      if (size < 8) return;
+      list_sources(s, afresh(e), sources); // cheaper than holding them
+      if (!a.to.keys.data) return;
+      sluice_team_barrier();
+      fetch_tile(&m->tile, a.from.keys, sources, e, size);
+      return;
     }
     enter_segments(m, offsets, s, e);
   } else {
@@ -309,7 +313,7 @@ INLINE bool order_tile(sluice_team *team, level_arguments a, team_sort_memory *m
     clear_runs(&m->tile);
     exact = spread_tile(team, m, ranking_of(a), e, size);
   }
-  return sort_in_team(team, m, ranking_of(a), e, exact, size);
+  sort_in_team(team, m, ranking_of(a), e, exact, size);
 }
 
 // The tile's runs are clear before this and after it, and a barrier has to follow.
@@ -334,12 +338,8 @@ INLINE void sort_or_split(sluice_team *team, level_arguments a, segments_shared 
     list_sources(s, e, sources);
   }
   fetch_tile(&m->tile, a.from.keys, sources, e, size);
-  if (!order_tile(team, a, m, s, e, sources, size) && (splits || a.to.keys.data)) {
-    sluice_team_barrier();
-    fetch_tile(&m->tile, a.from.keys, sources, e, size);
-  }
+  order_tile(team, a, m, s, e, sources, size);
   if (splits) {
-    await_fetches();
     sluice_team_barrier();
     pick_splitters(a, shared, size);
     return;

@@ -148,8 +148,7 @@ INLINE tile_task task_for(level_arguments a, split s, uint32_t tile) {
 // Checks and copies the offsets before anything moves, and cuts the segments into windows.
 void open_windows(gpu *, level_arguments *, segmentation, int64_t count);
 
-// Splits a whole array. It may stall the call instead, if radix passes would be faster, and
-// leave the keys' address in the result's `low`.
+// Splits a whole array. It may stall the call instead, if radix passes would be faster.
 void split_whole(gpu *, const level_arguments *, int64_t count);
 
 void partition_tiles(gpu *, const level_arguments *);

@@ -87,10 +87,9 @@ INLINE void split_array(sluice_team *team, level_arguments a, split_shared *shar
   for (uint32_t first = (uint32_t)warp_in_grid() * WARP_SAMPLES; first < s.samples;
        first += (uint32_t)grid_teams() * TEAM_SAMPLES)
     place_samples(a, shared, s, first, size);
-  if (warp_in_grid() > 0 || a.count < STALLING_SORT_ITEMS) return;
-  if (count_varying_digits(shared, s) > (size == 8 ? FEW_DIGITS : FEW_NARROW_DIGITS)) return;
-  result_of(a.call)->low = (uintptr_t)a.from.keys.data;
-  end_early(a.call, STALLED);
+  if (warp_in_grid() == 0 && a.count >= STALLING_SORT_ITEMS &&
+      count_varying_digits(shared, s) <= FEW_DIGITS)
+    end_early(a.call, STALLED);
 }
 KERNEL(split_4, split_array, 4, level_arguments, split_shared, STREAMING_TEAMS_PER_SM)
 KERNEL(split_8, split_array, 8, level_arguments, split_shared, STREAMING_TEAMS_PER_SM)

@@ -44,13 +44,14 @@ typedef struct {
   large_group groups[LARGE_GROUPS];
   uint64_t changes[TEAM_WARPS];
   uint16_t large_starts[LARGE_GROUPS]; // of the groups that await a round, else NO_START
-  bool has_level[SORT_TILE / WARP];    // for each row: two entries differ only in their items
+  bool has_level[SORT_TILE / WARP];    // for each row of places: see is_level_with()
   bool needs_round;
 } team_sort_memory;
 
 // Once for any number of sorts, before a barrier.
 INLINE void begin_team_sorts(team_sort_memory *m) {
   if (this_thread() < LARGE_GROUPS) m->large_starts[this_thread()] = NO_START;
+  if (this_thread() < COUNT_OF(m->has_level)) m->has_level[this_thread()] = false;
   m->needs_round = false;
 }
 
@@ -318,14 +319,12 @@ INLINE void exchange(uint32_t *low, uint32_t *high) {
 
 // Sorts the entries by odd-even transposition, which takes as many steps as the longest group has
 // places. A warp has the groups that end in its share of the tile, and each lane some neighbours.
-// That gives the tile's order, but where entries differ only in their items, which is noted
-// unless `exact`.
+// That gives the tile's order, but for entries that are level, which are noted unless `exact`.
 INLINE void sort_entries(team_sort_memory *m, int count, bool exact) {
   enum { SHARE = SORT_TILE / TEAM_WARPS, OWN = (SHARE + SMALL_GROUP) / WARP };
   int first = this_warp() * SHARE, lane = this_lane(),
       begin = first < count ? (int)start_of(m->entries[first]) : count,
       end = first + SHARE < count ? (int)start_of(m->entries[first + SHARE]) : count;
-  if (this_thread() < COUNT_OF(m->has_level)) m->has_level[this_thread()] = false;
   if (!exact) sluice_team_barrier();
   if (begin == end) return;
   first = begin + lane * OWN;
@@ -366,44 +365,41 @@ INLINE void sort_entries(team_sort_memory *m, int count, bool exact) {
         m->has_level[(unsigned)(first + min32(left, OWN) - 1) / WARP] = true;
 }
 
-// Each item of the rows that have a bit counts those of its group that go before it.
-INLINE void place_by_ranks(team_sort_memory *m, tile_ranking by, uint32_t rows, int count,
-                           int size) {
-  for (; rows; rows &= rows - 1) {
-    int place = __builtin_ctz(rows) * TEAM_THREADS + this_thread();
-    if (place >= count) continue;
-    uint32_t item = item_of(m->entries[place]), start = start_of(m->entries[place]), to = start;
-    uint64_t rank = rank_in_tile(&m->tile, by, item, size);
-    UNROLL(1)
-    for (uint32_t next = start + 1, other = m->entries[start]; start_of(other) == start; next++) {
-      uint32_t its = item_of(other);
-      other = (int)next < count ? m->entries[next] : UINT32_MAX;
-      to += (uint32_t)pair_below(rank_in_tile(&m->tile, by, its, size), its, rank, item, size);
-    }
-    m->tile.order[to] = (uint16_t)item;
-  }
+// Whether there is such a place, and its entry differs from this one only in the item.
+INLINE bool is_level_with(const team_sort_memory *m, int place, int count, uint32_t entry) {
+  return (unsigned)place < (unsigned)count && (m->entries[place] ^ entry) >> ITEM_BITS == 0;
+}
+
+// Entries that are level lie in the order of their items, which their ranks may overrule.
+INLINE int place_by_rank(const team_sort_memory *m, tile_ranking by, int place, int count,
+                         int size) {
+  uint32_t entry = m->entries[place];
+  uint64_t rank = rank_in_tile(&m->tile, by, item_of(entry), size);
+  int to = place;
+  UNROLL(1)
+  for (int other = place - 1; is_level_with(m, other, count, entry); other--)
+    to -= key_above(rank_in_tile(&m->tile, by, item_of(m->entries[other]), size), rank, size);
+  UNROLL(1)
+  for (int other = place + 1; is_level_with(m, other, count, entry); other++)
+    to += key_above(rank, rank_in_tile(&m->tile, by, item_of(m->entries[other]), size), size);
+  return to;
 }
 
 // This follows spread_tile(), whose result is `exact`, or a barrier before which each item has been
-// entered in its segment. It writes the tile's order, and ends without a barrier. Returns whether
-// the keys are still there: where many of 8 bytes are compared, their ranks take their places.
-INLINE bool sort_in_team(sluice_team *team, team_sort_memory *m, tile_ranking by, tile_extent e,
+// entered in its segment. It writes the tile's order, and ends without a barrier.
+INLINE void sort_in_team(sluice_team *team, team_sort_memory *m, tile_ranking by, tile_extent e,
                          bool exact, int size) {
   while (m->needs_round) spread_groups(team, m, by, e, size);
   sort_entries(m, e.count, exact);
-  if (exact) return true;
+  if (exact) return;
   sluice_team_barrier();
-  int lane = this_lane();
-  uint32_t rows = ballot(lane < SORT_ROWS && m->has_level[lane * TEAM_WARPS + this_warp()]);
-  if (size < 8 || count_bits(ballot(m->has_level[lane])) < WARP / 2) {
-    place_by_ranks(m, by, rows, e.count, size);
-    return true;
+  int own_row = this_lane() * TEAM_WARPS + this_warp();
+  bool has_level = this_lane() < SORT_ROWS && m->has_level[own_row];
+  if (has_level) m->has_level[own_row] = false;
+  for (uint32_t rows = ballot(has_level); rows; rows &= rows - 1) {
+    int place = __builtin_ctz(rows) * TEAM_THREADS + this_thread();
+    if (place < e.count)
+      m->tile.order[place_by_rank(m, by, place, e.count, size)] =
+          (uint16_t)item_of(m->entries[place]);
   }
-  UNROLL(1)
-  for (uint32_t item = (uint32_t)this_thread(); (int)item < e.count; item += TEAM_THREADS)
-    ((any64 *)m->tile.items)[item] = rank_in_tile(&m->tile, by, item, size);
-  sluice_team_barrier();
-  const line_ranking as_they_are = {{0, 0, 1, 1}, UINT64_MAX};
-  place_by_ranks(m, (tile_ranking){as_they_are, 0}, rows, e.count, size);
-  return false;
 }

@@ -34,16 +34,20 @@ static sluice_array copy_of(gpu *g, sluice_array array) {
   return copy;
 }
 
-// Keys whose sample has shown that few of their digits vary are left to radix passes.
-static bool suits_sample_sort(gpu *g, const sluice_array *keys, payload load) {
-  int64_t most = keys->item_size == 8 || load.to.count ? MOST_ORDERED : NARROW_SORT_ITEMS;
+// A table's leading keys mostly have few digits, and a stall would repeat the sorts by all later
+// keys. So narrow ones go straight to radix passes.
+static bool suits_sample_sort(const sort_job *job, payload load) {
+  const sluice_array *keys = &job->keys;
+  int64_t most = keys->item_size == 8 || (load.to.count && !job->is_leading_key)
+                     ? MOST_ORDERED
+                     : NARROW_SORT_ITEMS;
   return keys->item_size >= 4 && keys->count * keys->item_size > UNSAMPLED_SORT_BYTES &&
-         keys->count <= most && (keys->count < STALLING_SORT_ITEMS || may_guess(g, keys));
+         keys->count <= most;
 }
 
 void gpu_sort(gpu *g, const sort_job *job, result *r) {
-  enum { HAS_STALLED };
-  if (r->ending == STALLED) note_wrong_guess(g, r->low), *r = (result){.notes[HAS_STALLED] = true};
+  enum { HAS_FEW_DIGITS }; // as the sample of a stalled attempt has shown
+  if (r->ending == STALLED) *r = (result){.notes[HAS_FEW_DIGITS] = true};
   bool moves_values = is_wanted(&job->sorted_values);
   payload load = carries_values(job) ? (payload){job->values, job->sorted_values}
                                      : (payload){.to = job->permutation};
@@ -51,7 +55,7 @@ void gpu_sort(gpu *g, const sort_job *job, result *r) {
     load.to = take_indices(g, job->sorted_values.count, job->keys.count - 1);
 
   radix_plan plan = plan_sort(job->keys, job->order);
-  if (job->segments.count || (!r->notes[HAS_STALLED] && suits_sample_sort(g, &job->keys, load))) {
+  if (job->segments.count || (!r->notes[HAS_FEW_DIGITS] && suits_sample_sort(job, load))) {
     sample_sort(g, &job->keys, job->order, job->segments, job->sorted_keys, load);
   } else {
     // A lone launch could not write what it reads. Radix passes over wider keys can be made two.

@@ -34,7 +34,8 @@ static int free_duplicate(MPI_Comm communicator, int key, void *attribute, void 
 
 static int find_key(int *key) {
   static _Atomic int shared = MPI_KEYVAL_INVALID;
-  if ((*key = shared) != MPI_KEYVAL_INVALID) return MPI_SUCCESS;
+  *key = shared;
+  if (*key != MPI_KEYVAL_INVALID) return MPI_SUCCESS;
   int own, error = MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_duplicate, &own, NULL);
   if (error) return error;
   if (!atomic_compare_exchange_strong(&shared, key, own)) return MPI_Comm_free_keyval(&own);
@@ -57,7 +58,7 @@ static int find_duplicate(MPI_Comm communicator, MPI_Comm *duplicate) {
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(intptr_t), "a message has room for its request");
 
-static MPI_Request *request_of(sluice_message *m) { return (MPI_Request *)(void *)&m->request; }
+static MPI_Request *request_of(sluice_message *m) { return (MPI_Request *)&m->request; }
 
 // Returns the first error, after which the messages are only marked as not under way.
 static int start(MPI_Comm communicator, sluice_message *messages, int count, bool sends,
